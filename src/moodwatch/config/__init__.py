@@ -1,6 +1,5 @@
 """Every setting, as the TOML file and the Python API spell it. Flags override the file."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
@@ -16,7 +15,7 @@ from moodwatch.config.cluster import Cluster
 from moodwatch.config.live import Live
 from moodwatch.config.outside import Outside
 from moodwatch.config.places import Places
-from moodwatch.config.section import Section
+from moodwatch.config.section import Section, beside, check_encoding
 from moodwatch.config.superdiversity import Superdiversity
 from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError, check_version
@@ -69,10 +68,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         for zone in (self.timezone, self.input_timezone):
             if zone is not None:
                 _check_zone(zone)
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise MoodwatchError(f"unknown encoding {self.encoding!r}") from None
+        check_encoding(self.encoding)
 
     @property
     def data_path(self) -> Path:
@@ -95,9 +91,6 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         except (ValueError, msgspec.ValidationError, MoodwatchError) as error:
             raise MoodwatchError(f"{path}: {error}") from error
 
-        def beside(name: str) -> str:
-            return str(path.parent / Path(name).expanduser())
-
         sections = {
             name: value.located(path.parent)
             for name, value in msgspec.structs.asdict(config).items()
@@ -105,9 +98,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         }
         return config.replace(
             **sections,
-            data=beside(config.data),
-            models={lang: beside(file) for lang, file in config.models.items()},
-            lexicons={lang: beside(file) for lang, file in config.lexicons.items()},
+            data=beside(path.parent, config.data),
+            models={lang: it and beside(path.parent, it) for lang, it in config.models.items()},
+            lexicons={lang: it and beside(path.parent, it) for lang, it in config.lexicons.items()},
         )
 
 

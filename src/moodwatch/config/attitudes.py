@@ -10,7 +10,7 @@ from typing import Literal, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section
+from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
 
 Method = Literal["default", "paper"]
@@ -79,5 +79,4 @@ class Attitudes(Section, frozen=True):
             raise MoodwatchError("attitudes: refit_hours and max_posts must be above zero")
 
     def located(self, folder: Path) -> Self:
-        path = self.categories and str(folder / Path(self.categories).expanduser())
-        return replace(self, categories=path)
+        return replace(self, categories=self.categories and beside(folder, self.categories))

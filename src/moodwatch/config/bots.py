@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section
+from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
 
 FEWEST_POSTS = 5  # Models are neither trained nor calibrated on fewer.
@@ -30,8 +30,5 @@ class Bots(Section, frozen=True):
             raise MoodwatchError("every_hours must be 0 or more")
 
     def located(self, folder: Path) -> Self:
-        def beside(name: str) -> str:
-            return str(folder / Path(name).expanduser())
-
-        emotions = {lang: beside(file) for lang, file in self.emotions.items()}
-        return replace(self, model=self.model and beside(self.model), emotions=emotions)
+        emotions = {lang: beside(folder, file) for lang, file in self.emotions.items()}
+        return replace(self, model=self.model and beside(folder, self.model), emotions=emotions)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section
+from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
 
 KAFKA_PASSWORD_VARIABLE = "MOODWATCH_KAFKA_PASSWORD"
@@ -78,9 +78,7 @@ class Cluster(Section, frozen=True):
     def located(self, folder: Path) -> Self:
         paths = {name: getattr(self, name) for name in ("archive", "ca_file", "cert_file")}
         local = {name: it for name, it in paths.items() if it and not it.startswith("s3://")}
-        return replace(
-            self, **{name: str(folder / Path(it).expanduser()) for name, it in local.items()}
-        )
+        return replace(self, **{name: beside(folder, it) for name, it in local.items()})
 
 
 def secret(variable: str) -> str | None:

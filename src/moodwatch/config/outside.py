@@ -1,13 +1,12 @@
 """The `[outside]` table."""
 
-import codecs
 from pathlib import Path
 from typing import Literal, Self
 
 from msgspec import field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section
+from moodwatch.config.section import Section, beside, check_encoding
 from moodwatch.errors import MoodwatchError
 
 MAX_LAG = 90
@@ -30,14 +29,8 @@ class Outside(Section, frozen=True):
     def __post_init__(self) -> None:
         if not 0 <= self.lags <= MAX_LAG:
             raise MoodwatchError(f"lags must be from 0 to {MAX_LAG} days")
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise MoodwatchError(f"unknown encoding {self.encoding!r}") from None
+        check_encoding(self.encoding)
 
     def located(self, folder: Path) -> Self:
-        def beside(name: str) -> str:
-            return str(folder / Path(name).expanduser())
-
-        series = tuple(map(beside, self.series))
-        return replace(self, series=series, events=self.events and beside(self.events))
+        series = tuple(beside(folder, it) for it in self.series)
+        return replace(self, series=series, events=self.events and beside(folder, self.events))

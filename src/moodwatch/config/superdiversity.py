@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section
+from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
 
 MAX_SAMPLE = 2_000_000
@@ -56,5 +56,4 @@ class Superdiversity(Section, frozen=True):
 
     def located(self, folder: Path) -> Self:
         files = {name: getattr(self, name) for name in ("lexicon", "auxiliary", "rates")}
-        beside = {name: str(folder / Path(it).expanduser()) for name, it in files.items() if it}
-        return replace(self, **beside)
+        return replace(self, **{name: beside(folder, it) for name, it in files.items() if it})

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
-from moodwatch.config import Config
+from moodwatch.config.section import check_encoding
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment import (
     LABELS,
@@ -15,6 +16,7 @@ from moodwatch.models.sentiment import (
     model_fingerprint,
     model_paths,
 )
+from moodwatch.models.sentiment.weights import Matrix
 from moodwatch.services.labelled import NO_LANGUAGE, File
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, read_blocks
 from moodwatch.text.languages import language_code
@@ -32,8 +34,8 @@ def score(
     given = texts if isinstance(texts, pd.Series) else None
     values = [texts] if isinstance(texts, str) else texts
     column = pl.Series([None if pd.isna(text) else str(text) for text in values], dtype=pl.String)
-    scores = _scores(choose_model(lang, model), column).to_pandas()
-    return scores if given is None else scores.set_axis(given.index)
+    probabilities = choose_model(lang, model).predict_texts(column)
+    return pd.DataFrame(_columns(probabilities), None if given is None else given.index)
 
 
 def score_lines(
@@ -41,7 +43,7 @@ def score_lines(
 ) -> Iterator[pl.DataFrame]:
     """`score` for each line of a stream, in parts of bounded size."""
     scorer = choose_model(lang, model)
-    Config(encoding=encoding)  # Refuses an unknown encoding.
+    check_encoding(encoding)
     done = 0
     for block in read_blocks(file, encoding):
         if block.too_long:
@@ -82,6 +84,9 @@ def choose_model(lang: str | None, model: File | None) -> SentimentModel:
 
 
 def _scores(model: SentimentModel, texts: pl.Series) -> pl.DataFrame:
-    probabilities = model.predict_texts(texts)
-    label = pl.Series("label", LABELS).gather(probabilities.argmax(axis=1))
-    return pl.DataFrame([label, *pl.from_numpy(probabilities, LABELS, orient="row")])
+    return pl.DataFrame(_columns(model.predict_texts(texts)))
+
+
+def _columns(probabilities: Matrix) -> dict[str, np.ndarray]:
+    label = np.array(LABELS)[probabilities.argmax(axis=1)]
+    return {"label": label, **dict(zip(LABELS, probabilities.T, strict=True))}

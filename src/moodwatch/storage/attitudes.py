@@ -1,6 +1,5 @@
 """Attitude fits: which is current for each topic, its term weights, and its tables."""
 
-import io
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -9,7 +8,7 @@ from msgspec import Struct
 from moodwatch.config.attitudes import TABLES, Method, Sides
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.attitudes.weights import TermWeights
-from moodwatch.storage.records import Records
+from moodwatch.storage.records import Records, to_parquet
 from moodwatch.storage.store import Change, Range, Store, get
 
 _WEIGHTS = "attitudes/weights"
@@ -75,7 +74,7 @@ def read_tables(store: Store, topic: str, names: Sequence[str]) -> dict[str, pl.
     """Several tables, all of one fit; none if there is no fit."""
     found = store.read(*(Range(_TABLES, f"{topic}/{name}", f"{topic}/{name}") for name in names))
     return {
-        name: pl.read_parquet(io.BytesIO(data))
+        name: pl.read_parquet(data)
         for name, entry in zip(names, found, strict=True)
         for data in entry.values()
     }
@@ -127,6 +126,4 @@ def forget(store: Store, change: Change, authors: Sequence[str]) -> None:
 
 def _put_tables(change: Change, topic: str, tables: Mapping[str, pl.DataFrame]) -> None:
     for name, table in tables.items():
-        file = io.BytesIO()
-        table.write_parquet(file)
-        change.put[_TABLES, f"{topic}/{name}"] = file.getvalue()
+        change.put[_TABLES, f"{topic}/{name}"] = to_parquet(table)

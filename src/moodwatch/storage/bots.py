@@ -4,6 +4,7 @@ import io
 
 import polars as pl
 
+from moodwatch.storage.records import to_parquet
 from moodwatch.storage.store import Change, Store, get
 
 # Columns may be added: in an older table they read as null.
@@ -39,8 +40,8 @@ def suspected(store: Store, *, unchanged_in: Change | None = None) -> pl.Series:
 def put(change: Change, table: pl.DataFrame) -> None:
     """Add the replacing of all the scores to a change."""
     table = table.select(SCHEMA.names()).drop_nulls("bot_score")
-    change.put[_SCORES] = _encode(table)
-    change.put[_SUSPECTED] = _encode(table.filter("suspected").select("author").sort("author"))
+    change.put[_SCORES] = to_parquet(table)
+    change.put[_SUSPECTED] = to_parquet(table.filter("suspected").select("author").sort("author"))
 
 
 def forget(store: Store, change: Change, authors: list[str]) -> None:
@@ -48,9 +49,3 @@ def forget(store: Store, change: Change, authors: list[str]) -> None:
     table = scores(store)
     if table["author"].is_in(authors).any():
         put(change, table.filter(~pl.col("author").is_in(authors)))
-
-
-def _encode(table: pl.DataFrame) -> bytes:
-    file = io.BytesIO()
-    table.write_parquet(file)
-    return file.getvalue()

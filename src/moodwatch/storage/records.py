@@ -1,8 +1,10 @@
 """Typed records in the store, kept as JSON."""
 
+import io
 from typing import Generic, TypeVar
 
 import msgspec
+import polars as pl
 
 from moodwatch.storage.store import Change, Range, Store, get
 
@@ -64,3 +66,10 @@ class Log(Generic[Record]):
     def read(self, store: Store, after: int = 0) -> dict[int, Record]:
         """The records by number."""
         return {int(key): it for key, it in self._records.all(store, f"{after + 1:010}").items()}
+
+
+def to_parquet(table: pl.DataFrame) -> bytes:
+    """A table as a value for the store."""
+    file = io.BytesIO()
+    table.write_parquet(file)
+    return file.getvalue()

@@ -1,6 +1,5 @@
 """Frozen releases. They hold aggregates only, and are never changed or removed."""
 
-import io
 from datetime import date, datetime
 from typing import Any
 
@@ -8,14 +7,14 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.storage.records import Log
+from moodwatch.storage.records import Log, to_parquet
 from moodwatch.storage.store import Change, Store, get
 
 TABLES = ("daily", "monthly", "revisions")
 _TABLE_DATA = "releases/tables"
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class Manifest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """All that a release's figures depend on."""
 
     created: datetime
@@ -32,6 +31,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     sources: list[dict[str, Any]]
     verdicts: list[dict[str, Any]]
     revised_days: int
+    methods: str = ""  # A paragraph for a paper. The earliest releases have none.
 
 
 MANIFESTS = Log("releases", Manifest)
@@ -44,9 +44,7 @@ def add(store: Store, manifest: Manifest, tables: dict[str, pl.DataFrame], after
     if number != after + 1:
         raise MoodwatchError("another release was made meanwhile: try again")
     for name in TABLES:
-        file = io.BytesIO()
-        tables[name].write_parquet(file)
-        change.put[_TABLE_DATA, f"{number}/{name}"] = file.getvalue()
+        change.put[_TABLE_DATA, f"{number}/{name}"] = to_parquet(tables[name])
     store.apply(change)
     return number
 
@@ -56,4 +54,4 @@ def table(store: Store, number: int, name: str) -> pl.DataFrame:
     data = get(store, (_TABLE_DATA, f"{number}/{name}"))
     if data is None:
         raise MoodwatchError(f"there is no release {number}")
-    return pl.read_parquet(io.BytesIO(data))
+    return pl.read_parquet(data)

@@ -1,6 +1,5 @@
 """Each source's position, row account, coverage and rejected rows."""
 
-import io
 import time
 from collections.abc import Sequence
 from datetime import timedelta
@@ -14,7 +13,7 @@ from moodwatch.sources.account import Account
 from moodwatch.sources.decode import REJECTED_SCHEMA
 from moodwatch.sources.posts import Reading
 from moodwatch.storage.definitions import Keep
-from moodwatch.storage.records import Records
+from moodwatch.storage.records import Records, to_parquet
 from moodwatch.storage.store import SUM_TYPE, Change, Range, Store, get
 
 RAW_ROW_LIFETIME = timedelta(days=7)
@@ -74,7 +73,7 @@ def add_rejected(change: Change, source: str, rows_before: int, rejected: pl.Dat
     """Keep rejected rows under the place in the source where their batch began."""
     if not rejected.is_empty():
         key = f"{source}/{rows_before:015}"
-        change.put[_REJECTED, key] = _encode(rejected)
+        change.put[_REJECTED, key] = to_parquet(rejected)
         change.put[_EXPIRING, f"{int(time.time())}/{key}"] = b"1"
 
 
@@ -100,7 +99,7 @@ def expire_raw_rows(store: Store, now: float) -> None:
         address = _REJECTED, note.partition("/")[2]
         if data := get(store, address):
             blanked = pl.read_parquet(data).with_columns(raw=pl.lit(None, pl.String))
-            change.put[address] = _encode(blanked)
+            change.put[address] = to_parquet(blanked)
         store.apply(change)
 
 
@@ -111,7 +110,7 @@ def blank_raw_rows(store: Store, names: Sequence[str]) -> None:
     for key, data in store.read(Range(_REJECTED))[0].items():
         rows = pl.read_parquet(data)
         if not (blanked := rows.with_columns(pl.when(clean).then("raw"))).equals(rows):
-            store.apply(Change(put={(_REJECTED, key): _encode(blanked)}))
+            store.apply(Change(put={(_REJECTED, key): to_parquet(blanked)}))
 
 
 def remove(store: Store, source: str) -> None:
@@ -123,9 +122,3 @@ def remove(store: Store, source: str) -> None:
 
 def _rejected_range(source: str | None) -> Range:
     return Range(_REJECTED, f"{source}/", f"{source}/:") if source else Range(_REJECTED)
-
-
-def _encode(table: pl.DataFrame) -> bytes:
-    file = io.BytesIO()
-    table.write_parquet(file)
-    return file.getvalue()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -81,5 +80,7 @@ def from_vector(vector: bytes) -> list[int]:
 
 def add_vectors(first: bytes, second: bytes) -> bytes:
     """Add element by element; the shorter vector goes on with zeros."""
-    pairs = zip_longest(from_vector(first), from_vector(second), fillvalue=0)
-    return to_vector(map(sum, pairs))
+    shorter, longer = sorted((first, second), key=len)
+    total = np.frombuffer(longer, SUM_TYPE).copy()
+    total[: len(shorter) // SUM_TYPE.itemsize] += np.frombuffer(shorter, SUM_TYPE)
+    return total.tobytes()

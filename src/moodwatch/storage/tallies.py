@@ -19,20 +19,25 @@ def add(change: Change, tallies: pl.DataFrame) -> None:
     """Add to the cells of a table that has each cell once. Columns that it lacks add nothing."""
     amounts = [pl.col(name) if name in tallies else pl.lit(0).alias(name) for name in TALLY]
     vectors = tallies.with_columns(amounts).select(TALLY).fill_null(0).to_numpy(order="c")
-    cells = tallies.with_columns(pl.col("day").cast(pl.String)).select(CELL).iter_rows()
-    for (series, region, day, hour), vector in zip(cells, vectors.astype(SUM_TYPE), strict=True):
-        if hour is None:
-            change.add[f"days/{series}/{region}", day] = _trimmed(vector)
-        else:
-            change.add[f"hours/{series}", f"{day}T{hour:02}"] = _trimmed(vector)
+    hour = pl.col("hour").cast(pl.String).str.zfill(2)
+    addresses = tallies.select(
+        collection=pl.when(hour.is_null())
+        .then(pl.format("days/{}/{}", "series", "region"))
+        .otherwise(pl.format("hours/{}", "series")),
+        key=pl.concat_str(pl.col("day").cast(pl.String), hour, separator="T", ignore_nulls=True),
+    )
+    change.add.update(zip(addresses.iter_rows(), _trimmed(vectors), strict=True))
     for series, region in tallies.select("series", "region").unique().iter_rows():
         change.put[f"regions/{series}", region] = b"1"
 
 
-def _trimmed(vector: NDArray[np.int64]) -> bytes:
-    """Without the zeros at the end, which are most of it where there are no attitudes."""
-    data = vector.tobytes()
-    return data[: -(-len(data.rstrip(b"\0")) // SUM_TYPE.itemsize) * SUM_TYPE.itemsize]
+def _trimmed(vectors: NDArray[np.int64]) -> list[bytes]:
+    """Each row without the zeros at its end, which are most of it where there are no attitudes."""
+    data = vectors.astype(SUM_TYPE, copy=False).tobytes()
+    sizes = ((vectors != 0) * np.arange(1, len(TALLY) + 1, dtype=np.uint8)).max(axis=1)
+    starts = np.arange(len(vectors)) * _VECTOR_BYTES
+    ends = starts + sizes.astype(np.int64) * SUM_TYPE.itemsize
+    return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
 def regions(store: Store, series: str) -> list[str]:

@@ -1,5 +1,7 @@
 """Language codes as sources and people write them."""
 
+from functools import lru_cache
+
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
@@ -25,6 +27,7 @@ def language_codes(stated: pl.Series) -> pl.Series:
     return stated.replace(distinct, codes.replace(_CODES))
 
 
+@lru_cache(maxsize=256)
 def language_code(stated: str) -> str:
     """`language_codes` for one that the user typed."""
     code = language_codes(pl.Series([stated]))[0]

@@ -72,7 +72,7 @@ class Pseudonyms:
 
     def in_text(self, text: str) -> str:
         """`in_texts` for one text."""
-        return str(self.in_texts(pl.Series([text]))[0])
+        return str(self.in_texts(pl.Series([text]))[0]) if {"@", "/"} & {*text} else text
 
     def _replace_in_links(self, texts: pl.Series) -> pl.Series:
         return self._replace(texts, _PROFILE_LINK, r"(?-u:[\w:.-]*\w)", _NOT_ACCOUNTS)

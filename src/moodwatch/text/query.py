@@ -107,11 +107,13 @@ def parse(text: str, folding: Folding = FOLD_ALL, *, whole_mentions: bool = Fals
     return query
 
 
-def _pieces(text: str, folding: Folding) -> list[tuple[str | Term, int]]:
+@lru_cache(maxsize=4096)
+def _pieces(text: str, folding: Folding) -> tuple[tuple[str | Term, int], ...]:
     """Operators and terms with their positions, then an empty operator for the end."""
     matches = list(_PIECE.finditer(text))
     bodies = [(match["word"] or match["phrase"] or "").removesuffix("*") for match in matches]
-    folded, exact = spell(bodies, folding), spell(bodies, FOLD_NOTHING)
+    folded = spell(bodies, folding)
+    exact = spell(bodies, FOLD_NOTHING) if "=" in text else folded
     pieces: list[tuple[str | Term, int]] = []
     for number, match in enumerate(matches):
         if match[0] in _OPERATORS:
@@ -122,7 +124,7 @@ def _pieces(text: str, folding: Folding) -> list[tuple[str | Term, int]]:
             raise QueryError(text, match.start(), problem)
         prefix = match[0].rstrip('"“”»').endswith("*")
         pieces.append((term._replace(prefix=prefix), match.start()))
-    return [*pieces, ("", len(text))]
+    return *pieces, ("", len(text))
 
 
 def _problem(match: re.Match[str], body: str, term: Term) -> str | None:

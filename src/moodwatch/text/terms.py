@@ -76,6 +76,33 @@ class _Lookup(NamedTuple):
     width: int  # The length of a prefix, or 0 for the whole word.
 
 
+class _Edges:
+    """Forms, each with a node that it leads into. A search costs nothing for the forms it lacks."""
+
+    def __init__(self, forms: Sequence[str], nodes: Sequence[int]) -> None:
+        keys = pl.Series(forms).hash().to_numpy()
+        order = np.argsort(keys)
+        self._keys, self._nodes = keys[order], np.array(nodes)[order]
+        # Most words are turned away by the first bits of their hash.
+        self._shift = np.uint64(60 - len(keys).bit_length())
+        self._may_hold = np.zeros(16 << len(keys).bit_length(), np.bool_)
+        self._may_hold[keys >> self._shift] = True
+
+    def of(self, forms: pl.Series) -> tuple[Numbers, Numbers]:
+        """The places of some forms, each paired with every node that it leads into."""
+        keys = forms.hash().to_numpy()
+        places = np.flatnonzero(self._may_hold[keys >> self._shift])
+        first = np.searchsorted(self._keys, keys[places])
+        counts = np.searchsorted(self._keys, keys[places], "right") - first
+        return places.repeat(counts), self._nodes[_ranges(first, counts)]
+
+
+def _ranges(starts: Numbers, counts: Numbers) -> Numbers:
+    """`counts[n]` consecutive numbers from each `starts[n]`, all joined."""
+    numbers: Numbers = (starts + counts - np.cumsum(counts)).repeat(counts)
+    return numbers + np.arange(len(numbers))
+
+
 class TermSet:
     """A trie of distinct terms, walked for all the tokens of a batch together.
 
@@ -99,10 +126,7 @@ class TermSet:
         rows = defaultdict(list)
         for (lookup, word, _), target in edges.items():
             rows[lookup].append((word, target))
-        self._edges = {
-            lookup: pl.DataFrame(pairs, ["form", "node"], orient="row")
-            for lookup, pairs in rows.items()
-        }
+        self._edges = {lookup: _Edges(*zip(*pairs, strict=True)) for lookup, pairs in rows.items()}
 
     def find(self, tokens: Tokens) -> Matches:
         """Every match, the shorter ones first."""
@@ -120,9 +144,7 @@ class TermSet:
             word = tokens.ids[walks[:, 3]]
             choices = bounds[word + 1] - bounds[word]
             walks = walks.repeat(choices, axis=0)
-            target = nodes[
-                (bounds[word + 1] - np.cumsum(choices)).repeat(choices) + np.arange(len(walks))
-            ]
+            target = nodes[_ranges(bounds[word], choices)]
             follows = self._parent[target] == walks[:, 0]
             walks[:, 0] = target
             walks[:, 3] += 1
@@ -134,15 +156,11 @@ class TermSet:
 
     def _arrivals(self, tokens: Tokens) -> tuple[Numbers, Numbers]:
         """The words of the batch, in order, paired with each node that they lead into."""
-        numbers = pl.Series(np.arange(len(tokens.words)))
         folded = {it: it.words_of(tokens) for it in {lookup.folding for lookup in self._edges}}
-        pairs = [np.empty((0, 2), np.int64)]
+        pairs = [(np.empty(0, np.int64), np.empty(0, np.int64))]
         for (folding, is_tag, width), edges in self._edges.items():
             forms = folded[folding] if is_tag else folded[folding].str.strip_prefix("#")
-            words = pl.DataFrame(
-                {"form": forms.str.head(width) if width else forms, "word": numbers}
-            )
-            pairs.append(words.join(edges, "form").drop("form").to_numpy())
-        word, node = np.concatenate(pairs).T
+            pairs.append(edges.of(forms.str.head(width) if width else forms))
+        word, node = map(np.concatenate, zip(*pairs, strict=True))
         order = np.lexsort([node, word])
         return word[order], node[order]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,16 @@ _SHIPPED = Path(__file__).with_name("shipped")
 
 def model_paths(custom: Mapping[str, str | Path] = {}) -> dict[str, Path]:
     """The model file for each language: the shipped ones, overridden by `custom`."""
+    return _shipped() | {language: Path(path) for language, path in custom.items()}
+
+
+@cache
+def _shipped() -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for path in sorted(_SHIPPED.glob("*.safetensors")):
         with _opened(path) as file:
             paths |= dict.fromkeys(file.metadata()["languages"].split(), path)
-    return paths | {language: Path(path) for language, path in custom.items()}
+    return paths
 
 
 def model_fingerprint(path: Path) -> str:
