@@ -21,8 +21,11 @@ from .services.evaluation import evaluate as evaluate
 from .services.exports import export_index as export_index
 from .services.exports import export_posts as export_posts
 from .services.exports import export_rejected as export_rejected
+from .services.first_look import preview_posts as preview_posts
 from .services.live import forget as forget
 from .services.live import watch as watch
+from .services.preview import TopicPreview as TopicPreview
+from .services.preview import preview_topic as preview_topic
 from .services.releases import read_release as read_release
 from .services.releases import release as release
 from .services.releases import write_release as write_release
@@ -36,6 +39,7 @@ from .services.surveillance import detect as detect
 from .services.surveillance import explain as explain
 from .services.surveillance import export_alerts as export_alerts
 from .services.surveillance import export_verdicts as export_verdicts
+from .services.surveillance import replay_alerts as replay_alerts
 from .services.surveillance import review as review
 from .services.surveillance import send_test_alert as send_test_alert
 from .services.surveillance import undo_verdict as undo_verdict

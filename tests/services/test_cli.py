@@ -88,3 +88,34 @@ def test_export_without_a_store(cli):
 def test_help_loads_no_heavy_library():
     code = "import sys, moodwatch.services.cli; print({'polars', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_preview_shows_the_first_rows_and_stores_nothing(cli, config, tmp_path):
+    posts = make_posts(30)
+    posts[0] |= {"text": "Rent on the trains, @ann", "time": "2024-07-01T22:30Z", "region": "Kent"}
+    posts[1] |= {"time": "never"}
+    topics = ["--topic", "a=rent", "--topic", "b=@ann", "--topic", "c=green"]
+    file = write_posts(tmp_path / "a.csv", posts)
+    shown = cli("run", file, "--preview", "--timezone", "Europe/Rome", *topics).table
+    assert shown.height == 10
+    assert shown.select("time", "region", "topics").row(0) == (
+        "2024-07-02T00:30:00+02:00",
+        "Kent",
+        "a|b",
+    )
+    assert shown["rejected"].drop_nulls().to_list() == ["line 3: the time is unreadable"]
+    assert not config.data_path.exists()
+
+
+def test_a_topic_preview_foretells_the_change(cli, file):
+    cli("run", file, "--topic", "a=green", "--lang", "en")
+    before = cli("export", "index", "--region", "all").table
+    trial = cli("topics", "--preview", 'a=(green OR rent) NOT "green pass"')
+    assert cli("export", "index", "--region", "all").table.equals(before)
+    cli("topics", "--topic", 'a=(green OR rent) NOT "green pass"')
+    after = cli("export", "index", "--region", "all").table
+    for name in ("posts", "mood", "mood_low"):
+        assert trial.table[f"current_{name}"].equals(before[name])
+        assert trial.table[f"proposed_{name}"].equals(after[name])
+    stay, gained, lost = (file.read_text().count(it) for it in ("energy", "rent", "pass"))
+    assert f"{stay} stay, {gained} gained, {lost} lost" in trial.stderr

@@ -349,3 +349,23 @@ def test_detect_reads_a_series_as_it_was_typed(tmp_path, cli):
     assert table.select("value", "score", "alert").row(20) == (None, None, "0")
     eager = cli("detect", tmp_path / "a.csv", "--false-alerts", 300).table
     assert eager.filter(alert="1").height > 5
+
+
+def test_a_replay_counts_alerts_by_month_and_changes_nothing(run, config, cli):
+    moods = np.random.default_rng(0).normal(0.5, 0.08, DAYS)
+    moods[30] = 1
+    days = (day_of_posts(FIRST + timedelta(n), angry=it) for n, it in enumerate(moods))
+    alerts = run([post for day in days for post in day]).alerts
+    usual = cli("replay").table
+    assert usual.select("month", "days").rows() == [("2024-03", "31"), ("2024-04", "5")]
+    eager = cli("replay", "--false-alerts", 365).table
+    assert eager["alerts"].cast(int).sum() > usual["alerts"].cast(int).sum() == len(alerts) > 0
+    assert mw.export_alerts(config)["id"].equals(alerts["id"])
+
+
+def test_a_release_describes_its_methods(run, config, tmp_path):
+    run(archive(), config.replace(topics={"joy": "love"}, timezone="Europe/Rome"))
+    manifest = mw.write_release(mw.release(config), tmp_path, config) / "manifest.json"
+    facts = json.loads(manifest.read_text())
+    wanted = ("3,600 distinct posts", "joy: love", "Europe/Rome", f"{facts['models']['en']} for en")
+    assert [it for it in wanted if it not in facts["methods"]] == []

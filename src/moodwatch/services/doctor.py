@@ -13,7 +13,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, archive_files, open_workspace
-from moodwatch.streaming.define import check_queries
+from moodwatch.streaming.define import check_queries, stored_pipeline
 from moodwatch.streaming.jobs import JOB_STATES
 from moodwatch.streaming.scoring import Scorer
 
@@ -116,7 +116,7 @@ def _key_and_models(workspace: Workspace) -> _Finding:
     if not definitions.topics:  # Asking for pseudonyms now would settle the key.
         return _Finding(OK, "the store is new")
     workspace.pseudonyms()
-    Scorer(definitions.models, definitions.lexicons)
+    stored_pipeline(workspace.store, definitions).check_scorer()
     return _Finding(OK, "they match the store")
 
 

@@ -100,7 +100,7 @@ def _keyed_posts(
     workspace: Workspace, topics: Sequence[str], first: date | None, last: date | None
 ) -> Iterator[pl.DataFrame]:
     definitions = current_definitions(workspace.store)
-    pipeline, snapshot = stored_pipeline(definitions), workspace.archive.snapshot()
+    pipeline, snapshot = stored_pipeline(workspace.store, definitions), workspace.archive.snapshot()
     wanted = [definitions.topic(name).series for name in topics]
     names = {topic.series: name for name, topic in definitions.topics.items()}
     parts = snapshot.contents.values()

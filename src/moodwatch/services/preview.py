@@ -1,9 +1,10 @@
 """What a query would make of a topic, worked out from the archive without changing anything."""
 
+from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 import polars as pl
-from msgspec import Struct
 from msgspec.structs import replace
 
 from moodwatch.config import Config
@@ -12,25 +13,55 @@ from moodwatch.index.days import DAY, days_from
 from moodwatch.index.series import daily_series
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.definitions import Definitions, Topic
-from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import check_queries, make_filter, stated_keep, stored_pipeline
+from moodwatch.storage.workspace import Workspace, open_workspace
+from moodwatch.streaming.define import check_queries, make_filter, stated_keep
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day, read_posts, spans_of
+from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.scoring import Scorer, series_of
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_POSTS = 2_000_000
 _EXAMPLES = 12
+_SIDES = ("current", "proposed")
 _SHOWN = ("posts", "mood", "mood_low", "mood_high", "status")
 
 
-class Preview(Struct, frozen=True):
+@dataclass(frozen=True)
+class TopicPreview:
     """The current definition beside the proposed one. Neither takes account of verdicts."""
 
     kept: int
     gained: int
     lost: int
-    days: pl.DataFrame  # `day`, then each figure with the prefixes `current_` and `proposed_`.
-    examples: pl.DataFrame  # `change` (gained or lost), `time` and `text`.
+    day_table: pl.DataFrame
+    example_table: pl.DataFrame
+
+    @property
+    def days(self) -> "pd.DataFrame":
+        """`day`, then each figure with the prefixes `current_` and `proposed_`."""
+        return self.day_table.to_pandas()
+
+    @property
+    def examples(self) -> "pd.DataFrame":
+        """Posts that only one of them has: `change` (gained or lost), `time` and `text`."""
+        return self.example_table.to_pandas()
+
+
+def preview_topic(
+    name: str,
+    query: str,
+    config: Config | None = None,
+    *,
+    first: date | None = None,
+    last: date | None = None,
+) -> TopicPreview:
+    """Try a query for a topic, new or not, on the archive. Nothing is changed."""
+    with open_workspace(config or Config()) as workspace:
+        return compare(workspace, name, query, first, last)
 
 
 def with_topic(workspace: Workspace, definitions: Definitions, name: str, query: str) -> Config:
@@ -49,23 +80,32 @@ def with_topic(workspace: Workspace, definitions: Definitions, name: str, query:
     )
 
 
-def preview_topic(
+def compare(
     workspace: Workspace, name: str, query: str, first: date | None = None, last: date | None = None
-) -> Preview:
+) -> TopicPreview:
     """Try a query on some days; by default, on the latest that hold up to `MAX_POSTS` posts."""
     figures, pseudonyms = Figures(workspace.store), workspace.pseudonyms()
     settings = with_topic(workspace, figures.definitions, name, query)
     check_queries(settings)
-    within = stated_keep(settings, pseudonyms)
-    topics = {"proposed": Topic(make_filter(query, settings, pseudonyms), within, "proposed")}
+    filters = {
+        "proposed": (make_filter(query, settings, pseudonyms), stated_keep(settings, pseudonyms))
+    }
     if current := figures.definitions.topics.get(name):
-        topics["current"] = replace(current, series="current", fit=None)
-    pipeline = stored_pipeline(replace(figures.definitions, topics=topics))
+        filters["current"] = current.query, current.within
+    # Both are scored by the installed models, as they would be once the topic was saved.
+    definitions = figures.definitions
+    scorer = Scorer(definitions.models, definitions.lexicons)
+    topics = {
+        side: Topic(*it, series_of(side, *it, definitions, scorer.fingerprint), built=True)
+        for side, it in filters.items()
+    }
+    pipeline = Pipeline(replace(definitions, topics=topics), scorer)
+    series = {side: topics[side].series if side in topics else "" for side in _SIDES}
     snapshot = workspace.archive.snapshot()
     parts = snapshot.contents.values()
     days = _days(figures, posts_by_utc_day(parts), first, last)
 
-    now, then = (pl.col("series").list.contains(side) for side in ("current", "proposed"))
+    now, then = (pl.col("series").list.contains(it) for it in series.values())
     change = pl.when(now & then).then(pl.lit("kept")).when(now).then(pl.lit("lost"))
     no_suspects = pl.Series(dtype=pl.String)
     tallies, counts, examples = [], [], []
@@ -80,17 +120,15 @@ def preview_topic(
         examples.append(_sample(posts.filter(pl.col("change") != "kept")))
 
     table = pl.DataFrame({"day": days})
-    for side in ("current", "proposed"):
-        calendar = figures.calendar(replace(topics.get(side, topics["proposed"]), built=True), days)
-        grid = calendar.with_columns(series=pl.lit(side), region=pl.lit(ALL_REGIONS))
-        series = daily_series(
-            grid, pl.concat(tallies, how="diagonal"), figures.definitions.min_posts
-        )
-        table = table.hstack(series.select(pl.col(_SHOWN).name.prefix(f"{side}_")))
+    for side in _SIDES:
+        calendar = figures.calendar(topics.get(side, topics["proposed"]), days)
+        grid = calendar.with_columns(series=pl.lit(series[side]), region=pl.lit(ALL_REGIONS))
+        daily = daily_series(grid, pl.concat(tallies, how="diagonal"), definitions.min_posts)
+        table = table.hstack(daily.select(pl.col(_SHOWN).name.prefix(f"{side}_")))
     totals = dict(pl.concat(counts).group_by("change").sum().rows())
     kept, gained, lost = (totals.get(kind, 0) for kind in ("kept", "gained", "lost"))
     sample = _sample(pl.concat(examples)).sort("time").select("change", "time", "text")
-    return Preview(kept, gained, lost, table, sample)
+    return TopicPreview(kept, gained, lost, table, sample)
 
 
 def _days(

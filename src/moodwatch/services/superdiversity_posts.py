@@ -55,7 +55,7 @@ class Span:
 def from_store(workspace: Workspace, span: Span) -> Posts:
     """The archive's posts."""
     figures, snapshot = Figures(workspace.store), workspace.archive.snapshot()
-    pipeline = stored_pipeline(figures.definitions)
+    pipeline = stored_pipeline(workspace.store, figures.definitions)
     if days := figures.days:
         span = Span(span.first or days[0], span.last or days[-1], span.period)
 

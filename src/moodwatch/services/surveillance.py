@@ -1,5 +1,6 @@
 """Alerts and what is done about them: `detect`, `explain`, `review` and their exports."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Literal
@@ -18,8 +19,12 @@ from moodwatch.storage.alerts import Measure
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.verdicts import Verdict
 from moodwatch.storage.workspace import Workspace, open_workspace
+from moodwatch.streaming.figures import Figures
+from moodwatch.streaming.settle import first_open_day
 from moodwatch.streaming.surveillance import delivery, evidence
 from moodwatch.streaming.surveillance import review as verdicts
+from moodwatch.streaming.surveillance.finding import closed_day_alerts
+from moodwatch.streaming.surveillance.measures import COLUMNS
 from moodwatch.streaming.surveillance.tables import alert_table, verdict_table
 
 if TYPE_CHECKING:
@@ -76,6 +81,25 @@ def _read_values(series: Input, config: Config) -> pl.DataFrame:
 
 def _is_whole(values: pl.Series) -> bool:
     return ((values % 1 == 0) & (values.abs() < 2**53)).all()
+
+
+def replay_alerts(config: Config | None = None) -> "pd.DataFrame":
+    """How many alerts each month of the store's history gives at `false_alerts_per_year`."""
+    return replay_table(config or Config()).to_pandas()
+
+
+def replay_table(config: Config) -> pl.DataFrame:
+    """`replay_alerts`, for the command line."""
+    with open_workspace(config) as workspace:
+        figures = Figures(workspace.store)
+        today = first_open_day(workspace, figures.definitions.timezone)
+        alerts = closed_day_alerts(figures, today, config.alerts.false_alerts_per_year)
+    days = Counter(f"{day:%Y-%m}" for day in figures.days if day < today)
+    counts = Counter((f"{alert.day:%Y-%m}", alert.measure) for alert in alerts)
+    rows = [(month, size, *(counts[month, it] for it in COLUMNS)) for month, size in days.items()]
+    schema = {"month": pl.String} | dict.fromkeys(["days", *COLUMNS], pl.Int64)
+    table = pl.DataFrame(rows, schema, orient="row")
+    return table.insert_column(2, pl.sum_horizontal(*COLUMNS).alias("alerts"))
 
 
 def export_alerts(config: Config | None = None) -> "pd.DataFrame":

@@ -169,7 +169,7 @@ def _distinct_posts(
         posts = pl.concat(tables).sort("text_key", "time", "key")  # The key is a hash.
         return posts.filter(pl.col("text_key").is_first_distinct()).head(most)
 
-    pipeline = stored_pipeline(current_definitions(workspace.store))
+    pipeline = stored_pipeline(workspace.store)
     columns, tables, rows = ["key", "time", "text", "text_key", "lang"], [], 0
     for posts in read_posts(workspace.archive.snapshot(), pipeline, columns, first, last):
         tables.append(posts.filter(lang=lang) if lang else posts)

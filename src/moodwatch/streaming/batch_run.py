@@ -11,6 +11,7 @@ from moodwatch.index.days import with_local_time
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.posts import PostFile, Reading, check_mostly_good
+from moodwatch.sources.rows import Rows
 from moodwatch.storage import sources, tallies
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.storage.definitions import Keep, kept_by
@@ -107,12 +108,14 @@ def read_file(
 ) -> Source:
     """Carry on from the file's position to its end."""
     source = task.source
-    # Attitudes are left to settling, which follows at once and would score them again.
-    pipeline = Pipeline(pipeline.definitions, pipeline.scorer).keeping(source.keep)
     if source.finished:
         log.info("%s was read before.", task.posts.file.name)
         return source
     decode, held = task.posts.decoder.decode, list[Batch]()
+
+    def classify(rows: Rows) -> Batch:
+        # Attitudes are left to settling, which follows at once and would score them again.
+        return pipeline.classify(decode(rows), task.source.keep, attitudes=False)
 
     def save(source: Source) -> Source:
         batch = Batch.join(held)
@@ -124,7 +127,7 @@ def read_file(
 
     with task.posts.file.blamed():
         rows = task.posts.rows(source.account.read, on_progress)
-        for batch in map_in_order(lambda rows: pipeline.classify(decode(rows)), rows):
+        for batch in map_in_order(classify, rows):
             if _is_enough(held):
                 source = save(source)
             held.append(batch)

@@ -77,5 +77,5 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
 
 def archived(workspace: Workspace, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     """Some columns of all the posts that are kept now."""
-    pipeline = stored_pipeline(current_definitions(workspace.store))
+    pipeline = stored_pipeline(workspace.store)
     return read_posts(workspace.archive.snapshot(), pipeline, columns)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,12 +13,20 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.models.attitudes.weights import TermWeights
 from moodwatch.storage import tallies
 from moodwatch.storage.attitudes import current_fits, load_weights
-from moodwatch.storage.definitions import CURRENT, DEFINITIONS, Definitions, Filter, Keep, Topic
+from moodwatch.storage.definitions import (
+    CURRENT,
+    DEFINITIONS,
+    Definitions,
+    Filter,
+    Keep,
+    Topic,
+    current_definitions,
+)
 from moodwatch.storage.store import Change, Store
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.history import local_days_with_posts
 from moodwatch.streaming.pipeline import Pipeline
-from moodwatch.streaming.scoring import Scorer, fingerprint
+from moodwatch.streaming.scoring import Scorer, series_of
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.query import parse
 from moodwatch.text.terms import Folding
@@ -40,6 +49,12 @@ def make_filter(query: str, config: Config, pseudonyms: Pseudonyms) -> Filter:
     """A query that finds the stored form of the names in it."""
     folding = Folding(case=not config.match_case, accents=not config.match_accents)
     return Filter(pseudonyms.in_text(query).strip(), folding)
+
+
+def typed_queries(config: Config, pseudonyms: Pseudonyms) -> dict[str, str]:
+    """Queries as typed, by their stored form: a service must be asked for the real names."""
+    queries = [*config.topics.values(), config.keep or "*"]
+    return {make_filter(query, config, pseudonyms).text: query for query in queries}
 
 
 def stated_keep(config: Config, pseudonyms: Pseudonyms) -> Keep:
@@ -66,11 +81,12 @@ def define(workspace: Workspace, config: Config, dropped: Iterable[str] = ()) ->
     parts = workspace.archive.contents()
     topics = {}
     for name, (query, within) in queries.items():
-        rules = new.timezone, new.reposts_in_mood, scorer.fingerprint
-        series = fingerprint(name, query, within, *rules)
+        series = series_of(name, query, within, new, scorer.fingerprint)
         earlier = old.topics.get(name)
         if earlier and earlier.series != series:
-            log.warning("The definition of '%s' has changed: it is rebuilt from the archive.", name)
+            is_alike = (earlier.query, earlier.within) == (query, within) and _count_alike(old, new)
+            what = "other models or lexicons" if is_alike else "another definition"
+            log.warning("'%s' now has %s: it is rebuilt from the archive.", name, what)
         fresh = Topic(
             query,
             within,
@@ -88,7 +104,11 @@ def define(workspace: Workspace, config: Config, dropped: Iterable[str] = ()) ->
         tallies.mark_unsettled(change, local_days_with_posts(parts))
     if new != old:
         workspace.store.apply(DEFINITIONS.put(change, CURRENT, new))
-    return Pipeline(new, scorer, _weights(new, workspace.store))
+    return Pipeline(new, scorer, partial(_weights, new, workspace.store))
+
+
+def _count_alike(old: Definitions, new: Definitions) -> bool:
+    return (old.timezone, old.reposts_in_mood) == (new.timezone, new.reposts_in_mood)
 
 
 def adopt_fits(workspace: Workspace) -> None:
@@ -123,10 +143,11 @@ def _final_part(topic: Topic | None, definitions: Definitions) -> Topic | None:
     return topic and (topic if topic.since < definitions.archived_from else topic.before)
 
 
-def stored_pipeline(definitions: Definitions, store: Store | None = None) -> Pipeline:
-    """The pipeline for definitions as they are. Without the `store`, it scores no attitudes."""
+def stored_pipeline(store: Store, definitions: Definitions | None = None) -> Pipeline:
+    """The pipeline for the definitions in force, or for some that were read from the store."""
+    definitions = definitions or current_definitions(store)
     scorer = Scorer(definitions.models, definitions.lexicons)
-    return Pipeline(definitions, scorer, _weights(definitions, store) if store else {})
+    return Pipeline(definitions, scorer, partial(_weights, definitions, store))
 
 
 def _with_settings(definitions: Definitions, config: Config) -> Definitions:

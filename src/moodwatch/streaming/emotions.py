@@ -72,7 +72,7 @@ def _counts(
     workspace: Workspace, figures: Figures, region: str, first: date | None, last: date | None
 ) -> pl.DataFrame:
     definitions, emotions = figures.definitions, emotions_of(workspace.config.bots)
-    pipeline, tables = stored_pipeline(definitions), []
+    pipeline, tables = stored_pipeline(workspace.store, definitions), []
     counted = ~pl.col("repost") | definitions.reposts_in_mood
     if region != ALL_REGIONS:
         counted &= pl.col("regions").list.contains(pl.lit(region))

@@ -163,10 +163,8 @@ class Figures:
         last: date | None = None,
         regions: Sequence[str] = (ALL_REGIONS,),
     ) -> pl.DataFrame:
-        """`daily` for one or more topics, at the cost of about one."""
-        return self._table(
-            [it for name in names for it in self._pieces(name, regions, first, last)]
-        )
+        """`tables` as one, by default without the regions."""
+        return pl.concat(self.tables(names, regions, first, last))
 
     def hourly(self, name: str, first: date, last: date) -> pl.DataFrame:
         """The figures of the total for each local `day` and `hour` that had a post."""

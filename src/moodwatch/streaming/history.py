@@ -41,7 +41,7 @@ def read_posts(
     matching = not set(MEMBERSHIP).isdisjoint(columns)
     yield pl.DataFrame(schema=SCHEMA).hstack(pipeline.membership(_blanks(0))).select(columns)
     for part in snapshot.parts(start, end):
-        is_current = part.contents.scorers == [pipeline.scorer.fingerprint]
+        is_current = all(map(pipeline.counts_scores_of, part.contents.scorers))
         rescore = not is_current and not set(SCORES).isdisjoint(columns)
         needs_text = rescore or attitudes or (matching and pipeline.topics_read_text)
         needed = {*columns, "time", *(("text", "lang") if needs_text else ())} - {*MEMBERSHIP}
@@ -49,7 +49,7 @@ def read_posts(
         for posts in stored.iter_slices(_SLICE_POSTS if needs_text else max(1, stored.height)):
             tokens = tokenise(posts["text"]) if needs_text else _blanks(posts.height)
             if rescore:
-                posts = pipeline.scorer.score(posts, tokens)
+                posts = pipeline.score(posts, tokens)
             if matching:
                 posts = posts.hstack(pipeline.membership(tokens, attitudes=attitudes))
             yield posts.select(columns)

@@ -1,12 +1,13 @@
 """The stages from decoded posts to tallies, as pure functions over batches."""
 
-from collections.abc import Mapping
-from copy import copy
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
 
+from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
 from moodwatch.index.tally import MEMBERSHIP, weigh
 from moodwatch.models.attitudes.weights import TermWeights
@@ -14,44 +15,64 @@ from moodwatch.native import to_lists
 from moodwatch.sources.account import Account
 from moodwatch.sources.decode import Batch
 from moodwatch.storage.definitions import Definitions, Keep, kept_by
-from moodwatch.streaming.scoring import Scorer
+from moodwatch.streaming.scoring import Scorer, series_of
 from moodwatch.text.copies import text_keys
 from moodwatch.text.matcher import Matcher
-from moodwatch.text.query import EVERYTHING
 from moodwatch.text.tokens import Tokens, tokenise
+
+# Loads the attitude weights of the series that have some.
+Fits = Callable[[], Mapping[str, TermWeights]]
 
 
 class Pipeline:
     """The stages under one set of definitions. Threads may share it."""
 
-    def __init__(
-        self, definitions: Definitions, scorer: Scorer, fits: Mapping[str, TermWeights] = {}
-    ) -> None:
-        """`fits` has the attitude weights of the series that have some."""
+    def __init__(self, definitions: Definitions, scorer: Scorer, fits: Fits = dict) -> None:
         self.definitions = definitions
         self.scorer = scorer
-        self._fits = {list(definitions.series).index(series): it for series, it in fits.items()}
+        self._load_fits = fits
         self._series = pl.Series(list(definitions.series), dtype=pl.String)
         self._topics = Matcher([topic.parse() for topic in definitions.series.values()])
-        self._keep = Matcher([EVERYTHING])
 
-    def keeping(self, keep: Keep) -> "Pipeline":
-        """The same pipeline for a source that keeps only some posts."""
-        narrowed = copy(self)
-        narrowed._keep = Matcher([kept_by(keep)])
-        return narrowed
+    @cached_property
+    def _fits(self) -> dict[int, TermWeights]:
+        order = list(self.definitions.series)
+        return {order.index(series): it for series, it in self._load_fits().items()}
 
-    def classify(self, batch: Batch) -> Batch:
+    def counts_scores_of(self, scorer: str) -> bool:
+        """Whether the series were defined with the models and lexicons of this fingerprint.
+
+        After an upgrade, those in the archive may be the ones, and the installed ones not.
+        """
+        for name, it in self.definitions.topics.items():  # They are all defined together.
+            return it.series == series_of(name, it.query, it.within, self.definitions, scorer)
+        return scorer == self.scorer.fingerprint
+
+    def check_scorer(self) -> None:
+        """Refuse to mix the scores of two models in one series."""
+        if not self.counts_scores_of(self.scorer.fingerprint):
+            raise MoodwatchError(
+                "the series were made with other models or lexicons than those installed: "
+                "`moodwatch topics` rebuilds them, or takes the old files with --model"
+            )
+
+    def score(self, posts: pl.DataFrame, tokens: Tokens) -> pl.DataFrame:
+        """Give posts their sentiment."""
+        self.check_scorer()
+        return self.scorer.score(posts, tokens)
+
+    def classify(self, batch: Batch, keep: Keep = (), *, attitudes: bool = True) -> Batch:
         """Filter, then give each post its scores and the `series` that it counts in."""
         tokens = tokenise(batch.posts["text"])
-        wanted = self._keep.match(tokens)[0]
+        wanted = _matcher_of(keep).match(tokens)[0]
         # Repeats within the batch need no score; the commit drops all the others.
         first = wanted.copy()
         first[wanted] = batch.posts["key"].filter(wanted).is_first_distinct().to_numpy()
         dropped = Account(filtered=int((~wanted).sum()), repeated=int((wanted & ~first).sum()))
         posts, tokens = batch.posts.filter(first), tokens.select(first)
-        posts = self.scorer.score(posts, tokens)
-        posts = posts.with_columns(*self.membership(tokens), text_key=text_keys(tokens))
+        posts = self.score(posts, tokens).with_columns(
+            *self.membership(tokens, attitudes=attitudes), text_key=text_keys(tokens)
+        )
         return replace(batch, posts=posts, account=batch.account + dropped)
 
     @property
@@ -68,7 +89,9 @@ class Pipeline:
         `tendency` and `polarity` in each of them.
         """
         matches = self._topics.match(tokens)
-        texts, topics = np.nonzero(matches.T)
+        topics, texts = np.divmod(np.flatnonzero(matches), max(len(tokens), 1))
+        order = np.argsort(texts, kind="stable")
+        topics, texts = topics[order], texts[order]
         scores = np.full((len(texts), 2), np.nan, np.float32)
         for topic, weights in self._fits.items() if attitudes else ():
             scores[topics == topic] = weights.score(tokens.select(matches[topic]))
@@ -76,10 +99,15 @@ class Pipeline:
             self._series.gather(topics),
             *(pl.Series(it, nan_to_null=True) for it in scores.T),
         ]
-        bounds = np.searchsorted(texts, np.arange(len(tokens) + 1))
+        bounds = np.r_[0, np.cumsum(np.bincount(texts, minlength=len(tokens)))]
         return pl.DataFrame([to_lists(it, bounds) for it in columns], MEMBERSHIP)
 
     def weigh(self, posts: pl.DataFrame) -> pl.DataFrame:
         """Make scored posts ready to tally: give them a local day and hour, and their weights."""
         posts = with_local_time(posts, self.definitions.timezone)
         return weigh(posts, reposts_in_mood=self.definitions.reposts_in_mood)
+
+
+@lru_cache(maxsize=16)
+def _matcher_of(keep: Keep) -> Matcher:
+    return Matcher([kept_by(keep)])

@@ -1,7 +1,8 @@
 """Sentiment for posts in any mix of languages: each gets its own model and lexicon."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import Lock
 
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 import xxhash
 
+from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment import (
     LABELS,
     SentimentModel,
@@ -18,6 +20,7 @@ from moodwatch.models.sentiment import (
     model_paths,
 )
 from moodwatch.sources.lexicons import read_lexicon, read_vader
+from moodwatch.storage.definitions import Definitions, Filter, Keep
 from moodwatch.text.lexicon import Lexicon
 from moodwatch.text.tokens import Tokens, tokenise
 
@@ -33,27 +36,34 @@ def fingerprint(*parts: object) -> str:
     return xxhash.xxh3_64_hexdigest(msgspec.json.encode(parts, order="sorted"))[:12]
 
 
+def series_of(name: str, query: Filter, within: Keep, settings: Definitions, scorer: str) -> str:
+    """The fingerprint of a topic's figures, where `scorer` is that of the models and lexicons."""
+    return fingerprint(name, query, within, settings.timezone, settings.reposts_in_mood, scorer)
+
+
 class Scorer:
     """The shipped models and lexicons, overridden by the user's. Each loads on first use."""
 
     def __init__(self, models: Mapping[str, str], lexicons: Mapping[str, str]) -> None:
-        self._models = model_paths(models)
+        self._paths = model_paths(models)
+        self._fingerprints = {lang: model_fingerprint(it) for lang, it in self._paths.items()}
+        self._models: dict[str, SentimentModel] = {}
         lists = {lang: read_lexicon(Path(file)) for lang, file in lexicons.items()}
         self._lexicons = {lang: Lexicon(entries) for lang, entries in lists.items()}
         self._loading = Lock()
         self.fingerprint = fingerprint(
-            _METHOD_VERSION,
-            {lang: model_fingerprint(path) for lang, path in self._models.items()},
-            {lang: entries.rows() for lang, entries in lists.items()},
+            _METHOD_VERSION, self._fingerprints, {lang: it.rows() for lang, it in lists.items()}
         )
 
     def score(self, posts: pl.DataFrame, tokens: Tokens) -> pl.DataFrame:
         """Set `SCORES` and `scorer`. A language with no model gets nulls."""
         scores = np.full((posts.height, len(SCORES)), np.nan, np.float32)
+        sharing = defaultdict(list)
         for lang in posts["lang"].drop_nulls().unique():
-            model, lexicon = self._tools(lang)
+            sharing[self._tools(lang)].append(lang)
+        for (model, lexicon), languages in sharing.items():
             if model or lexicon:
-                rows = posts["lang"].eq_missing(lang).to_numpy()
+                rows = posts["lang"].is_in(languages).fill_null(False).to_numpy()
                 texts = tokens.select(rows)
                 if model:
                     scores[rows, : len(LABELS)] = model.predict(texts)
@@ -63,12 +73,15 @@ class Scorer:
         return posts.with_columns(*table, scorer=pl.lit(self.fingerprint))
 
     def _tools(self, lang: str) -> tuple[SentimentModel | None, Lexicon | None]:
-        path = self._models.get(lang)
         with self._loading:
-            lexicon = self._lexicons.get(lang)
-            if lexicon is None and path:
-                lexicon = _english_lexicon() if lang == "en" else _derived_lexicon(path)
-            return (load_model(path) if path else None), lexicon
+            if lang in self._paths and lang not in self._models:
+                model = load_model(self._paths[lang])
+                if model.fingerprint != self._fingerprints[lang]:
+                    raise MoodwatchError(f"{self._paths[lang]} has changed: start moodwatch again")
+                self._models[lang] = model
+                if lang not in self._lexicons:
+                    self._lexicons[lang] = _english_lexicon() if lang == "en" else _derived(model)
+            return self._models.get(lang), self._lexicons.get(lang)
 
 
 @cache
@@ -76,10 +89,9 @@ def _english_lexicon() -> Lexicon:
     return Lexicon(read_vader())
 
 
-@cache
-def _derived_lexicon(path: Path) -> Lexicon:
+@lru_cache(maxsize=4)
+def _derived(model: SentimentModel) -> Lexicon:
     """Model-labelled entries: the common words that the model finds polar when they stand alone."""
-    model = load_model(path)
     words = model.words.head(_DERIVED_CANDIDATES)
     entries = pl.from_numpy(model.predict(tokenise(words)), LABELS, orient="row")
     is_polar = pl.max_horizontal("positive", "negative") > _DERIVED_THRESHOLD

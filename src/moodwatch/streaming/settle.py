@@ -64,7 +64,7 @@ def _settle(
     if final := {day: count for day, count in changes.items() if day < definitions.archived_from}:
         store.apply(_seen(Change(), final))
     if days := [day for day in changes if day not in final and (building or day < before)]:
-        pipeline, done = stored_pipeline(definitions, store), 0
+        pipeline, done = stored_pipeline(store, definitions), 0
         for span in spans_of(days, workspace.archive.contents()):
             _settle_span(workspace, pipeline, span)
             done += len(span)

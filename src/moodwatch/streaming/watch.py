@@ -27,7 +27,13 @@ from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.commit import commit
-from moodwatch.streaming.define import DEFAULT_TOPICS, define, stated_keep, stored_pipeline
+from moodwatch.streaming.define import (
+    DEFAULT_TOPICS,
+    define,
+    stated_keep,
+    stored_pipeline,
+    typed_queries,
+)
 from moodwatch.streaming.erasure import erase
 from moodwatch.streaming.job_table import job_table
 from moodwatch.streaming.jobs import Job, due, run_job
@@ -54,6 +60,12 @@ def live_keep(definitions: Definitions, config: Config, pseudonyms: Pseudonyms) 
     if any(part.text == "*" for part in parts):
         return ()
     return tuple(sorted(parts, key=structs.astuple))
+
+
+def ask_for(feed: Feed, keep: Keep, typed: Mapping[str, str]) -> None:
+    """Tell a service that sends only what it is asked for. `typed` is from `typed_queries`."""
+    if isinstance(feed, Selective):
+        feed.select([typed.get(part.text, part.text) for part in keep] or ["*"])
 
 
 def watch(
@@ -95,7 +107,6 @@ class _Collector:
         self._pseudonyms = workspace.pseudonyms_for_writing()
         if not (config.topics or current_definitions(workspace.store).topics):
             config = config.replace(topics=DEFAULT_TOPICS)
-        # Stored queries have pseudonyms, and a service must be asked for the real names.
         self._typed: dict[str, str] = {}
         self._pipeline = self._define(config)
         definitions = self._pipeline.definitions
@@ -140,7 +151,7 @@ class _Collector:
                     position=delivery.cursor,
                     watermark=max(delivery.watermark, self.source.watermark),
                 )
-                classified = self._pipeline.classify(batch)
+                classified = self._pipeline.classify(batch, source.keep)
                 note_posts(change, _key(source), batch.posts, received)
                 self.source = commit(
                     self._workspace, self._pipeline, classified, _key(source), source, change
@@ -154,17 +165,14 @@ class _Collector:
         self._workspace.store.apply(SOURCES.put(Change(), _key(ended), ended))
 
     def _define(self, config: Config) -> Pipeline:
-        for query in [*config.topics.values(), config.keep or "*"]:
-            self._typed[self._pseudonyms.in_text(query).strip()] = query
+        self._typed |= typed_queries(config, self._pseudonyms)
         return define(self._workspace, config)
 
     def _follow_definitions(self, change: Change) -> None:
         """Catch up with the store's definitions, and make `change` depend on them."""
         definitions = DEFINITIONS.get(self._workspace.store, CURRENT, unchanged_in=change)
         if definitions and definitions != self._pipeline.definitions:
-            self._pipeline = stored_pipeline(definitions, self._workspace.store).keeping(
-                self.source.keep
-            )
+            self._pipeline = stored_pipeline(self._workspace.store, definitions)
             self._select_after = 0
         keep = live_keep(self._pipeline.definitions, self._workspace.config, self._pseudonyms)
         if keep != self.source.keep and time.time() > self._select_after:
@@ -178,15 +186,14 @@ class _Collector:
     def _keep(self, keep: Keep) -> None:
         """Carry the cursor over to the source for this keep."""
         store, old = self._workspace.store, self.source
-        if isinstance(self._feed, Selective):
-            self._feed.select([self._typed.get(part.text, part.text) for part in keep] or ["*"])
+        ask_for(self._feed, keep, self._typed)
         new = structs.replace(old, keep=keep, account=Account())
         if earlier := SOURCES.get(store, _key(new)):
             new = structs.replace(new, account=earlier.account)
         if keep != old.keep and SOURCES.get(store, _key(old)):
             change = SOURCES.put(Change(), _key(old), structs.replace(old, finished=True))
             store.apply(SOURCES.put(change, _key(new), new))
-        self.source, self._pipeline = new, self._pipeline.keeping(keep)
+        self.source = new
 
 
 def _key(source: Source) -> str:

@@ -1,6 +1,7 @@
 """Commands that fill the store from files, and that change what it measures."""
 
 import os
+from datetime import date
 from typing import TYPE_CHECKING
 
 import click
@@ -19,19 +20,27 @@ _MOST_REASONS, _MOST_ALERTS = 5, 30
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--preview", is_flag=True, help="Show each file's first rows. Stores nothing.")
 @options.configured(options.measuring, options.reading, options.sensitivity)
-def run(config: "Config", files: tuple[str, ...]) -> None:
+def run(config: "Config", files: tuple[str, ...], preview: bool) -> None:
     """Turn archives of posts into daily indices.
 
     Run it again to resume, to add files, or to add a topic.
     """
     # Batches already fill the cores, and handing them to as many threads again only costs time.
     os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
+    if preview:
+        from moodwatch.services.cli.output import print_table
+        from moodwatch.services.first_look import first_rows
+
+        print_table(first_rows(files, config))
+        return
     from moodwatch.services import run as api
 
     with progress() as on_progress:
         report = api.run(files, config, on_progress=on_progress)
     print_report(report)
+    click.echo("`moodwatch serve` shows the charts; `export index` gives every column.", err=True)
 
 
 def print_report(report: "RunReport") -> None:
@@ -72,12 +81,34 @@ def print_report(report: "RunReport") -> None:
 
 @click.command()
 @click.option("--drop", multiple=True, metavar="NAME", help="A topic to stop measuring.")
+@options.pairs(
+    "--preview", "trial", "NAME=QUERY", "Compare a query with the topic's own, and change nothing."
+)
+@options.days
 @options.configured(options.measuring)
-def topics(config: "Config", drop: tuple[str, ...]) -> None:
+def topics(
+    config: "Config",
+    drop: tuple[str, ...],
+    trial: dict[str, str],
+    first: date | None,
+    last: date | None,
+) -> None:
     """List the topics, or change them and rebuild their series from the archive."""
     from moodwatch.services import run as api
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.services.cli.output import print_table, show
+    from moodwatch.services.preview import preview_topic
 
+    if len(trial) > 1 or (drop if trial else first or last):
+        raise click.ClickException("--preview takes one topic, with --from and --to but not --drop")
+    if trial:
+        found = preview_topic(*trial.popitem(), config, first=first, last=last)
+        print_table(found.day_table)
+        click.echo(
+            f"Posts: {found.kept:,} stay, {found.gained:,} gained, {found.lost:,} lost", err=True
+        )
+        if found.example_table.height:
+            show(found.example_table, err=True)
+        return
     with progress() as on_progress:
         print_table(api.topic_table(config, drop, on_progress))
 

@@ -35,6 +35,16 @@ def detect(config: "Config", file: str, kind: Any) -> None:
 
 
 @click.command()
+@options.configured(options.sensitivity)
+def replay(config: "Config") -> None:
+    """Count the alerts that each month of history gives at a setting. Nothing is changed."""
+    from moodwatch.services.cli.output import print_table
+    from moodwatch.services.surveillance import replay_table
+
+    print_table(replay_table(config))
+
+
+@click.command()
 @click.argument("day", type=_DAY, metavar="DAY")
 @_topic
 @click.option("--region", default="all", show_default=True)
@@ -113,8 +123,11 @@ def review(
         number = surveillance.undo_verdict(undo, config, who=details["who"], why=details["why"])
         click.echo(f"Verdict {number} reverses verdict {undo}.", err=True)
     else:
-        waiting = pl.col("topic").is_not_null(), pl.col("review").is_null()
-        print_table(_alerts(config).filter(*waiting, pl.col("state") != "withdrawn"))
+        alerts = _alerts(config).filter(pl.col("topic").is_not_null())
+        print_table(alerts.filter(pl.col("review").is_null(), pl.col("state") != "withdrawn"))
+        if verdicts := alerts["review"].drop_nulls().to_list():
+            accepted = verdicts.count("accepted")
+            click.echo(f"Accepted as real: {accepted} of {len(verdicts)} reviewed", err=True)
 
 
 @click.command()
@@ -183,4 +196,4 @@ def _alerts(config: "Config") -> "pl.DataFrame":
         return alert_table(workspace.store)
 
 
-COMMANDS = [detect, explain, review, release, test_alert]
+COMMANDS = [detect, replay, explain, review, release, test_alert]

@@ -45,7 +45,7 @@ class Context:
         if current is None:
             raise MoodwatchError("Redis has lost the store: restore it, or restart to begin anew")
         if current != known.definitions:
-            known = self._pipeline = stored_pipeline(current, self.workspace.store)
+            known = self._pipeline = stored_pipeline(self.workspace.store, current)
         return known
 
 

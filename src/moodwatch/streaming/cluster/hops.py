@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from moodwatch.sources.decode import Batch
 from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.storage import progress, sources
 from moodwatch.storage.archive import FILE_POSTS
+from moodwatch.storage.definitions import Keep
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, Keys, Range, Store, add_vectors
 from moodwatch.streaming.cluster import clocks, unpack, wire
@@ -32,7 +33,6 @@ from moodwatch.streaming.watch import feed_decoder
 _ROUTE = 1 << 32
 # With more posts than this waiting in Redis, the flush job is late: stop and do its work.
 _MOST_WAITING = 8 * FILE_POSTS
-_keeping = lru_cache(maxsize=16)(Pipeline.keeping)
 
 
 class Classifier:
@@ -67,7 +67,7 @@ class Classifier:
                 clocks.start(store, step.change, OTHERS)
         owners = context.topics[SCORED].partitions
         if batch.posts.height:
-            batch = _classify(_keeping(pipeline, origin.keep), batch)
+            batch = _classify(pipeline, batch, origin.keep)
             route = pl.col("route") + _ROUTE * wire.partitions_of(batch.posts["key"], owners)
             batch = replace(batch, posts=batch.posts.with_columns(route=route))
         upstream = context.topics[POSTS].id
@@ -131,10 +131,10 @@ class Tallier:
         commit(gathering, pipeline, batch, key, source)
 
 
-def _classify(pipeline: Pipeline, batch: Batch) -> Batch:
+def _classify(pipeline: Pipeline, batch: Batch, keep: Keep = ()) -> Batch:
     """Keep repeats for the commit to count: which share a batch differs from try to try."""
     apart = batch.posts.with_columns(post=pl.col("key"), key=pl.int_range(pl.len()))
-    batch = pipeline.classify(replace(batch, posts=apart))
+    batch = pipeline.classify(replace(batch, posts=apart), keep)
     return replace(batch, posts=batch.posts.drop("key").rename({"post": "key"}))
 
 

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from moodwatch.sources.account import Account
 from moodwatch.sources.decode import Batch
-from moodwatch.sources.feed import Feed, Selective
+from moodwatch.sources.feed import Feed
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.posts import PostFile, check_mostly_good, reading_of
 from moodwatch.storage import sources
@@ -23,9 +23,9 @@ from moodwatch.streaming.cluster.broker import POSTS, Sender
 from moodwatch.streaming.cluster.clocks import CLAIMS, Claim
 from moodwatch.streaming.cluster.context import Context, Patience
 from moodwatch.streaming.cluster.wire import FILES, WIRE_VERSION, Note, Origin
-from moodwatch.streaming.define import stated_keep
+from moodwatch.streaming.define import stated_keep, typed_queries
 from moodwatch.streaming.scoring import fingerprint
-from moodwatch.streaming.watch import feed_decoder, live_keep
+from moodwatch.streaming.watch import ask_for, feed_decoder, live_keep
 
 log = logging.getLogger(__name__)
 
@@ -114,11 +114,7 @@ class Ingest:
         self._save(lambda: SOURCES.put(Change(), key, structs.replace(source, finished=True)))
 
     def _select(self, feed: Feed, keep: Keep) -> Keep:
-        """Stored queries have pseudonyms, and a service must be asked for the real names."""
-        if isinstance(feed, Selective):
-            queries = [*self._config.topics.values(), self._config.keep or "*"]
-            typed = {self._context.pseudonyms.in_text(query).strip(): query for query in queries}
-            feed.select([typed.get(part.text, part.text) for part in keep] or ["*"])
+        ask_for(feed, keep, typed_queries(self._config, self._context.pseudonyms))
         return keep
 
     def _send(self, batch: Batch, note: Note, key: str, source: Source, change: Change) -> Source:

@@ -8,7 +8,6 @@ import polars as pl
 
 from moodwatch.models.superdiversity.sampling import Pool, ranks
 from moodwatch.storage import superdiversity as stored
-from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
@@ -98,6 +97,6 @@ def _size(workspace: Workspace) -> int:
 def _window(
     workspace: Workspace, columns: Sequence[str], first: date, last: date
 ) -> Iterator[pl.DataFrame]:
-    pipeline = stored_pipeline(current_definitions(workspace.store))
+    pipeline = stored_pipeline(workspace.store)
     for posts in read_posts(workspace.archive.snapshot(), pipeline, columns, first, last):
         yield posts.with_columns(first_day=first, last_day=last)

@@ -63,7 +63,7 @@ class Evidence:
     def __init__(self, workspace: Workspace, figures: Figures, *, with_text: bool) -> None:
         self._figures = figures
         self._snapshot = workspace.archive.snapshot()
-        self._pipeline = stored_pipeline(figures.definitions, workspace.store)
+        self._pipeline = stored_pipeline(workspace.store, figures.definitions)
         self._verdicts = in_force(workspace.store).values()
         self._columns = (*RECOUNT_COLUMNS, *(("id", "text") if with_text else ()))
         self._days: dict[date, tuple[pl.DataFrame, pl.Series]] = {}

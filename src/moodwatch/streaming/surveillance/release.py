@@ -16,8 +16,10 @@ from moodwatch.storage.releases import MANIFESTS, Manifest
 from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.verdicts import in_force
 from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.settle import first_open_day, settle
+from moodwatch.streaming.surveillance.methods import methods_paragraph
 from moodwatch.streaming.surveillance.monitor import check
 
 
@@ -27,6 +29,7 @@ def freeze(workspace: Workspace, note: str = "", last: date | None = None) -> in
     check(workspace)
     store, figures = workspace.store, Figures(workspace.store)
     definitions = figures.definitions
+    stored_pipeline(store, definitions).check_scorer()  # The manifest names the installed models.
     last = min(last or date.max, first_open_day(workspace, definitions.timezone) - DAY)
     days = [day for day in figures.days if day <= last]
     if not (days and definitions.topics):
@@ -72,5 +75,6 @@ def freeze(workspace: Workspace, note: str = "", last: date | None = None) -> in
         ],
         revised_days=revised.height,
     )
+    manifest = structs.replace(manifest, methods=methods_paragraph(manifest))
     tables = {"daily": daily, "monthly": monthly_table(daily), "revisions": revised}
     return releases.add(store, manifest, tables, after=previous)

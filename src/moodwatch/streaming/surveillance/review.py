@@ -108,7 +108,7 @@ def _check_archived(figures: Figures, verdict: Verdict) -> None:
 
 def _without(workspace: Workspace, figures: Figures, verdict: Verdict) -> pl.DataFrame:
     store, series = workspace.store, figures.definitions.topics[verdict.topic].series
-    pipeline, snapshot = stored_pipeline(figures.definitions), workspace.archive.snapshot()
+    pipeline, snapshot = stored_pipeline(store, figures.definitions), workspace.archive.snapshot()
     posts = pl.concat(read_posts(snapshot, pipeline, RECOUNT_COLUMNS, verdict.day, verdict.day))
     cells = counted_cells(posts, pipeline, [*in_force(store).values(), verdict]).filter(
         series=series

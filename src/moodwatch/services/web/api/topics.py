@@ -7,7 +7,7 @@ import polars as pl
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
-from moodwatch.services.preview import preview_topic, with_topic
+from moodwatch.services.preview import compare, with_topic
 from moodwatch.services.web.answers import Routes, columns
 from moodwatch.services.web.api.series import Number
 from moodwatch.services.web.site import Day, Here, Name
@@ -71,8 +71,8 @@ def topics(site: Here) -> list[TopicVersion]:
 def try_query(site: Here, trial: Trial) -> Comparison:
     """Try a query on up to two million archived posts. Nothing is changed."""
     with site.heavy() as workspace:
-        it = preview_topic(workspace, trial.name, trial.query, trial.first, trial.last)
-    return Comparison(it.kept, it.gained, it.lost, it.days, it.examples)
+        it = compare(workspace, trial.name, trial.query, trial.first, trial.last)
+    return Comparison(it.kept, it.gained, it.lost, it.day_table, it.example_table)
 
 
 @routes.post("/topics")

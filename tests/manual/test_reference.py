@@ -3,23 +3,14 @@
 import os
 import re
 import shlex
-from pathlib import Path
 
 import click
 import msgspec
-import pytest
+from manual.pages import ROOT, each_page, examples
 
 import moodwatch
 from moodwatch.config.section import Section
 from moodwatch.services.cli import main
-
-ROOT = Path(__file__).parent.parent
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def contexts(command=main, name="moodwatch", parent=None):
@@ -67,18 +58,10 @@ def test_example_configurations_load(page, tmp_path):
 
 
 @each_page
-def test_example_commands_have_real_names_and_flags(page):
+def test_commands_in_running_text_have_real_names_and_flags(page):
     commands = {it.command_path: it.command for it in contexts()}
-    lines = "\n".join(examples(page, "sh")).replace("\\\n", " ")
-    for line in re.findall(r"^moodwatch [^\n]*", lines, re.MULTILINE):
-        words = shlex.split(line, comments=True)
+    for line in re.findall(r"`(moodwatch [a-z][^`]*)`", page.read_text()):
+        words = shlex.split(line)
         command = commands.get(" ".join(words[:3])) or commands[" ".join(words[:2])]
         known = {flag for it in command.params for flag in (*it.opts, *it.secondary_opts)}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
-
-
-def test_the_first_python_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (example,) = examples(ROOT / "docs/first-archive.md", "python")
-    exec(example, names := {})
-    assert names["index"]["posts"].tolist() == [2]
