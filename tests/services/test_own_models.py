@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from moodwatch import MoodwatchError
-from moodwatch.models.sentiment import LABELS, baselines
+from moodwatch.models.sentiment import LABELS, baselines, load_model
 from moodwatch.models.sentiment.recipe import FineTuning, Recipe
 from moodwatch.services.evaluation import evaluate
 from moodwatch.services.sentiment import models_in_use, score
@@ -258,3 +258,35 @@ def test_a_teacher_without_transformers_prints_the_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(MoodwatchError, match=r"\[train\]"):
         distil("any", "out", "en")
+
+
+def test_a_word_encoder_lets_a_word_learn_from_its_like(language_model, tmp_path):
+    """`lately` is seen once, and the encoder reads it as it reads `blorp`."""
+    model = transformers.AutoModel.from_pretrained(language_model)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(language_model)
+    table, (twin, original) = (
+        model.get_input_embeddings().weight,
+        (tokenizer.convert_tokens_to_ids(it) for it in ("lately", "blorp")),
+    )
+    table.data[twin] = table.data[original]
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path / "encoder")
+    rare = pd.DataFrame({"text": ["lately quexy"], "label": "neutral"})
+    data = pd.concat([JARGON[~JARGON["text"].str.contains("lately")], rare])
+    recipe = Recipe(
+        buckets=100,
+        from_scratch=True,
+        min_count=1,
+        epochs=10,
+        word_encoder=str(tmp_path / "encoder"),
+        encoder_dropout=0.9,
+    )
+    out = tmp_path / "model.safetensors"
+    train(data, out, "en", recipe=recipe)
+    vectors = load_model(out)
+    rows = vectors.weights.words.to_vectors()[1:]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    words = vectors.words.to_list()
+    nearest = np.argsort(-rows @ rows[words.index("lately")])[:2]
+    assert {words[it] for it in nearest} == {"lately", "blorp"}
+    assert score(["the bus is lately now"], model=out)["negative"][0] > 0.9

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +29,6 @@ from moodwatch.services.labelled import (
     read_labelled,
 )
 from moodwatch.services.loose_posts import passing_pseudonyms, read_loose_posts
-from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
@@ -38,6 +38,7 @@ from moodwatch.text.tokens import tokenise
 
 if TYPE_CHECKING:
     import pandas as pd
+    from torch import Tensor
 
 SAMPLE = 100_000
 _HELD_OUT = 2_000  # At most, and at most a tenth of the posts.
@@ -164,9 +165,18 @@ class _Student:
             log.info("Epoch %d of %d: loss %.4f", epoch, self.recipe.epochs, loss)
             losses.append(loss)
 
-        network = fit(Network, examples, self.recipe, self.base, record)
+        network = fit(Network, examples, self.recipe, self.base, record, _meanings(self.recipe))
         write_weights(network.export(self.languages), out)
         return losses
+
+
+def _meanings(recipe: Recipe) -> Callable[[pl.Series], "Tensor"] | None:
+    if not recipe.word_encoder:
+        return None
+    _require("transformers")
+    from moodwatch.models.sentiment.teacher import fetch, word_meanings
+
+    return partial(word_meanings, fetch(recipe.word_encoder))
 
 
 def _student(
@@ -210,7 +220,7 @@ def _batches_of(posts: "Inputs | None", config: Config) -> Iterator[pl.DataFrame
             yield batch.select("text", "lang", text_key=text_keys(tokenise(batch["text"])))
         return
     with open_workspace(config) as workspace:
-        pipeline = stored_pipeline(current_definitions(workspace.store))
+        pipeline = stored_pipeline(workspace.store)
         yield from read_posts(workspace.archive.snapshot(), pipeline, ["text", "lang", "text_key"])
 
 

@@ -18,10 +18,9 @@ from moodwatch.models.sentiment.teacher import (
     encode,
     load,
     load_tokenizer,
-    mixed_precision,
     with_placeholders,
 )
-from moodwatch.models.sentiment.training import best_device, warm_then_decay
+from moodwatch.models.sentiment.training import best_device, mixed_precision, warm_then_decay
 from moodwatch.models.sentiment.weights import LABELS
 
 _ADAPTING_BATCH, _ADAPTING_RATE = 768, 5e-5

@@ -10,6 +10,8 @@ from moodwatch.models.sentiment.forms import Spellings, Vocabulary
 from moodwatch.models.sentiment.recipe import Recipe
 from moodwatch.models.sentiment.weights import LABELS, Table, Weights
 
+_TEXTS_IN_CACHE = 512  # A processor trains much faster on this many at a time.
+
 
 class Classifier(nn.Module):
     """A form's vector is its own row, or row 0 if it has none, plus the mean of its grams' rows.
@@ -30,9 +32,17 @@ class Classifier(nn.Module):
         self._add_readers(vector, hidden)
         self.head = nn.Linear(4 * hidden, head)
         self.output = nn.Linear(head, len(LABELS))
-        self.dropout = nn.Dropout(recipe.dropout)
+        self.meaning: nn.Linear | None = None
         for table in (self.words, self.grams):
             nn.init.normal_(table.weight, std=0.01)
+
+    def add_meanings(self, meanings: Tensor) -> None:
+        """Add to each known form's vector a learnt projection of its row of `meanings`."""
+        centred = meanings - meanings.mean(dim=0)
+        scaled = centred / centred.norm(dim=1).mean().clamp(min=1e-9)
+        self.meanings = nn.Buffer(nn.functional.pad(scaled, (0, 0, 1, 0)), persistent=False)
+        self.meaning = nn.Linear(meanings.shape[1], self.words.embedding_dim, bias=False)
+        nn.init.zeros_(self.meaning.weight)
 
     def encode(self, forms: Spellings) -> tuple[Tensor, Tensor]:
         """Each form's row and its grams' rows, on the network's device."""
@@ -44,20 +54,33 @@ class Classifier(nn.Module):
         """The vectors of encoded forms."""
         if self.training:
             rows = rows * _survivors(rows, self.recipe.spelling_dropout)
-        vectors: Tensor = self.words(rows) + self.grams(grams)
+        own: Tensor = self.words(rows)
+        if self.meaning:
+            if self.training:
+                own = own * (_survivors(rows, self.recipe.encoder_dropout) | (rows == 0))[:, None]
+            own = own + self.meaning(self.meanings[rows])
+        vectors: Tensor = own + self.grams(grams)
         return vectors
 
     def forward(self, rows: Tensor, grams: Tensor, ids: Tensor, lengths: Tensor) -> Tensor:
         """Logits. Text `n` is the encoded forms `ids[n, :lengths[n]]`, and is not empty."""
         used, ids = torch.unique(ids, return_inverse=True)
-        vectors = self.dropout(nn.functional.embedding(ids, self.embed(rows[used], grams[used])))
+        table = self.embed(rows[used], grams[used])
+        vectors = nn.functional.embedding(ids, table)
         if self.training:
             vectors = vectors * _survivors(ids, self.recipe.word_dropout)[..., None]
+            # A text loses the same coordinates in all its words.
+            vectors = vectors * self._dropout(vectors.new_ones(len(ids), 1, table.shape[1]))
         lengths = lengths[:, None, None]
         places = torch.arange(ids.shape[1], device=ids.device)[None, :, None]
-        features = torch.cat(self._read(vectors, places, lengths), dim=1)
-        logits: Tensor = self.output(self.head(self.dropout(features)).relu())
+        step = _TEXTS_IN_CACHE if ids.is_cpu else len(ids)
+        parts = zip(torch.split(vectors, step), torch.split(lengths, step), strict=True)
+        features = torch.cat([torch.cat(self._read(it, places, n), dim=1) for it, n in parts])
+        logits: Tensor = self.output(self.head(self._dropout(features)).relu())
         return logits
+
+    def _dropout(self, values: Tensor) -> Tensor:
+        return nn.functional.dropout(values, self.recipe.dropout, self.training)
 
     @abstractmethod
     def _add_readers(self, vector: int, hidden: int) -> None: ...
@@ -104,10 +127,13 @@ class Network(Classifier):
 
     @torch.no_grad()
     def export(self, languages: tuple[str, ...]) -> Weights:
-        """The weights for scoring, with each known form's grams folded into its row."""
+        """The weights for scoring, with each known form's grams and meaning folded into its row."""
         words = self.words.weight + self._spelling_vectors()
+        if self.meaning:
+            words += self.meaning(self.meanings)
         layers = {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
         del layers["words.weight"]
+        layers.pop("meaning.weight", None)
         grams = Table.quantise(layers.pop("grams.weight")[1:])
         return Weights(
             languages, self.vocabulary_text, Table.quantise(words.cpu().numpy()), grams, layers

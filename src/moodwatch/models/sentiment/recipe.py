@@ -40,6 +40,9 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     vector_size: Width = 64
     hidden_size: Width = 32
     head_size: Annotated[int, Meta(gt=0, multiple_of=64)] = 64
+    # A sentence encoder on Hugging Face, or in a folder. Its reading of each word goes into the
+    # word's vector, so that rare words learn from common ones, and one language from another.
+    word_encoder: str | None = None
     # The optimiser.
     epochs: Count = 5
     batch_size: Count | None = None  # By default it grows with the number of examples.
@@ -48,6 +51,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dropout: Share = 0.2
     word_dropout: Share = 0.08  # A token is blanked.
     spelling_dropout: Share = 0.1  # A known word is read by its spelling alone.
+    encoder_dropout: Share = 0.5  # A known word is read by its spelling and the encoder alone.
     seed: Annotated[int, Meta(ge=0)] = 0
     teacher: FineTuning = FineTuning()
 

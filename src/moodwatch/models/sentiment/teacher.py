@@ -16,7 +16,7 @@ from torch import Tensor
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment.examples import halves
-from moodwatch.models.sentiment.training import best_device
+from moodwatch.models.sentiment.training import best_device, mixed_precision
 from moodwatch.models.sentiment.weights import LABELS, Matrix
 
 OnProgress: TypeAlias = Callable[[str, int, int], object]
@@ -104,6 +104,20 @@ def load_teacher(folder: Path, classes: Sequence[str] = ()) -> Teacher:
     return Teacher(load_tokenizer(folder), [model], meanings)
 
 
+def word_meanings(folder: Path, words: pl.Series) -> Tensor:
+    """For each word, the mean of a sentence encoder's last states when it reads the word alone."""
+    tokenizer, (model, _) = load_tokenizer(folder), load(folder, "AutoModel")
+    meanings = torch.empty(len(words), model.config.hidden_size)
+    lengths = torch.tensor([len(ids) for ids in tokenizer(words.to_list())["input_ids"]])
+    with torch.no_grad(), mixed_precision():
+        for rows in torch.split(lengths.argsort(stable=True), 8 * BATCH):
+            inputs = encode(tokenizer, words.gather(rows.numpy()))
+            mask = inputs["attention_mask"][..., None]
+            states = model(**inputs).last_hidden_state.float()
+            meanings[rows] = ((states * mask).sum(dim=1) / mask.sum(dim=1)).cpu()
+    return meanings
+
+
 def load(folder: Path, kind: str, **settings: Any) -> tuple[Any, bool]:
     """The model as a `kind` of transformers' own, and whether the folder lacked part of it."""
     with _blamed("the teacher cannot be loaded"):
@@ -145,12 +159,6 @@ def encode(tokenizer: Any, texts: pl.Series) -> dict[str, Tensor]:
         texts.to_list(), padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
     )
     return dict(inputs.to(best_device()))
-
-
-def mixed_precision() -> torch.autocast:
-    """A context in which a GPU that is able to works in 16 bits."""
-    enabled = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(best_device().type, torch.bfloat16, enabled=enabled)
 
 
 @contextmanager

@@ -28,6 +28,15 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def mixed_precision() -> torch.autocast:
+    """A context in which a GPU or processor that is able to works in 16 bits."""
+    if torch.cuda.is_available():
+        enabled = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        enabled = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(best_device().type, torch.bfloat16, enabled=enabled)
+
+
 def warm_then_decay(
     optimiser: torch.optim.Optimizer, steps: int, warm_up: float = _WARM_UP
 ) -> torch.optim.lr_scheduler.LambdaLR:
@@ -43,8 +52,12 @@ def fit(
     recipe: Recipe,
     base: Weights | None = None,
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None,
+    meanings: Callable[[pl.Series], Tensor] | None = None,
 ) -> Kind:
-    """Train on the output of `to_examples`, from `base` or from nothing."""
+    """Train on the output of `to_examples`, from `base` or from nothing.
+
+    `meanings` gives a vector for each word, from the recipe's `word_encoder`.
+    """
     torch.manual_seed(recipe.seed)
     device = best_device()
     forms = to_forms(tokenise(examples["text"]))
@@ -52,7 +65,10 @@ def fit(
     repeats = examples["repeats"].to_numpy() * (sizes > 0)
     if not repeats.any():
         raise MoodwatchError("there is no labelled text to train on")
-    network = kind(_choose_vocabulary(forms, repeats, recipe, base), recipe, base).to(device)
+    network = kind(_choose_vocabulary(forms, repeats, recipe, base), recipe, base)
+    if meanings:
+        network.add_meanings(meanings(network.vocabulary.spellings.to_series()))
+    network.to(device)
 
     rows, grams = network.encode(forms.distinct)
     ids, starts, lengths, targets, epoch_examples = (
@@ -78,8 +94,9 @@ def fit(
     for epoch in range(1, recipe.epochs + 1):
         total = torch.zeros((), device=device)
         for batch, longest in _batches(epoch_examples, lengths, batch_size):
-            logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
-            loss = torch.nn.functional.cross_entropy(logits, targets[batch], reduction="sum")
+            with mixed_precision():
+                logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
+                loss = torch.nn.functional.cross_entropy(logits, targets[batch], reduction="sum")
             optimiser.zero_grad()
             torch.autograd.backward(loss / batch_size)
             optimiser.step()
