@@ -25,8 +25,8 @@ stack: .venv/full
 	deploy/local/install
 	PYTHONPATH=tests $(BIN)/python -m stack
 
-BENCHMARKS := sentiment run shapes endurance ingest places soak detector explanations dashboard \
-	cluster attitudes superdiversity superdiversity_speed bots features words correlation
+BENCHMARKS := sentiment run shapes interfaces endurance ingest places soak detector explanations \
+	dashboard cluster attitudes superdiversity superdiversity_speed bots features words correlation
 
 benchmarks: .venv/full
 	deploy/local/install

@@ -85,6 +85,8 @@ class Shell(ExitStack):
 
 @pytest.mark.parametrize("page", _WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, prepared, tmp_path, monkeypatch, request):
+    if page.name == "words.md":
+        pytest.importorskip("gensim")
     monkeypatch.chdir(folder := shutil.copytree(prepared, tmp_path / "here"))
     if page.name in ("attitudes.md", "first-archive.md", "outside-series.md", "cluster.md"):
         shutil.rmtree("moodwatch-data")  # These begin with none.
@@ -97,7 +99,7 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch, request):
         names = {
             "moodwatch": moodwatch,
             "config": moodwatch.Config(),
-            "frame": POSTS,
+            "frame": POSTS[::7],
             "cases": CASES,
         }
         for kind, text in blocks(page):

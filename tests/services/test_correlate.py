@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,9 +12,9 @@ import moodwatch
 from moodwatch import Config, MoodwatchError
 from moodwatch.config.outside import Outside
 from moodwatch.index.correlation import false_discovery_rates, spearman
-from moodwatch.services.correlate import correlate, heat_map, policy_dates
+from moodwatch.services.correlate import correlate, heat_map
 from moodwatch.sources.files import InputFile
-from moodwatch.sources.outside import read_series
+from moodwatch.sources.outside import read_events, read_series
 
 DAYS = pd.date_range("2024-03-01", periods=30)
 COUNTS = np.random.default_rng(0).permutation(30) + 1
@@ -152,7 +153,7 @@ def test_policy_dates_are_found_beside_the_configuration(tmp_path):
         "date,event,region\n23/03/2020,Lockdown,\n16/03/2020,Advice,N\n"
     )
     (tmp_path / "c.toml").write_text('[outside]\nevents = "dates.csv"\n')
-    assert policy_dates(Config.load(tmp_path / "c.toml")).rows() == [
+    assert read_events(Path(Config.load(tmp_path / "c.toml").outside.events), None).rows() == [
         (date(2020, 3, 16), "Advice", "N"),
         (date(2020, 3, 23), "Lockdown", None),
     ]

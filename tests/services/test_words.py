@@ -6,18 +6,23 @@ import pandas as pd
 import polars as pl
 import pytest
 from accounts import WORDS
-from gensim.models import FastText, KeyedVectors
-from gensim.models.fasttext import save_facebook_model
 from hypothesis import given
 from hypothesis import strategies as st
 
 import moodwatch
 from moodwatch import Config, MoodwatchError
-from moodwatch.models.words import queries, word2vec
+from moodwatch.models.words import queries
 from moodwatch.models.words.vectors import Vectors, stability
 from moodwatch.services import words
 from moodwatch.text.query import parse
 from moodwatch.text.terms import FOLD_ALL
+
+pytest.importorskip("gensim", reason="the words extra needs Python 3.11 to 3.13")
+
+from gensim.models import FastText, KeyedVectors
+from gensim.models.fasttext import save_facebook_model
+
+from moodwatch.models.words import word2vec
 
 CLIMATE = ["climate", "carbon", "solar", "emissions", *WORDS[100:125]]
 VIRUS = ["vaccine", "dose", *WORDS[130:155]]

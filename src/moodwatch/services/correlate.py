@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import polars as pl
@@ -22,7 +21,7 @@ from moodwatch.models.bots.emotions import EMOTIONS
 from moodwatch.services.exports import index_tables
 from moodwatch.services.heat_map import to_svg
 from moodwatch.services.inputs import Inputs, open_inputs
-from moodwatch.sources.outside import read_events, read_series
+from moodwatch.sources.outside import read_series
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.emotions import daily_emotions
 
@@ -66,13 +65,6 @@ def correlate(
 def heat_map(table: "pd.DataFrame") -> str:
     """What `correlate` returned, as an SVG picture."""
     return to_svg(pl.from_pandas(table))
-
-
-def policy_dates(config: Config) -> pl.DataFrame:
-    """`day`, `label` and `region` (null for everywhere), from the file that the settings name."""
-    if config.outside.events is None:
-        return pl.DataFrame(schema={"day": pl.Date, "label": pl.String, "region": pl.String})
-    return read_events(Path(config.outside.events).expanduser(), config.outside.date_order)
 
 
 def daily_indices(

@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import sys
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ try:
     from gensim.models import KeyedVectors, Word2Vec
     from gensim.models.fasttext import load_facebook_vectors
 except ImportError as error:
+    if sys.version_info >= (3, 14):
+        raise MoodwatchError("this needs gensim, and so Python 3.11 to 3.13") from error
     raise MissingExtraError("words") from error
 
 MAX_TRAINED_WORDS = 50_000

@@ -42,7 +42,8 @@ class Site:
     _heavy: BoundedSemaphore = field(default_factory=lambda: BoundedSemaphore(_HEAVY_AT_ONCE))
 
     def __post_init__(self) -> None:
-        file, order = self.workspace.config.outside.events, self.workspace.config.date_order
+        config = self.workspace.config
+        file, order = config.outside.events, config.outside.date_order or config.date_order
         self.events = read_events(Path(file).expanduser(), order) if file else pl.DataFrame()
 
     @cached_property
