@@ -369,3 +369,11 @@ def test_a_release_describes_its_methods(run, config, tmp_path):
     facts = json.loads(manifest.read_text())
     wanted = ("3,600 distinct posts", "joy: love", "Europe/Rome", f"{facts['models']['en']} for en")
     assert [it for it in wanted if it not in facts["methods"]] == []
+
+
+@pytest.mark.parametrize(("hour", "alerts"), [("00", []), ("17", ["volume"])])
+def test_an_archive_cut_at_another_midnight_raises_no_alert(run, hour, alerts):
+    """Its authors post by day only, so a long silence alone shows nothing."""
+    posts = [post for post in archive() if "09" <= post["time"][11:13] < "18"]
+    report = run([*posts, posts[0] | {"time": f"{FIRST + timedelta(DAYS)}T{hour}:20Z"}])
+    assert report.alerts["measure"].tolist() == alerts

@@ -14,6 +14,7 @@ from moodwatch.index.days import DAY, start_of
 _FULL_SHARE = 0.95  # A live day that lost less than this counts as whole.
 _LONG_SILENCE_S = 4 * 3600
 _BUSY_SHARE = 0.75
+_FEWEST_DAYS = 8  # To know at what hours the files usually have rows.
 
 
 class Collected(NamedTuple):
@@ -29,8 +30,7 @@ def calendar(days: Sequence[date], sources: Sequence[Collected], zone: str) -> p
 
     A file vouches for any day on which it has a row; a feed only for the time it was connected.
     """
-    bounds = [*days, days[-1] + DAY] if days else [date.fromordinal(2)]
-    edges = np.array([start_of(day, zone).timestamp() for day in bounds], np.int64)
+    edges = _edges(days, zone)
 
     def seconds(*, live: bool, covers_topic: bool) -> NDArray[np.int64]:
         chosen = [it.spans for it in sources if (it.live, it.covers_topic) == (live, covers_topic)]
@@ -55,6 +55,30 @@ def was_connected(sources: Sequence[Collected], start: float, end: float) -> boo
     spans = [it.spans for it in sources if it.live and it.covers_topic]
     seconds = seconds_between(merge(np.concatenate([NO_SPANS, *spans])), np.array([start, end]))
     return bool(seconds[0] >= _FULL_SHARE * (end - start))
+
+
+def fragments(days: Sequence[date], sources: Sequence[Collected], zone: str) -> list[date]:
+    """The first and last day, if collection begins after or ends before most of a usual day's
+    rows: a download that was cut at another zone's midnight, say. Their volume says nothing.
+    """
+    if len(days) < _FEWEST_DAYS:
+        return []
+    spans, edges = merge(np.concatenate([it.spans for it in sources])), _edges(days, zone)
+    between = edges[1:-1]
+
+    def share_before(offset: int) -> float:
+        cuts = np.minimum(between[:-1] + offset, between[1:])
+        parts = seconds_between(spans, np.sort(np.r_[between, cuts]))
+        return float(parts[::2].sum() / max(parts.sum(), 1))
+
+    begins_late = share_before(spans[0, 0] - edges[0]) > 0.5
+    ends_early = share_before(spans[-1, 1] - edges[-2]) < 0.5
+    return [days[0]] * begins_late + [days[-1]] * ends_early
+
+
+def _edges(days: Sequence[date], zone: str) -> NDArray[np.int64]:
+    bounds = [*days, days[-1] + DAY] if days else [date.fromordinal(2)]
+    return np.array([start_of(day, zone).timestamp() for day in bounds], np.int64)
 
 
 def _cut_short(spans: Spans, edges: NDArray[np.int64]) -> NDArray[np.bool_]:

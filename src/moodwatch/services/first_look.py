@@ -1,6 +1,7 @@
 """`run --preview`: how the start of each file would be read. Nothing is stored."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -49,6 +50,6 @@ def first_rows(inputs: Inputs, config: Config, rows: int = ROWS) -> pl.DataFrame
                     )
                     bad = batch.rejected.select(rejected=pl.format("line {}: {}", "line", "reason"))
                     both = pl.concat([posts, bad], how="diagonal")
-                    tables.append(both.select(pl.lit(file.name).alias("file"), *_SHOWN))
+                    tables.append(both.select(pl.lit(Path(file.name).name).alias("file"), *_SHOWN))
                     break
     return pl.concat(tables) if tables else pl.DataFrame(schema=["file", *_SHOWN])

@@ -29,6 +29,7 @@ def show(table: pl.DataFrame, *, header: bool = True, err: bool = False) -> None
     # Control characters in a post must not reach the terminal.
     shown = table.with_columns(pl.col(pl.String).str.replace_all(r"\p{Cc}", " "))
     shown = shown.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round(3))
+    shown = shown.with_columns(pl.selectors.datetime().dt.to_string("%Y-%m-%d %H:%M:%S%:z"))
     with pl.Config(
         tbl_rows=-1,
         tbl_cols=-1,

@@ -113,7 +113,8 @@ def review(
     chosen = {"accept": accept, "impute": impute, "exclude": details["texts"] or details["authors"]}
     actions: list[Any] = [action for action, given in chosen.items() if given]
     if day and len(actions) == 1 and undo is None:
-        print_table(pl.from_pandas(surveillance.review(day.date(), actions[0], config, **details)))
+        effect = pl.from_pandas(surveillance.review(day.date(), actions[0], config, **details))
+        print_table(effect.with_columns(pl.col("verdict").cast(pl.Int64)))
     elif day or actions or (undo and details["preview"]):
         raise click.ClickException(
             "give a DAY with one of --accept, --exclude-text, --exclude-author and --impute, "

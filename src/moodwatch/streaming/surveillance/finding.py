@@ -10,6 +10,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.index.baseline import WARM_UP_DAYS, Floats
+from moodwatch.index.calendar import fragments
 from moodwatch.index.days import DAY
 from moodwatch.index.detector import threshold
 from moodwatch.index.incidents import incidents
@@ -30,7 +31,8 @@ def closed_day_alerts(figures: Figures, before: date, false_alerts_per_year: flo
     if len(days) <= WARM_UP_DAYS or not figures.definitions.topics:
         return []
     tables = figures.tables(list(figures.definitions.topics), last=days[-1], spreads=True)
-    table = pl.concat(_watched(figures.definitions, it) for it in tables)
+    cut = fragments(figures.days, figures.collected(), figures.definitions.timezone)
+    table = pl.concat(_watched(figures.definitions, it, cut) for it in tables)
     watched = [score(table, measure, days) for measure in _measures(table)]
     pairs = zip(watched, limits(watched, false_alerts_per_year), strict=True)
     return _fold_regions([alert for scored, limit in pairs for alert in _alerts(scored, limit)])
@@ -58,10 +60,11 @@ def open_day_alerts(figures: Figures, reached: float, false_alerts_per_year: flo
     return [replace(it, state="provisional") for each in watched for it in _alerts(each, limit)]
 
 
-def _watched(definitions: Definitions, index: pl.DataFrame) -> pl.DataFrame:
-    """The index, without what an earlier definition or fit gave: that is another series."""
+def _watched(definitions: Definitions, index: pl.DataFrame, cut: list[date]) -> pl.DataFrame:
+    """The index, without days that were `cut`, or what an earlier definition or fit gave."""
+    is_current = pl.col("definition").is_in(list(definitions.series))
     return index.with_columns(
-        pl.when(pl.col("definition").is_in(list(definitions.series))).then("status"),
+        pl.when(is_current, ~pl.col("day").is_in(cut)).then("status"),
         pl.when(pl.col("attitude_fit") != EARLIER_FIT).then("tendency"),
     ).select(_NEEDED)
 
