@@ -119,3 +119,8 @@ def test_a_topic_preview_foretells_the_change(cli, file):
         assert trial.table[f"proposed_{name}"].equals(after[name])
     stay, gained, lost = (file.read_text().count(it) for it in ("energy", "rent", "pass"))
     assert f"{stay} stay, {gained} gained, {lost} lost" in trial.stderr
+
+
+def test_an_argument_that_the_locale_cannot_read_gets_one_line(cli, file):
+    refused = cli("run", file, "--topic", "a=caf\udcc3\udca9", ok=False)
+    assert "is not text in this locale" in refused.stderr

@@ -140,7 +140,7 @@ def test_a_cut_array_loses_its_last_item_only(tmp_path):
 
 
 def test_deep_nesting_costs_one_row(tmp_path):
-    deep = json.dumps(tweet_v1(2, "deep"))[:-1] + ', "x": ' + "[" * 10**5 + "]" * 10**5 + "}"
+    deep = json.dumps(tweet_v1(2, "deep"))[:-1] + ', "x": ' + "[" * 10**6 + "]" * 10**6 + "}"
     (path := tmp_path / "posts.jsonl").write_text(lines(tweet_v1(1, "fine"), deep))
     assert read_batch(path).rejected["reason"].to_list() == ["the JSON is nested too deeply"]
 

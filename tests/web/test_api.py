@@ -116,12 +116,11 @@ def test_a_bad_query_changes_nothing(client):
 
 def test_a_preview_of_a_large_archive_takes_its_latest_days(stored, monkeypatch):
     monkeypatch.setattr(preview, "MAX_POSTS", 1000)
-    with open_workspace(stored) as workspace:
-        trial = preview.preview_topic(workspace, "new", "*")
-        assert 700 < trial.gained <= 1000
-        assert trial.days["day"][-1] == date(2024, 4, 19)
-        with pytest.raises(moodwatch.MoodwatchError, match=f"begin on {trial.days['day'][0]}"):
-            preview.preview_topic(workspace, "new", "*", date(2024, 3, 1))
+    trial = moodwatch.preview_topic("new", "*", stored)
+    assert 700 < trial.gained <= 1000
+    assert trial.day_table["day"][-1] == date(2024, 4, 19)
+    with pytest.raises(moodwatch.MoodwatchError, match=f"begin on {trial.day_table['day'][0]}"):
+        moodwatch.preview_topic("new", "*", stored, first=date(2024, 3, 1))
 
 
 def test_a_release_lists_its_revisions_and_serves_its_files(client):

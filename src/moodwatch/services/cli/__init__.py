@@ -30,6 +30,10 @@ class _Commands(click.Group):
             raise
         except (MoodwatchError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[:80]!a} is not text in this locale: use UTF-8, or set PYTHONUTF8=1"
+            ) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
