@@ -34,6 +34,10 @@ def prepare(data, scratch):
     ).write_csv(scratch / "later.csv")
     long = posts.group_by(row // 40).agg(pl.exclude("text").first(), pl.col("text").str.join(" "))
     long.select(columns.values()).write_csv(scratch / "long.csv")
+    (scratch / "small").mkdir()
+    for number, some in enumerate(posts.iter_slices(500)):
+        named = some.rename({"id": "tweet_id", "time": "date"})
+        named.write_csv(scratch / f"small/{number:03}.csv")
     posts.write_ndjson(scratch / "posts.jsonl")
     words = posts["text"].str.to_lowercase().str.extract_all(r"\b[a-z]{5,}\b").explode()
     common = words.value_counts(sort=True)["text"][100:1100].to_list()
@@ -79,6 +83,7 @@ def main(data, scratch):
             scratch / "sides.toml",
         ],
         "posts 40 times as long": [scratch / "long.csv", *english],
+        "556 small files": [scratch / "small", *english],
         "JSON Lines": [scratch / "posts.jsonl", *english],
         "language detected": london(data),
     }

@@ -60,7 +60,9 @@ def test_only_tombstones_of_posts_expire(config):
         store.apply(tombstones.add(Change(), Erasures(posts=("1",), authors=("b",))))
         for days, left in (0, []), (1, []), (31, ["1"]):
             tombstones.finish(store, tombstones.pending(store), time.time() + days * 86_400)
-            assert tombstones.survivors(store, posts)["id"].to_list() == left
+            assert (
+                posts.filter(tombstones.survives(store, posts, Erasures()))["id"].to_list() == left
+            )
             assert bool(tombstones.pending(store)) == (days == 0)
 
 

@@ -239,3 +239,47 @@ def test_a_damaged_or_newer_archive_file_is_named(file, config):
     part.write_bytes(part.read_bytes()[:999])
     with pytest.raises(mw.MoodwatchError, match=f"{part.name} is missing or damaged"):
         mw.export_posts(config)
+
+
+def test_many_small_files_each_keep_their_own_reading_and_account(tmp_path, config):
+    """They are decoded and committed together, and must come out as if run one by one."""
+    (folder := tmp_path / "dumps").mkdir()
+    for number in range(14):
+        posts = POSTS[number * 10 : number * 10 + 12]
+        bad = [posts[0] | {"time": f"never {number}"}] * (number % 3)
+        write_posts(folder / f"{number:02}.csv", [*posts, *bad])
+    rounded = [post | {"id": "1712345678901230000"} for post in POSTS[200:220]]
+    write_posts(folder / "ruined.csv", rounded)
+    (folder / "same.jsonl").write_text("\n".join(map(json.dumps, POSTS[130:160])))
+    (folder / "titles.csv").write_text("time,text\n")
+    (folder / "untimed.csv").write_text("time,text\n2024-03-02 10:00,rent with no zone\n")
+    dated = tmp_path / "dated"
+    dated.mkdir()
+    (dated / "uk.csv").write_text("date,text\n02/03/2024,rent here\n13/03/2024,rent there\n")
+    (dated / "us.csv").write_text("date,text\n03/04/2024,rent now\n03/14/2024,rent then\n")
+
+    def outcome(name, *runs):
+        own = config.replace(data=str(tmp_path / name), keep="rent OR green")
+        for inputs in runs:
+            mw.run(inputs, own)
+        with open_workspace(own) as workspace:
+            covered = [
+                (source, spans.tolist()) for source, spans in sources.coverage(workspace.store)
+            ]
+        return covered, mw.export_index(own).to_csv(), mw.export_rejected(own).to_csv()
+
+    files = [*sorted(folder.iterdir()), *sorted(dated.iterdir())]
+    assert outcome("together", folder, dated) == outcome("apart", *files)
+
+
+@pytest.mark.parametrize("bad", ["a,b\n1,2\n", "time,text\nnever,hello\n"])
+def test_a_bad_file_among_many_is_named_and_those_before_it_are_kept(tmp_path, config, bad):
+    (folder := tmp_path / "dumps").mkdir()
+    for number in range(30):
+        write_posts(folder / f"{number:02}.csv", POSTS[number * 10 : number * 10 + 10])
+    (folder / "20.csv").write_text(bad)
+    with pytest.raises(mw.MoodwatchError, match=r"20\.csv: "):
+        mw.run(folder, config)
+    assert totals(config)["posts"].sum() == 200
+    (folder / "20.csv").unlink()
+    assert mw.run(folder, config).account.kept == totals(config)["posts"].sum() == 290

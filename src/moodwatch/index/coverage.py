@@ -23,7 +23,8 @@ def merge(spans: Spans) -> Spans:
 
 def spans_around(times: pl.Series) -> Spans:
     """The quarter hours in which something happened."""
-    starts = (times.dt.epoch("s") // QUARTER_HOUR).unique().to_numpy() * QUARTER_HOUR
+    microseconds = times.drop_nulls().to_physical().to_numpy()
+    starts = np.unique(microseconds // (QUARTER_HOUR * 10**6)) * QUARTER_HOUR
     return merge(np.column_stack([starts, starts + QUARTER_HOUR]))
 
 

@@ -10,7 +10,9 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.services.inputs import Inputs, open_inputs
 from moodwatch.sources.account import Account
-from moodwatch.sources.posts import PostFile, check_mostly_good, reading_of
+from moodwatch.sources.owners import Owners
+from moodwatch.sources.pieces import decode, in_groups, pieces_of
+from moodwatch.sources.posts import TRIED_FILES, PostFile, check_mostly_good, reading_of
 from moodwatch.storage.workspace import KEY_VARIABLE
 from moodwatch.streaming.parallel import map_in_order
 from moodwatch.text.pseudonyms import Pseudonyms
@@ -32,21 +34,24 @@ def read_loose_posts(
     reading, zone = reading_of(config), config.timezone or "UTC"
     with open_inputs(inputs) as files:
         sources = [PostFile(file, reading, pseudonyms, zone, timed=False) for file in files]
-        for source in sources:
+        for source in sources[:TRIED_FILES]:
             source.check()
-        for source in sources:
-            account = Account()
-            with source.file.blamed():
-                for batch in map_in_order(source.decoder.decode, source.rows()):
+        groups = in_groups(piece for source in sources for piece in pieces_of(source))
+        account = Account()  # Of the file that is being read.
+        for group, batches in map_in_order(lambda group: (group, decode(group)), groups):
+            posts = pl.concat([batch.posts for batch in batches], rechunk=True)
+            keys = posts["key"]
+            is_new = pl.Series([key not in seen for key in keys.to_list()], dtype=pl.Boolean)
+            is_new &= keys.is_first_distinct()
+            seen.update(keys.to_list())
+            kept = Owners([batch.posts.height for batch in batches]).count(is_new)
+            for piece, batch, count in zip(group, batches, kept, strict=True):
+                if piece.error:
+                    raise piece.error
+                with piece.file.file.blamed():
                     check_mostly_good(batch, account)
-                    keys = batch.posts["key"]
-                    is_new = pl.Series(
-                        [key not in seen for key in keys.to_list()], dtype=pl.Boolean
-                    )
-                    posts = batch.posts.filter(is_new & keys.is_first_distinct())
-                    seen.update(posts["key"].to_list())
-                    repeated = len(keys) - posts.height
-                    account += batch.account + Account(kept=posts.height, repeated=repeated)
-                    yield posts
-            total += account
+                account += batch.account + Account(kept=count, repeated=batch.posts.height - count)
+                if piece.is_last:
+                    total, account = total + account, Account()
+            yield posts.filter(is_new)
     log.info("Rows: %s", total)

@@ -74,7 +74,7 @@ def run(
         pipeline = define(workspace, config)
         batch_run.withdraw(workspace, tasks, zone)
         account = _read(workspace, pipeline, tasks, on_progress)
-        rejected = pl.concat(sources.rejected(workspace.store, it.key)["reason"] for it in tasks)
+        rejected = sources.rejected(workspace.store, [task.key for task in tasks])["reason"]
         is_own = pl.col("topic").is_in(list(config.topics)).fill_null(True)
         report = RunReport(
             account,
@@ -115,16 +115,11 @@ def topic_table(
 def _read(
     workspace: Workspace, pipeline: Pipeline, tasks: list[batch_run.Task], on_progress: Progress
 ) -> Account:
-    account, before = Account(), 0
     total = sum(task.posts.file.size for task in tasks)
-
-    def advance(done: int) -> None:
-        on_progress("Reading", before + done, total)
-
     try:
-        for task in tasks:
-            account += batch_run.read_file(workspace, pipeline, task, advance).account
-            before += task.posts.file.size
+        account = batch_run.read_files(
+            workspace, pipeline, tasks, lambda done: on_progress("Reading", done, total)
+        )
     except MoodwatchError:
         _finish(workspace, on_progress)  # What was stored before the bad file is usable.
         raise

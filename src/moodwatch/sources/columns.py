@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 
 from moodwatch.errors import MoodwatchError
 
@@ -30,12 +30,18 @@ POST_ROLES = {
     "country_code": "country_code place_country_code geo.country_code",
     "profile": "profile_location user_location author_location location",
 }
+_LONGEST_NAME = 80  # A longer cell is no usual name, however it is padded.
 
 
 @lru_cache(maxsize=4096)
 def simplify(name: str) -> str:
     """A column's name as it is compared."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+@cache
+def _simplified(names: str) -> list[str]:
+    return list(map(simplify, names.split()))
 
 
 @dataclass(frozen=True)
@@ -56,8 +62,11 @@ class Roles:
 
     def assign(self, header: Sequence[str]) -> dict[str, int]:
         """The position of each role that the header has."""
-        exact = {name: place for place, name in reversed(list(enumerate(header)))}
-        simple = {simplify(name): place for place, name in reversed(list(enumerate(header)))}
+        cells = [it for it in enumerate(header) if self.named or len(it[1]) <= _LONGEST_NAME][::-1]
+        exact = {name: place for place, name in cells}
+        simple = {simplify(name): place for place, name in cells}
+        if not self.named and self._known.isdisjoint(simple):
+            return {}  # As for most of the rows that are tried as a header.
         found = {
             role: place
             for role, name in self.named.items()
@@ -68,10 +77,14 @@ class Roles:
             # A named time is the whole time, unless its date is named too.
             if role in self.named or (role == "date" and "time" in self.named):
                 continue
-            places = [simple[name] for name in map(simplify, names.split()) if name in simple]
+            places = [simple[name] for name in _simplified(names) if name in simple]
             if free := [place for place in places if place not in taken]:
                 found[role] = free[0]
         return found
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return {name for names in self.synonyms.values() for name in _simplified(names)}
 
     def problem(self, header: Sequence[str]) -> str | None:
         """What the header lacks, if anything."""

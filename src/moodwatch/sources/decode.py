@@ -1,7 +1,7 @@
 """Rows to posts: checked, given keys, and stripped of account names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -14,6 +14,7 @@ from moodwatch.sources.account import Account
 from moodwatch.sources.columns import POST_ROLES
 from moodwatch.sources.identity import is_ruined, post_keys
 from moodwatch.sources.languages import detect_languages
+from moodwatch.sources.owners import Owners
 from moodwatch.sources.places import PLACE_ROLES, Locator
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST, Rows
 from moodwatch.sources.times import UTC_TIME, DateOrder, parse_times
@@ -27,6 +28,7 @@ EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 _CLOCK_SKEW = timedelta(days=1)
 _FALSE = ("false", "0", "0.0", "no", "n", "f", "nan", "none", "null", "na")
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "raw": pl.String})
+_NONE_REJECTED = REJECTED_SCHEMA.to_frame()
 
 
 class Erasures(Struct, frozen=True):
@@ -63,9 +65,19 @@ class Batch:
     covered: Spans  # When the source was collecting.
     erased: Erasures = NO_ERASURES  # What was deleted at the source.
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has nothing to store or to count."""
+        return not (
+            self.posts.height or self.account != Account() or len(self.covered) or self.erased
+        )
+
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
         """Several batches as one, in order."""
+        batches = [it for it in batches if not it.is_blank] or batches[:1]
+        if len(batches) == 1:
+            return batches[0]
         return Batch(
             pl.concat(batch.posts for batch in batches),
             pl.concat(batch.rejected for batch in batches),
@@ -89,22 +101,37 @@ class Decoder:
 
     def decode(self, rows: Rows) -> Batch:
         """Split rows into posts and rejected rows."""
-        table = tidy(rows.table)
+        return self.decode_each([rows])[0]
+
+    def decode_each(self, parts: Sequence[Rows]) -> list[Batch]:
+        """`decode` for several, at the fixed cost of one."""
+        table = tidy(pl.concat((rows.table for rows in parts), how="diagonal", rechunk=True))
         times = parse_times(table["time"], self.zone, self.date_order)
-        table = table.with_columns(stated=pl.col("time"), time=times.values)
+        owners = Owners([len(rows) for rows in parts])
+        table = table.with_columns(stated=pl.col("time"), time=times.values, part=owners.numbers)
         table = table.with_columns(problem=self._problem())
-        bad = table.filter(pl.col("problem") != NOT_A_POST).select("line", reason="problem")
-        rejected = bad.with_columns(raw=pl.Series(rows.excerpts(bad["line"].to_list())))
-        good = table.filter(pl.col("problem").is_null())
-        account = Account(
-            rejected=bad.height,
-            not_a_post=table.height - good.height - bad.height,
-            ruined_ids=good.select(is_ruined(by_share=not self.live).sum()).item(),
-            zoneless=times.zoneless,
+        is_bad, is_good = (
+            table["problem"].ne(NOT_A_POST).fill_null(False),
+            table["problem"].is_null(),
         )
-        covered = spans_around(good["time"].drop_nulls())
-        posts, erased = self._posts(good), self._erasures(table)
-        return Batch(posts, rejected.cast(REJECTED_SCHEMA), account, covered, erased)
+        bad = table.select("line", reason="problem").filter(is_bad)
+        posts, ruined = self._posts(table.filter(is_good))
+        kept, erased = owners.where(is_good), self._erasures(table)
+        counts = zip(
+            owners.count(~is_good & ~is_bad),
+            kept.count(ruined),
+            owners.count(times.zoneless),
+            strict=True,
+        )
+        batches = []
+        for rows, own, lines, (notices, ruined_ids, zoneless) in zip(
+            parts, kept.split(posts), owners.where(is_bad).split(bad), counts, strict=True
+        ):
+            account = Account(
+                rejected=lines.height, not_a_post=notices, ruined_ids=ruined_ids, zoneless=zoneless
+            )
+            batches.append(Batch(own, _rejected(rows, lines), account, spans_around(own["time"])))
+        return [*batches[:-1], replace(batches[-1], erased=erased)]
 
     def _erasures(self, table: pl.DataFrame) -> Erasures:
         def hidden(column: str, hide: Callable[[pl.Series], pl.Series]) -> tuple[str, ...]:
@@ -146,7 +173,8 @@ class Decoder:
             else stated
         )
 
-    def _posts(self, table: pl.DataFrame) -> pl.DataFrame:
+    def _posts(self, table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+        """The posts of good rows, and which have ruined ids."""
         hide, text = self.pseudonyms, pl.col("text")
         quoted = pl.when(text.str.starts_with("RT @")).then(text.str.head(300))
         table = table.with_columns(
@@ -166,9 +194,16 @@ class Decoder:
         named = posts
         if "uri" in table:
             named = posts.with_columns(id=hide.in_texts(table["uri"]).fill_null(posts["id"]))
-        return posts.insert_column(
-            0, post_keys(named, is_ruined(by_share=not self.live)).alias("key")
-        )
+        ids = pl.DataFrame([named["id"], table["part"]])
+        ruined = ids.select(is_ruined(by_share=not self.live)).to_series()
+        return posts.insert_column(0, post_keys(named, ruined).alias("key")), ruined
+
+
+def _rejected(rows: Rows, lines: pl.DataFrame) -> pl.DataFrame:
+    if lines.is_empty():
+        return _NONE_REJECTED
+    raw = pl.Series(rows.excerpts(lines["line"].to_list()))
+    return lines.with_columns(raw=raw).cast(REJECTED_SCHEMA)
 
 
 def tidy(table: pl.DataFrame) -> pl.DataFrame:

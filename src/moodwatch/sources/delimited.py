@@ -121,7 +121,8 @@ def _to_rows(
         row = np.searchsorted(rows[:-1, 1], line)
         return data[rows[row, 0] : rows[row + 1, 0]]
 
-    return Rows(mend(table.with_columns(line=rows[:-1, 1], problem=problem), layout.header), raw)
+    table = table.with_columns(line=rows[:-1, 1], problem=problem)
+    return Rows(mend(table, layout.header), raw, len(data))
 
 
 def _utf8(cell: bytes) -> str | None:

@@ -13,9 +13,12 @@ _MIN_ID_LENGTH = 10  # Anything shorter could be a row number, which the next fi
 
 
 def is_ruined(*, by_share: bool) -> pl.Expr:
-    """Which ids have lost digits. A feed's batches are too small to tell `by_share`."""
-    rounded = _ZERO_TAIL & (_ZERO_TAIL.mean() > 0.2) if by_share else pl.lit(False)
-    return (_SCIENTIFIC | rounded).fill_null(False)
+    """Which ids have lost digits, judged within each `part` of a table.
+
+    A feed's batches are too small to tell `by_share`.
+    """
+    is_common = _ZERO_TAIL.mean().over("part") > 0.2
+    return (_SCIENTIFIC | (_ZERO_TAIL & is_common if by_share else False)).fill_null(False)
 
 
 def stable_hash(texts: pl.Series) -> pl.Series:
@@ -25,7 +28,7 @@ def stable_hash(texts: pl.Series) -> pl.Series:
     return pl.Series((hashes >> 1).astype(np.int64))
 
 
-def post_keys(posts: pl.DataFrame, ruined: pl.Expr) -> pl.Series:
+def post_keys(posts: pl.DataFrame, ruined: pl.Series) -> pl.Series:
     """One number a post: from its platform's id, or else from its id, author, time and text.
 
     Numeric ids are their own keys, which keeps recent ones together in the store; hashed keys
@@ -43,7 +46,7 @@ def post_keys(posts: pl.DataFrame, ruined: pl.Expr) -> pl.Series:
         "text",
         separator="\x1f",
     )
-    trusted = (_ID.str.len_bytes() >= _MIN_ID_LENGTH) & ~ruined
+    trusted = (_ID.str.len_bytes() >= _MIN_ID_LENGTH) & ~pl.lit(ruined)
     ids = posts.select("id", "author", "time", "text", "regions", trusted=trusted.fill_null(False))
     keys = ids.select(pl.when("trusted").then(_ID.cast(pl.Int64, strict=False))).to_series()
     others = (keys < 0).fill_null(True).arg_true()

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, reduce
 from operator import iadd
 from typing import Any, NamedTuple
@@ -75,7 +76,7 @@ class JsonLines:
                 line += 1
             else:
                 lines = io.BytesIO(block.data).readlines()
-                yield self.parse_lines(lines, line)
+                yield replace(self.parse_lines(lines, line), raw_bytes=len(block.data))
                 line += len(lines)
 
     def parse(self, data: bytes, first_line: int = 1) -> Rows:

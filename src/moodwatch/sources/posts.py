@@ -22,7 +22,8 @@ from moodwatch.sources.times import DateOrder, evident_order
 from moodwatch.text.languages import language_code
 from moodwatch.text.pseudonyms import Pseudonyms
 
-_TRIAL_ROWS = 200
+TRIED_FILES = 10  # Enough to show a wrong option. A fault in a later file stops the run there.
+TRIAL_ROWS = 200
 
 
 class Reading(Struct, frozen=True):
@@ -68,7 +69,7 @@ class PostFile:
         timed: bool = True,
     ) -> None:
         self.file = file
-        self._reading = reading
+        self.reading = reading
         self._roles = post_roles(reading.columns, timed=timed)
         self.decoder = replace(
             reading.decoder(pseudonyms, zone), date_order=cache(self._date_order), timed=timed
@@ -78,7 +79,7 @@ class PostFile:
         self, skip: int = 0, on_progress: Callable[[int], object] = lambda _: None
     ) -> Iterator[Rows]:
         """The rows after the first `skip`."""
-        for rows in self.file.rows(self._roles, self._reading.encoding, on_progress):
+        for rows in self.file.rows(self._roles, self.reading.encoding, on_progress):
             _check_encoding(rows)
             if len(rows) > skip:
                 yield replace(rows, table=rows.table.slice(skip))
@@ -88,14 +89,16 @@ class PostFile:
         """Try the start of the file, so that a wrong option is refused before anything changes."""
         with self.file.blamed():
             for rows in self.rows():
-                batch = self.decoder.decode(replace(rows, table=rows.table.head(_TRIAL_ROWS)))
-                if 2 * batch.account.rejected > _TRIAL_ROWS or len(rows) <= _TRIAL_ROWS:
+                batch = self.decoder.decode(replace(rows, table=rows.table.head(TRIAL_ROWS)))
+                if len(rows) <= TRIAL_ROWS:
+                    check_mostly_good(batch)
+                elif 2 * batch.account.rejected > TRIAL_ROWS:
                     check_mostly_good(self.decoder.decode(rows))
                 break
 
     def _date_order(self) -> DateOrder | None:
-        if self._reading.date_order:
-            return self._reading.date_order
+        if self.reading.date_order:
+            return self.reading.date_order
         orders = (evident_order(tidy(rows.table)["time"]) for rows in self.rows())
         return next(filter(None, orders), None)
 
@@ -115,6 +118,8 @@ def check_mostly_good(batch: Batch, earlier: Account = Account()) -> None:  # no
 
 def _check_encoding(rows: Rows) -> None:
     """A stray byte costs one row. Mostly broken accents mean that the file is not UTF-8."""
+    if rows.table["problem"].count() < 2:
+        return
     broken = rows.table.filter(problem=NOT_UTF8)
     if broken.height > 1 and "text" in rows.table:
         text = rows.table["text"]

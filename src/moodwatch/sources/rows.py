@@ -22,6 +22,7 @@ class Rows:
 
     table: pl.DataFrame
     raw: Callable[[int], bytes]  # The source's own bytes for the row that starts at a line.
+    raw_bytes: int = 0  # How much `raw` holds on to.
 
     def __len__(self) -> int:
         return self.table.height

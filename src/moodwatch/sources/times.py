@@ -42,7 +42,7 @@ class Times(NamedTuple):
     """Parsed times, null where unreadable."""
 
     values: pl.Series
-    zoneless: int  # How many stated no zone.
+    zoneless: pl.Series  # Which stated no zone.
 
 
 def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrder | None]) -> Times:
@@ -58,7 +58,7 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
             times.scatter(left, parsed)
             left = left.filter(parsed.is_null())
     if left.is_empty():
-        return Times(times, 0)
+        return Times(times, pl.repeat(False, len(times), eager=True))
     distinct = written.gather(left).unique()
     text = distinct.str.strip_chars().str.to_lowercase()
     table = _from_numbers(text).rechunk()
@@ -75,7 +75,7 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
     ).to_series()
     times.scatter(left, written.gather(left).replace_strict(distinct, parsed))
     zoneless = distinct.filter(table["wall"].is_not_null() & table["offset"].is_null())
-    return Times(times, int(written.is_in(zoneless.implode()).sum()))
+    return Times(times, written.is_in(zoneless.implode()).fill_null(False))
 
 
 def evident_order(written: pl.Series) -> DateOrder | None:

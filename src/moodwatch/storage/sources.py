@@ -77,14 +77,16 @@ def add_rejected(change: Change, source: str, rows_before: int, rejected: pl.Dat
         change.put[_EXPIRING, f"{int(time.time())}/{key}"] = b"1"
 
 
-def rejected(store: Store, source: str | None = None) -> pl.DataFrame:
+def rejected(store: Store, keys: Sequence[str] | None = None) -> pl.DataFrame:
     """The `source`, `line`, `reason` and, until it expires, the `raw` text of rejected rows."""
-    sources, batches = store.read(Range(SOURCES.collection), _rejected_range(source))
+    ranges = [Range(_REJECTED)] if keys is None else map(_rejected_range, keys)
+    sources, *found = store.read(Range(SOURCES.collection), *ranges)
     names = {key: source.name for key, source in SOURCES.decode(sources).items()}
     tables = [
         pl.read_parquet(data).select(
             pl.lit(names[key.rpartition("/")[0]]).alias("source"), pl.all()
         )
+        for batches in found
         for key, data in batches.items()
     ]
     empty = pl.DataFrame(schema={"source": pl.String, **REJECTED_SCHEMA})
@@ -120,5 +122,5 @@ def remove(store: Store, source: str) -> None:
     store.apply(SOURCES.put(change, source, None))
 
 
-def _rejected_range(source: str | None) -> Range:
-    return Range(_REJECTED, f"{source}/", f"{source}/:") if source else Range(_REJECTED)
+def _rejected_range(source: str) -> Range:
+    return Range(_REJECTED, f"{source}/", f"{source}/:")

@@ -13,7 +13,7 @@ import polars as pl
 import xxhash
 from numpy.typing import NDArray
 
-from moodwatch.sources.decode import NO_ERASURES, Erasures
+from moodwatch.sources.decode import Erasures
 from moodwatch.sources.identity import stable_hash
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import SUM_TYPE, Change, Keys, Range, Store, get
@@ -50,15 +50,16 @@ def condemns(erased: Erasures) -> pl.Expr:
     ).fill_null(False)
 
 
-def survivors(store: Store, posts: pl.DataFrame, also: Erasures = NO_ERASURES) -> pl.DataFrame:
-    """The posts that have no tombstone, and are not about to get one."""
+def survives(store: Store, posts: pl.DataFrame, also: Erasures) -> NDArray[np.bool_]:
+    """Which posts have no tombstone, and are not about to get one."""
+    spared = np.ones(posts.height, np.bool_)
     if also:
-        posts = posts.filter(~condemns(also))
-    if posts.is_empty() or not get(store, _ANY):
-        return posts
-    columns = ("post", "id"), ("author", "author"), ("author", "repost_of")
-    marks = np.concatenate([_marks(kind, posts[column]) for kind, column in columns])
-    return posts.filter(np.all(~store.seen(marks).reshape(len(columns), -1), axis=0))
+        spared &= posts.select(~condemns(also)).to_series().to_numpy()
+    if posts.height and get(store, _ANY):
+        columns = ("post", "id"), ("author", "author"), ("author", "repost_of")
+        marks = np.concatenate([_marks(kind, posts[column]) for kind, column in columns])
+        spared &= np.all(~store.seen(marks).reshape(len(columns), -1), axis=0)
+    return spared
 
 
 def is_forgotten(store: Store, authors: pl.Series) -> NDArray[np.bool_]:

@@ -1,24 +1,27 @@
 """The embedded runner for files. Killed at any point, it resumes to the same result."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 from msgspec import structs
 
+from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
+from moodwatch.sources.account import Account
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.files import InputFile
-from moodwatch.sources.posts import PostFile, Reading, check_mostly_good
-from moodwatch.sources.rows import Rows
+from moodwatch.sources.pieces import Piece, decode, in_groups, pieces_of
+from moodwatch.sources.posts import TRIAL_ROWS, TRIED_FILES, PostFile, Reading, check_mostly_good
+from moodwatch.sources.rows import NO_ROWS
 from moodwatch.storage import sources, tallies
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.storage.definitions import Keep, kept_by
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.commit import commit
+from moodwatch.streaming.commit import commit_each
 from moodwatch.streaming.parallel import map_in_order
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.text.implication import implies
@@ -50,7 +53,10 @@ def plan(
     zone: str,
     pseudonyms: Pseudonyms,
 ) -> list[Task]:
-    """A task for each distinct file, checked. Options left out stay as the file was last read."""
+    """A task for each distinct file. Options left out stay as the file was last read.
+
+    The first few are tried now, and so is any whose earlier reading is about to be taken out.
+    """
     tasks: dict[str, Task] = {}
     for file in files:
         if twin := tasks.get(file.fingerprint):
@@ -59,9 +65,9 @@ def plan(
         earlier = SOURCES.get(workspace.store, file.fingerprint)
         source = _revise(earlier, Source(file.name, keep, reading=reading, zone=zone))
         posts = PostFile(file, source.reading, pseudonyms, source.zone)
-        if not source.finished:
+        task = tasks[file.fingerprint] = Task(posts, source, earlier not in (None, source))
+        if not source.finished and (task.replaces or len(tasks) <= TRIED_FILES):
             posts.check()
-        tasks[file.fingerprint] = Task(posts, source, earlier not in (None, source))
     return list(tasks.values())
 
 
@@ -103,45 +109,84 @@ def withdraw(workspace: Workspace, tasks: Sequence[Task], zone: str) -> None:
         sources.remove(store, key)
 
 
-def read_file(
-    workspace: Workspace, pipeline: Pipeline, task: Task, on_progress: Callable[[int], object]
-) -> Source:
-    """Carry on from the file's position to its end."""
-    source = task.source
-    if source.finished:
-        log.info("%s was read before.", task.posts.file.name)
-        return source
-    decode, held = task.posts.decoder.decode, list[Batch]()
+def read_files(
+    workspace: Workspace,
+    pipeline: Pipeline,
+    tasks: Sequence[Task],
+    on_progress: Callable[[int], object],
+) -> Account:
+    """Carry each file on from its position to its end, telling `on_progress` the bytes done."""
+    task_of, saver = {task.posts: task for task in tasks}, _Saver(workspace, pipeline, tasks)
 
-    def classify(rows: Rows) -> Batch:
+    def pieces() -> Iterator[Piece]:
+        before = 0
+        for task in tasks:
+            if not task.source.finished:
+                skip = task.source.account.read
+                yield from pieces_of(task.posts, skip, lambda done: on_progress(before + done))  # noqa: B023
+            before += task.posts.file.size
+
+    def classify(group: list[Piece]) -> list[tuple[Piece, Batch]]:
         # Attitudes are left to settling, which follows at once and would score them again.
-        return pipeline.classify(decode(rows), task.source.keep, attitudes=False)
+        keep = task_of[group[0].file].source.keep
+        batches = pipeline.classify_each(decode(group), keep, attitudes=False)
+        return list(zip((it._replace(rows=NO_ROWS) for it in group), batches, strict=True))
 
-    def save(source: Source) -> Source:
-        batch = Batch.join(held)
-        held.clear()
-        check_mostly_good(batch, source.account)
-        source = commit(workspace, pipeline, batch, task.key, source, alone=True)
-        workspace.archive.flush(min_posts=FILE_POSTS)
-        return source
-
-    with task.posts.file.blamed():
-        rows = task.posts.rows(source.account.read, on_progress)
-        for batch in map_in_order(classify, rows):
-            if _is_enough(held):
-                source = save(source)
-            held.append(batch)
-        source = structs.replace(source, finished=True)
-        if held:
-            return save(source)
-    workspace.store.apply(SOURCES.put(Change(), task.key, source))
-    return source
+    if done := [task.posts.file.name for task in tasks if task.source.finished]:
+        log.info("Read before: %s%s.", done[0], f" and {len(done) - 1:,} more" * (len(done) > 1))
+    try:
+        for results in map_in_order(
+            classify, in_groups(pieces(), lambda it: task_of[it].source.keep)
+        ):
+            for piece, batch in results:
+                if piece.error:
+                    raise piece.error
+                saver.add(task_of[piece.file], batch, is_last=piece.is_last)
+    except MoodwatchError:
+        saver.save_whole_files()
+        raise
+    saver.save_whole_files()
+    return sum((source.account for source in saver.sources.values()), Account())
 
 
-def _is_enough(held: Sequence[Batch]) -> bool:
-    return (
-        sum(batch.posts.height for batch in held) >= FILE_POSTS
-        or sum(batch.account.read for batch in held) >= _COMMIT_ROWS
-        or sum(it.posts.estimated_size() + it.rejected.estimated_size() for it in held)
-        >= _COMMIT_BYTES
-    )
+class _Saver:
+    """Holds batches, of any number of files, until they are worth a commit."""
+
+    def __init__(self, workspace: Workspace, pipeline: Pipeline, tasks: Sequence[Task]) -> None:
+        self._workspace, self._pipeline = workspace, pipeline
+        self.sources = {task.key: task.source for task in tasks}
+        self._whole: dict[str, tuple[Source, Batch]] = {}
+        self._begun: list[Batch] = []  # Of the file that is being read.
+        self._posts = self._rows = self._bytes = 0
+
+    def add(self, task: Task, batch: Batch, *, is_last: bool) -> None:
+        if self._is_enough() and not is_last:
+            # A few rows are too few to judge a file by.
+            is_under_way = sum(it.posts.height + it.account.read for it in self._begun) > TRIAL_ROWS
+            self._save(self._whole | (self._take(task) if is_under_way or not self._whole else {}))
+        self._begun.append(batch)
+        self._posts += batch.posts.height
+        self._rows += batch.account.read
+        self._bytes += int(batch.posts.estimated_size() + batch.rejected.estimated_size())
+        if is_last:
+            self._whole |= self._take(task, finished=True)
+
+    def save_whole_files(self) -> None:
+        if self._whole:
+            self._save(self._whole)
+
+    def _is_enough(self) -> bool:
+        return (
+            self._posts >= FILE_POSTS or self._rows >= _COMMIT_ROWS or self._bytes >= _COMMIT_BYTES
+        )
+
+    def _take(self, task: Task, *, finished: bool = False) -> dict[str, tuple[Source, Batch]]:
+        batch, source, self._begun = Batch.join(self._begun), self.sources[task.key], []
+        with task.posts.file.blamed():
+            check_mostly_good(batch, source.account)
+        return {task.key: (structs.replace(source, finished=finished), batch)}
+
+    def _save(self, entries: dict[str, tuple[Source, Batch]]) -> None:
+        self._whole, self._posts, self._rows, self._bytes = {}, 0, 0, 0
+        self.sources |= commit_each(self._workspace, self._pipeline, entries, Change(), alone=True)
+        self._workspace.archive.flush(min_posts=FILE_POSTS)

@@ -1,6 +1,6 @@
 """The one step that makes a batch count: its tallies, keys, posts and position, all at once."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from datetime import date
 
 import polars as pl
@@ -9,7 +9,8 @@ from msgspec import structs
 from moodwatch.index.days import start_of
 from moodwatch.index.tally import tally
 from moodwatch.sources.account import Account
-from moodwatch.sources.decode import REJECTED_SCHEMA, Batch
+from moodwatch.sources.decode import REJECTED_SCHEMA, Batch, Erasures
+from moodwatch.sources.owners import Owners
 from moodwatch.storage import sources, tallies, tombstones
 from moodwatch.storage.definitions import Definitions, current_definitions
 from moodwatch.storage.sources import SOURCES, Source
@@ -27,53 +28,72 @@ def commit(
     key: str,
     source: Source,
     change: Change | None = None,
-    *,
-    alone: bool = False,
 ) -> Source:
     """Store a classified batch from the source `key`, and return `source` with its new account.
 
     Only one writer may handle any given post: where there are several, `change` must expect the
-    source's old position. `alone` is as for `Archive.add`.
+    source's old position.
     """
-    store, change = workspace.store, change or Change()
-    keys = batch.posts["key"]
+    return commit_each(workspace, pipeline, {key: (source, batch)}, change or Change())[key]
+
+
+def commit_each(
+    workspace: Workspace,
+    pipeline: Pipeline,
+    entries: Mapping[str, tuple[Source, Batch]],
+    change: Change,
+    *,
+    alone: bool = False,
+) -> dict[str, Source]:
+    """`commit` for several sources, by key, in one step. `alone` is as for `Archive.add`."""
+    store, batches = workspace.store, [batch for _, batch in entries.values()]
+    arrived = Owners([batch.posts.height for batch in batches])
+    posts = pl.concat(batch.posts for batch in batches).with_columns(
+        source=pl.Series(list(entries)).gather(arrived.numbers)
+    )
+    keys, erased = posts["key"], Erasures.join([batch.erased for batch in batches])
     is_new = keys.is_first_distinct().to_numpy() & ~store.seen(keys.to_numpy())
-    fresh = batch.posts.filter(is_new)
     # Retention forgets keys only after it has moved this limit, so it is read after the keys.
-    batch = _within_retention(replace(batch, posts=fresh), current_definitions(store))
-    posts = tombstones.survivors(store, batch.posts, batch.erased).with_columns(source=pl.lit(key))
+    start = _open_from(current_definitions(store))
+    is_late = is_new & (posts["time"].dt.epoch("s").to_numpy() < start)
+    is_kept = is_new & ~is_late
+    is_kept[is_kept] = tombstones.survives(store, posts.filter(is_kept), erased)
+    outcomes = {
+        "kept": is_kept,
+        "filtered": is_new & ~is_late & ~is_kept,
+        "repeated": ~is_new,
+        "rejected": is_late,
+        "unscored": is_kept & posts["positive"].is_null().to_numpy(),
+    }
+    counts = {name: arrived.count(mask) for name, mask in outcomes.items()}
+    posts = posts.filter(is_kept)
     change.remember = posts["key"].to_numpy()
-    tombstones.add(change, batch.erased)
+    tombstones.add(change, erased)
     workspace.archive.add(change, posts, alone=alone)
     weighed = pipeline.weigh(posts)
     tallies.add(change, tally(weighed))
     tallies.mark_unsettled(change, weighed["day"].unique())
-    sources.add_coverage(store, change, key, batch.covered)
-    sources.add_rejected(change, key, source.account.read, batch.rejected)
-    outcome = Account(
-        kept=posts.height,
-        filtered=batch.posts.height - posts.height,
-        repeated=len(keys) - fresh.height,
-        unscored=posts["positive"].null_count(),
-    )
-    source = structs.replace(source, account=source.account + batch.account + outcome)
-    store.apply(SOURCES.put(change, key, source))
-    return source
+    saved = {}
+    for number, (key, (source, batch)) in enumerate(entries.items()):
+        outcome = Account(**{name: each[number] for name, each in counts.items()})
+        covered = batch.covered.clip(start)
+        sources.add_coverage(store, change, key, covered[covered[:, 1] > covered[:, 0]])
+        sources.add_rejected(change, key, source.account.read, _with_late(batch, outcome.rejected))
+        saved[key] = structs.replace(source, account=source.account + batch.account + outcome)
+        SOURCES.put(change, key, saved[key])
+    store.apply(change)
+    return saved
 
 
-def _within_retention(batch: Batch, definitions: Definitions) -> Batch:
-    """Set aside the posts of days that are final, where a repeat can no longer be told."""
+def _open_from(definitions: Definitions) -> int:
+    """Before this second, days are final, and a repeat can no longer be told."""
     if definitions.archived_from == date.min:
-        return batch
-    start = start_of(definitions.archived_from, definitions.timezone)
-    posts = batch.posts.filter(pl.col("time") >= start)
-    late = batch.posts.height - posts.height
-    rejected = pl.DataFrame([(None, TOO_OLD, None)] * late, REJECTED_SCHEMA, orient="row")
-    covered = batch.covered.clip(int(start.timestamp()))
-    return replace(
-        batch,
-        posts=posts,
-        rejected=pl.concat([batch.rejected, rejected]),
-        account=batch.account + Account(rejected=late),
-        covered=covered[covered[:, 1] > covered[:, 0]],
-    )
+        return 0
+    return int(start_of(definitions.archived_from, definitions.timezone).timestamp())
+
+
+def _with_late(batch: Batch, late: int) -> pl.DataFrame:
+    if not late:
+        return batch.rejected
+    rows = pl.DataFrame([(None, TOO_OLD, None)] * late, REJECTED_SCHEMA, orient="row")
+    return pl.concat([batch.rejected, rows])

@@ -1,6 +1,6 @@
 """The stages from decoded posts to tallies, as pure functions over batches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -14,6 +14,7 @@ from moodwatch.models.attitudes.weights import TermWeights
 from moodwatch.native import to_lists
 from moodwatch.sources.account import Account
 from moodwatch.sources.decode import Batch
+from moodwatch.sources.owners import Owners
 from moodwatch.storage.definitions import Definitions, Keep, kept_by
 from moodwatch.streaming.scoring import Scorer, series_of
 from moodwatch.text.copies import text_keys
@@ -61,19 +62,36 @@ class Pipeline:
         self.check_scorer()
         return self.scorer.score(posts, tokens)
 
-    def classify(self, batch: Batch, keep: Keep = (), *, attitudes: bool = True) -> Batch:
+    def classify(self, batch: Batch, keep: Keep = ()) -> Batch:
         """Filter, then give each post its scores and the `series` that it counts in."""
-        tokens = tokenise(batch.posts["text"])
+        return self.classify_each([batch], keep)[0]
+
+    def classify_each(
+        self, batches: Sequence[Batch], keep: Keep = (), *, attitudes: bool = True
+    ) -> list[Batch]:
+        """`classify` for several, at the fixed cost of one."""
+        posts = pl.concat([batch.posts for batch in batches], rechunk=len(batches) > 1)
+        tokens = tokenise(posts["text"])
         wanted = _matcher_of(keep).match(tokens)[0]
-        # Repeats within the batch need no score; the commit drops all the others.
+        # Repeats among these need no score; the commit drops all the others.
         first = wanted.copy()
-        first[wanted] = batch.posts["key"].filter(wanted).is_first_distinct().to_numpy()
-        dropped = Account(filtered=int((~wanted).sum()), repeated=int((wanted & ~first).sum()))
-        posts, tokens = batch.posts.filter(first), tokens.select(first)
+        first[wanted] = posts["key"].filter(wanted).is_first_distinct().to_numpy()
+        posts, tokens = posts.filter(first), tokens.select(first)
         posts = self.score(posts, tokens).with_columns(
             *self.membership(tokens, attitudes=attitudes), text_key=text_keys(tokens)
         )
-        return replace(batch, posts=posts, account=batch.account + dropped)
+        owners = Owners([batch.posts.height for batch in batches])
+        outcomes = (
+            owners.where(first).split(posts),
+            owners.count(~wanted),
+            owners.count(wanted & ~first),
+        )
+        return [
+            replace(
+                it, posts=own, account=it.account + Account(filtered=filtered, repeated=repeated)
+            )
+            for it, own, filtered, repeated in zip(batches, *outcomes, strict=True)
+        ]
 
     @property
     def topics_read_text(self) -> bool:

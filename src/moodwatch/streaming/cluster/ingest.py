@@ -13,7 +13,7 @@ from moodwatch.sources.account import Account
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.feed import Feed
 from moodwatch.sources.files import InputFile
-from moodwatch.sources.posts import PostFile, check_mostly_good, reading_of
+from moodwatch.sources.posts import TRIED_FILES, PostFile, check_mostly_good, reading_of
 from moodwatch.storage import sources
 from moodwatch.storage.definitions import Keep
 from moodwatch.storage.sources import SOURCES, Source
@@ -46,7 +46,7 @@ class Ingest:
         zone = self._context.pipeline().definitions.timezone
         origin = Origin(FILES, stated_keep(self._config, pseudonyms))
         tasks = [PostFile(file, reading, pseudonyms, zone) for file in files]
-        for task in tasks:
+        for task in tasks[:TRIED_FILES]:
             task.check()
         self._save(lambda: clocks.start(self._store, Change(), FILES))
         before = 0

@@ -1,0 +1,78 @@
+"""Many files as one stream of batches, so that a small file costs little more than its rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from moodwatch.errors import MoodwatchError
+from moodwatch.sources.decode import Batch
+from moodwatch.sources.posts import PostFile
+from moodwatch.sources.rows import NO_ROWS, Rows
+
+_GROUP_ROWS, _GROUP_BYTES, _GROUP_PIECES = 8000, 2 << 20, 1000
+
+
+class Piece(NamedTuple):
+    """Some rows of a file. The last piece has none, and may carry the error that ended it."""
+
+    file: PostFile
+    rows: Rows = NO_ROWS
+    is_last: bool = False
+    error: MoodwatchError | None = None
+
+
+def pieces_of(
+    file: PostFile, skip: int = 0, on_progress: Callable[[int], object] = lambda _: None
+) -> Iterator[Piece]:
+    """The rows after the first `skip`. An error is handed on in its place, and not raised ahead."""
+    try:
+        with file.file.blamed():
+            for rows in file.rows(skip, on_progress):
+                yield Piece(file, rows)
+    except MoodwatchError as error:
+        yield Piece(file, is_last=True, error=error)
+    else:
+        yield Piece(file, is_last=True)
+
+
+def in_groups(
+    pieces: Iterable[Piece], kind: Callable[[PostFile], object] = lambda _: None
+) -> Iterator[list[Piece]]:
+    """Consecutive pieces of files that are read alike and of one `kind`, up to a batch's worth."""
+    group: list[Piece] = []
+    rows = size = 0
+    for piece in pieces:
+        if group and not _are_alike(group[0].file, piece.file, kind):
+            yield group
+            group, rows, size = [], 0, 0
+        group.append(piece)
+        rows += len(piece.rows)
+        size += max(piece.rows.raw_bytes, int(piece.rows.table.estimated_size()))
+        if rows >= _GROUP_ROWS or size >= _GROUP_BYTES or len(group) >= _GROUP_PIECES:
+            yield group
+            group, rows, size = [], 0, 0
+    if group:
+        yield group
+
+
+def _are_alike(one: PostFile, other: PostFile, kind: Callable[[PostFile], object]) -> bool:
+    return (one.reading, one.decoder.zone, kind(one)) == (
+        other.reading,
+        other.decoder.zone,
+        kind(other),
+    )
+
+
+def decode(group: Sequence[Piece]) -> list[Batch]:
+    """A batch for each piece of a group."""
+    file = group[0].file
+    together = replace(file.decoder, date_order=lambda: file.reading.date_order)
+    with suppress(MoodwatchError):
+        return together.decode_each([piece.rows for piece in group])
+    # Whether the day or the month comes first is each file's own matter.
+    batches = []
+    for piece in group:
+        with piece.file.file.blamed():
+            batches.append(piece.file.decoder.decode(piece.rows))
+    return batches
