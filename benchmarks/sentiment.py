@@ -7,6 +7,7 @@ import polars as pl
 from common import data_folder
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+import moodwatch
 from moodwatch.models.sentiment import LABELS, load_model, model_paths
 from moodwatch.models.sentiment.metrics import measure
 
@@ -76,6 +77,7 @@ def main(folder):
     ):
         for rows in (accuracy(tests), shares(tests.filter(source="tweeteval")), speed(distinct)):
             print(pl.DataFrame(list(rows)), end="\n\n")
+        print(pl.from_pandas(moodwatch.evaluate(folder / "labelled.parquet", "en", compare=True)))
 
 
 if __name__ == "__main__":

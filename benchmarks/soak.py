@@ -118,7 +118,7 @@ def follow(process, server, config):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with archives/")
-    parser.add_argument("--seconds", type=int, default=120, help="600 for the full soak")
+    parser.add_argument("--seconds", type=int, default=600, help="how long to go on")
     parser.add_argument("--rate", type=int, default=10_000, help="events a second")
     options = parser.parse_args()
     with gzip.open(london(options.data)[0], "rt", encoding="utf-8", newline="") as file:
