@@ -30,11 +30,10 @@ BENCHMARKS := sentiment run shapes interfaces endurance ingest places soak detec
 
 benchmarks: .venv/full
 	deploy/local/install
-	$(INSTALL) --group benchmarks
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py "$(DATA)"; done
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --universal \
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group benchmarks --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 $(BIN)/uv:
