@@ -63,8 +63,9 @@ def account_for(config, total):
     with open_workspace(config) as workspace:
         wait_for(lambda: len(tallies.unsettled(workspace.store)) <= 1, "settling", 900)
         workspace.archive.flush()
-        failures = sum(state.failures for state in JOB_STATES.all(workspace.store).values())
-    print(f"  Settled {time.monotonic() - started:.0f} s later; {failures} jobs failed")
+        states = JOB_STATES.all(workspace.store)
+    failures = {name: it.failures for name, it in states.items() if it.failures}
+    print(f"  Settled {time.monotonic() - started:.0f} s later; failed jobs: {failures or 'none'}")
     files = list(config.data_path.glob("archive/*.parquet"))
     archived = pl.scan_parquet(files).select(pl.col("key").n_unique(), pl.len()).collect().row(0)
     indexed = mw.export_index(config, regions=["all"])["posts"].sum()

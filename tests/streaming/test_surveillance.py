@@ -289,6 +289,19 @@ def test_a_provisional_alert_notifies_once(config, webhook, monkeypatch, evening
     assert "Reading: broad shift" in body["message"]
 
 
+def test_the_open_day_is_checked_though_later_days_have_posts(tmp_path, config):
+    """As in a backlog, where some partitions are days ahead of the slowest."""
+    config = config.replace(topics={"all": "*"})
+    later = day_of_posts(datetime.now(UTC).date() - timedelta(2), 240)
+    mw.run(write_posts(tmp_path / "later.csv", later), config)
+    with open_workspace(config, collecting=True) as workspace:
+        live = Live(workspace, days_ago=3)
+        live.send(day_of_posts(live.day, 240, angry=1)[:100], 10)
+        assert ("mood", "provisional") in live.states()
+    volume = mw.explain(live.day, config, measure="volume")
+    assert volume.expected == pytest.approx(volume.observed, rel=0.1)
+
+
 def test_a_dead_feed_goes_to_the_operator(config, webhook):
     routes = Route(webhook.url + "/operator", (), outages=True), Route(webhook.url, ("all",))
     config = config.replace(topics={"all": "*"}, alerts=Alerts(routes=routes))

@@ -172,12 +172,12 @@ class Figures:
         stored = tallies.read(self._store, [tallies.hour_range(series, first, last)])
         return figures(stored.drop("series", "region"))
 
-    def until_hour(self, name: str, first: date, hour: int) -> pl.DataFrame:
+    def until_hour(self, name: str, first: date, last: date, hour: int) -> pl.DataFrame:
         """`daily` for the total, with each day counted only before a local hour."""
         topic = self.definitions.topic(name)
-        stored = tallies.read(self._store, [tallies.hour_range(topic.series, first)])
+        stored = tallies.read(self._store, [tallies.hour_range(topic.series, first, last)])
         early = stored.filter(pl.col("hour") < hour).group_by("series", "region", "day")
-        piece = _Piece(name, topic, ALL_REGIONS, first, date.max)
+        piece = _Piece(name, topic, ALL_REGIONS, first, last)
         return self._table([piece], early.agg(pl.col(TALLY).sum()), spreads=True)
 
     def _pieces(

@@ -192,10 +192,11 @@ def _forecast(
     """What was expected of the last day of a series, and its score; for an open day, so far."""
     last = series.row(-1, named=True)
     if last["region"] == ALL_REGIONS and (hour := figures.open_hour(last["day"])):
-        series = figures.until_hour(last["topic"], series["day"][0], hour + 1)
+        span = last["topic"], series["day"][0], last["day"]
+        series = figures.until_hour(*span, hour + 1)
         if measure == "volume":
             # The running hour is not whole yet: expect the share of it that has passed.
-            before = figures.until_hour(last["topic"], series["day"][0], hour)["posts"]
+            before = figures.until_hour(*span, hour)["posts"]
             share = figures.reached % 3600 / 3600 if figures.reached else 0
             series = series.with_columns(posts=before + share * (pl.col("posts") - before))
     forecasts = score(series, measure, series["day"].to_list()).forecasts

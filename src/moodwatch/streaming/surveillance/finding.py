@@ -49,7 +49,7 @@ def open_day_alerts(figures: Figures, reached: float, false_alerts_per_year: flo
     tables = []
     for name in figures.definitions.topics:
         state = pl.lit("ok" if figures.is_whole(name, today) else "partial")
-        table = figures.until_hour(name, days[0], now.hour)
+        table = figures.until_hour(name, days[0], today, now.hour)
         tables.append(table.with_columns(status=pl.when(day=today).then(state).otherwise("status")))
     if not tables:
         return []
