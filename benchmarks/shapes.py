@@ -9,7 +9,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import polars as pl
-from common import MOODWATCH, data_folder, london, measure
+from common import MOODWATCH, data_folder, london, measure, median
 
 LATER = "2020-05-02"
 SIDES = """
@@ -27,13 +27,13 @@ def prepare(data, scratch):
     row = pl.int_range(pl.len())
     placed = posts.with_columns(region=pl.format("r{}", row * 7919 % 500))
     placed.write_csv(scratch / "regions.csv")
+    boroughs = posts.with_columns(region=pl.format("r{}", row * 7919 % 33))
+    boroughs.write_csv(scratch / "earlier.csv")
     # Just short of doubling the archive, which would call for another fit.
-    placed.head(-100).with_columns(
+    boroughs.filter(pl.col("id") != pl.col("id").first()).with_columns(
         pl.col("id").cast(pl.Int64) + 10**17,
         pl.col("time").str.to_datetime(time_zone="UTC").dt.offset_by("9w"),
     ).write_csv(scratch / "later.csv")
-    long = posts.group_by(row // 40).agg(pl.exclude("text").first(), pl.col("text").str.join(" "))
-    long.select(columns.values()).write_csv(scratch / "long.csv")
     (scratch / "small").mkdir()
     for number, some in enumerate(posts.iter_slices(500)):
         named = some.rename({"id": "tweet_id", "time": "date"})
@@ -48,24 +48,31 @@ def prepare(data, scratch):
     (scratch / "sides.toml").write_text(SIDES)
 
 
-def every_stage(scratch):
+def every_stage(scratch, plain):
     """Regions, attitudes and emotions. The fit is a periodic job, so it is made beforehand."""
-    store = ["--data", scratch / "stages"]
-    flags = ["--lang", "en", "--config", scratch / "sides.toml", *store]
-    measure(MOODWATCH, "run", scratch / "regions.csv", *flags)
-    run = measure(MOODWATCH, "run", scratch / "later.csv", *flags)
-    return run, measure(MOODWATCH, "export", "emotions", "--from", LATER, *store)
+    fitted, store = scratch / "fitted", scratch / "stages"
+    flags = ["--lang", "en", "--config", scratch / "sides.toml", "--data"]
+    measure(MOODWATCH, "run", scratch / "earlier.csv", *flags, fitted)
+    rounds = []
+    for _ in range(3):
+        shutil.rmtree(store, ignore_errors=True)
+        shutil.copytree(fitted, store)
+        run = measure(MOODWATCH, "run", scratch / "later.csv", *flags, store)
+        emotions = measure(MOODWATCH, "export", "emotions", "--from", LATER, "--data", store)
+        rounds.append((measure(*plain), run, emotions))
+    return map(median, zip(*rounds, strict=True))
 
 
 def main(data, scratch):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         pool.submit(prepare, data, scratch).result()
     plain = sys.executable, Path(__file__).with_name("pandas_vader.py"), *london(data)
-    script = measure(*plain)
+    script, run, emotions = every_stage(scratch, plain)
     print("pandas and VADER on London:", script)
-    run, emotions = every_stage(scratch)
-    ratio = script.cpu_s / (run.cpu_s + emotions.cpu_s)
-    print(f"500 regions and attitudes: {run}; then emotions: {emotions} ({ratio:.1f}x for both)")
+    print(f"33 regions and attitudes: {run} ({script.cpu_s / run.cpu_s:.1f}x)")
+    print(
+        f"Then emotions: {emotions} ({script.cpu_s / (run.cpu_s + emotions.cpu_s):.1f}x for both)"
+    )
     same_work = {
         "200 topics": ["--topics", scratch / "topics.toml"],
         "1,000 keywords": ["--topics", scratch / "keywords.toml"],

@@ -106,16 +106,20 @@ def _to_rows(
             for role, place in layout.places.items()
         }
     )
-    is_header = pl.all_horizontal(
-        pl.col(role).str.strip_prefix("\ufeff") == layout.header[place]
-        for role, place in layout.places.items()
-    )
-    state = pl.lit(pl.Series(rows[:-1, 2]))
-    problem = pl.coalesce(
-        state.replace_strict(_PROBLEMS, default=None),
-        pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.lit(NOT_UTF8)),
-        pl.when(is_header).then(pl.lit(NOT_A_POST)),
-    )
+    problem = pl.lit(None, pl.String)
+    # Most blocks have no problem, which is much quicker to tell than which it is.
+    role, place = next(iter(layout.places.items()))
+    may_repeat_header = table[role].str.ends_with(layout.header[place]).any()
+    if may_repeat_header or texts.has_nulls() or rows[:-1, 2].any():
+        is_header = pl.all_horizontal(
+            pl.col(role).str.strip_prefix("\ufeff") == layout.header[place]
+            for role, place in layout.places.items()
+        )
+        problem = pl.coalesce(
+            pl.lit(pl.Series(rows[:-1, 2])).replace_strict(_PROBLEMS, default=None),
+            pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.lit(NOT_UTF8)),
+            pl.when(is_header).then(pl.lit(NOT_A_POST)),
+        )
 
     def raw(line: int) -> bytes:
         row = np.searchsorted(rows[:-1, 1], line)

@@ -3,10 +3,12 @@
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from moodwatch.config.places import Places
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.native import to_lists
 from moodwatch.sources import towns
 
 if TYPE_CHECKING:
@@ -30,10 +32,14 @@ class Locator:
     def locate(self, table: pl.DataFrame) -> pl.DataFrame:
         """Each row's `regions`, smallest first, and in `located_by` the field that decided."""
         region = _not_total(pl.col("region"))
-        stated = table.select(
-            regions=pl.concat_list(region).list.drop_nulls(),
-            located_by=pl.when(region.is_not_null()).then(pl.lit("region")),
-        )
+        named = table.select(region).to_series()
+        stated = pl.DataFrame(
+            {
+                "regions": to_lists(
+                    named.drop_nulls(), np.r_[0, np.cumsum(named.is_not_null().to_numpy())]
+                )
+            }
+        ).with_columns(located_by=pl.when(named.is_not_null()).then(pl.lit("region")))
         is_wanted = self._places.countries or self._places.us_states or self._outlines
         if not is_wanted or set(PLACE_ROLES).isdisjoint(table.columns):
             return stated

@@ -39,7 +39,8 @@ def read_posts(
     within = (time >= start if start else pl.lit(True)) & (time < end if end else pl.lit(True))
     attitudes = "tendency" in columns and pipeline.has_attitudes
     matching = not set(MEMBERSHIP).isdisjoint(columns)
-    yield pl.DataFrame(schema=SCHEMA).hstack(pipeline.membership(_blanks(0))).select(columns)
+    nobody = pipeline.membership(_blanks(0), attitudes=False)
+    yield pl.DataFrame(schema=SCHEMA).hstack(nobody).select(columns)
     for part in snapshot.parts(start, end):
         is_current = all(map(pipeline.counts_scores_of, part.contents.scorers))
         rescore = not is_current and not set(SCORES).isdisjoint(columns)

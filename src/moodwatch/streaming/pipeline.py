@@ -71,12 +71,17 @@ class Pipeline:
     ) -> list[Batch]:
         """`classify` for several, at the fixed cost of one."""
         posts = pl.concat([batch.posts for batch in batches], rechunk=len(batches) > 1)
-        tokens = tokenise(posts["text"])
-        wanted = _matcher_of(keep).match(tokens)[0]
         # Repeats among these need no score; the commit drops all the others.
-        first = wanted.copy()
-        first[wanted] = posts["key"].filter(wanted).is_first_distinct().to_numpy()
-        posts, tokens = posts.filter(first), tokens.select(first)
+        if keep:
+            tokens = tokenise(posts["text"])
+            wanted = _matcher_of(keep).match(tokens)[0]
+            first = wanted.copy()
+            first[wanted] = posts["key"].filter(wanted).is_first_distinct().to_numpy()
+            posts, tokens = posts.filter(first), tokens.select(first)
+        else:
+            wanted, first = np.ones(posts.height, bool), posts["key"].is_first_distinct().to_numpy()
+            posts = posts.filter(first)
+            tokens = tokenise(posts["text"])
         posts = self.score(posts, tokens).with_columns(
             *self.membership(tokens, attitudes=attitudes), text_key=text_keys(tokens)
         )

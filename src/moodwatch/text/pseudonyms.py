@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -18,6 +17,7 @@ _PROFILE_LINK = (
     r"|reddit\.com/u(?:ser)?|youtube\.com/(?:user|c)|bsky\.app/profile)/|/users/|at://"
 )
 _NOT_ACCOUNTS = ("i", "p", "reel", "tv", "hashtag", "search", "intent", "explore", "watch")
+_REMEMBERED = 100_000
 _CUT = "\x00"
 
 
@@ -31,7 +31,7 @@ class Pseudonyms:
         self._hash = None
         if key is not None:
             self._hash = hashlib.blake2s(key=hashlib.blake2s(key).digest(), digest_size=6)
-        self.of_name = lru_cache(maxsize=1 << 15)(self._of_name)
+        self._known: dict[str, str] = {}
 
     @property
     def fingerprint(self) -> str | None:
@@ -42,14 +42,18 @@ class Pseudonyms:
         """The pseudonym of each name."""
         if names.null_count() == len(names):
             return names
-        return pl.Series(names.name, list(map(self.of_name, names.to_list())), pl.String)
+        if len(self._known) > _REMEMBERED:
+            self._known = {}
+        known, distinct = self._known, names.drop_nulls().unique()
+        hidden = [
+            known.get(it) or known.setdefault(it, self.of_name(it)) for it in distinct.to_list()
+        ]
+        return names.replace_strict(distinct, hidden, default=None, return_dtype=pl.String)
 
-    def _of_name(self, name: str | None) -> str | None:
+    def of_name(self, name: str) -> str:
         """Case and a leading @ make no difference."""
-        if name is None:
-            return None
         name = name.removeprefix("@").lower()
-        if self._hash is None or _PSEUDONYM.fullmatch(name):
+        if self._hash is None or (name.startswith("anon_") and _PSEUDONYM.fullmatch(name)):
             return name
         keyed = self._hash.copy()
         keyed.update(name.encode())

@@ -79,12 +79,13 @@ class TermWeights:
     def sums(self, tokens: Tokens) -> Floats:
         """For each text, the sum of its terms' weights on each side."""
         words = word_keys(FOLD_ALL.words_of(tokens))
-        return _sums(tokens.ids, tokens.offsets, words, *self._table)
+        return _sums(tokens.ids, tokens.offsets, words, self._table, self._table.view(np.float32))
 
     @cached_property
-    def _table(self) -> tuple[Keys, Floats]:
-        slots, sides = _hash_table(self.keys, np.array(self.sides, np.float32, order="C"))
-        return slots, sides
+    def _table(self) -> Keys:
+        """Each slot is a key and then its two weights, so that one read of memory finds both."""
+        sides = np.array(self.sides, np.float32, order="C").view(np.uint64).ravel()
+        return _hash_table(self.keys, sides)
 
     @cached_property
     def id(self) -> str:
@@ -110,21 +111,21 @@ def _slot(slots: Keys, key: int) -> int:
     """Where a key is in an open-addressed table, or the empty slot where it would go."""
     mask = uint64(len(slots) - 1)
     slot = key >> uint64(32) & mask
-    while slots[slot] and slots[slot] != key:
+    while slots[slot, 0] and slots[slot, 0] != key:
         slot = slot + uint64(1) & mask
     return slot  # type: ignore[no-any-return]
 
 
 @kernel()
-def _hash_table(keys: Keys, sides: Floats) -> tuple[Keys, Floats]:
+def _hash_table(keys: Keys, sides: Keys) -> Keys:
     size = 2
-    while size < 2 * len(keys):
+    while size < 3 * len(keys):
         size *= 2
-    slots, placed = np.zeros(size, np.uint64), np.zeros((size, 2), np.float32)
+    slots = np.zeros((size, 2), np.uint64)
     for term in range(len(keys)):
         slot = _slot(slots, keys[term])
-        slots[slot], placed[slot, 0], placed[slot, 1] = keys[term], sides[term, 0], sides[term, 1]
-    return slots, placed
+        slots[slot, 0], slots[slot, 1] = keys[term], sides[term]
+    return slots
 
 
 @kernel()
@@ -142,9 +143,9 @@ def _sums(
             longest, known = min(known + 1, LONGEST_TERM), 0
             while known < longest:
                 slot = _slot(slots, key)
-                if not slots[slot]:
+                if not slots[slot, 0]:
                     break
-                first, second = first + sides[slot, 0], second + sides[slot, 1]
+                first, second = first + sides[slot, 2], second + sides[slot, 3]
                 ending[known], key = key, _extended(ending[known], word)
                 known += 1
         sums[text, 0], sums[text, 1] = first, second

@@ -103,8 +103,8 @@ def _rewrite(tokens: Tokens) -> pl.Series:
             r"#|\p{Lu}+[^\p{Lu}\d_]*|[^\p{Lu}\d_]+|\d+"
         )
         words.scatter(tags, parts.list.join(" ").str.to_lowercase())
-    words.scatter(words.str.contains("^@.").arg_true(), "@user")
-    return words.scatter(words.str.contains(r"^(h\w*:/|www\.|https$)").arg_true(), "http")
+    words.scatter((words.str.starts_with("@") & (words != "@")).arg_true(), "@user")
+    return words.scatter(words.str.contains(r"^(?:h\w*:/|www\.|https$)").arg_true(), "http")
 
 
 def _spell(words: pl.Series) -> tuple[Spellings, Indices]:
