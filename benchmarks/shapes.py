@@ -34,6 +34,8 @@ def prepare(data, scratch):
         pl.col("id").cast(pl.Int64) + 10**17,
         pl.col("time").str.to_datetime(time_zone="UTC").dt.offset_by("9w"),
     ).write_csv(scratch / "later.csv")
+    long = posts.group_by(row // 40).agg(pl.exclude("text").first(), pl.col("text").str.join(" "))
+    long.select(columns.values()).write_csv(scratch / "long.csv")
     (scratch / "small").mkdir()
     for number, some in enumerate(posts.iter_slices(500)):
         named = some.rename({"id": "tweet_id", "time": "date"})

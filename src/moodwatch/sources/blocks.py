@@ -17,7 +17,7 @@ from moodwatch.errors import MoodwatchError
 
 Item = TypeVar("Item")
 
-BLOCK_BYTES = 6 << 20
+BLOCK_BYTES = 5 << 20
 MAX_LINE_BYTES = 16 << 20
 TOO_LONG = f"the line is longer than {MAX_LINE_BYTES >> 20} MB"
 NOT_UTF8 = "not UTF-8: name the encoding, as in --encoding cp1252"
