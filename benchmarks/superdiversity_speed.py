@@ -103,7 +103,7 @@ def main(data, scratch):
 
     texts = pl.read_parquet(posts, columns=["text"])["text"]
     latency(scratch / "store", texts)
-    for size in (20_000, 60_000):
+    for size in (20_000, 60_000, 250_000):
         against_networkx(texts, anew, size)
 
 
