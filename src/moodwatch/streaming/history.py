@@ -16,7 +16,7 @@ from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.streaming.scoring import SCORES
 from moodwatch.text.tokens import Tokens, tokenise
 
-_SLICE_POSTS = 20_000
+_SLICE_POSTS = 45_000  # Most files whole: the work on distinct words is done once a slice.
 _SPAN_POSTS = 100_000
 
 
