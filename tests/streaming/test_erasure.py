@@ -1,3 +1,4 @@
+import json
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -89,3 +90,14 @@ def test_retention_keeps_the_figures_and_refuses_late_posts(config):
     moodwatch.topics(config.replace(topics={"rent": "rent OR lovely"}))
     after = moodwatch.export_index(config)
     assert (after.posts.equals(before.posts), after.definition.nunique()) == (True, 2)
+
+
+def test_a_files_deletions_are_saved_with_it_though_the_next_file_fails(tmp_path, config):
+    posts = make_posts(12)
+    files = [write_posts(tmp_path / f"{n:02}.csv", [post]) for n, post in enumerate(posts)]
+    notice = {"delete": {"status": {"id_str": posts[0]["id"], "user_id_str": "1"}}}
+    (deletions := tmp_path / "deletions.jsonl").write_text(json.dumps(notice))
+    (bad := tmp_path / "bad.csv").write_text("time,text\nnever,hello\n")
+    with pytest.raises(moodwatch.MoodwatchError, match=r"bad\.csv"):
+        moodwatch.run([*files, deletions, bad], config)
+    assert set(moodwatch.export_posts(config)["id"]) == {post["id"] for post in posts[1:]}

@@ -1,7 +1,7 @@
 """Rows to posts: checked, given keys, and stripped of account names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -110,32 +110,38 @@ class Decoder:
         owners = Owners([len(rows) for rows in parts])
         table = table.with_columns(stated=pl.col("time"), time=times.values, part=owners.numbers)
         table = table.with_columns(problem=self._problem())
-        is_bad, is_good = (
-            table["problem"].ne(NOT_A_POST).fill_null(False),
-            table["problem"].is_null(),
-        )
-        bad = table.select("line", reason="problem").filter(is_bad)
+        is_good = table["problem"].is_null()
+        is_bad = table["problem"].ne(NOT_A_POST).fill_null(False)
         posts, ruined = self._posts(table.filter(is_good))
-        kept, erased = owners.where(is_good), self._erasures(table)
-        counts = zip(
-            owners.count(~is_good & ~is_bad),
-            kept.count(ruined),
-            owners.count(times.zoneless),
-            strict=True,
-        )
-        batches = []
-        for rows, own, lines, (notices, ruined_ids, zoneless) in zip(
-            parts, kept.split(posts), owners.where(is_bad).split(bad), counts, strict=True
-        ):
-            account = Account(
-                rejected=lines.height, not_a_post=notices, ruined_ids=ruined_ids, zoneless=zoneless
+        good, bad = owners.where(is_good), owners.where(is_bad)
+        accounts = [
+            Account(rejected=rejected, not_a_post=notices, ruined_ids=ruined_ids, zoneless=zoneless)
+            for rejected, notices, ruined_ids, zoneless in zip(
+                bad.sizes,
+                owners.count(~is_good & ~is_bad),
+                good.count(ruined),
+                owners.count(times.zoneless),
+                strict=True,
             )
-            batches.append(Batch(own, _rejected(rows, lines), account, spans_around(own["time"])))
-        return [*batches[:-1], replace(batches[-1], erased=erased)]
+        ]
+        faults = bad.split(table.select("line", reason="problem").filter(is_bad))
+        return [
+            Batch(
+                own,
+                _rejected(rows, lines),
+                account,
+                spans_around(own["time"]),
+                self._erasures(rows),
+            )
+            for rows, own, lines, account in zip(
+                parts, good.split(posts), faults, accounts, strict=True
+            )
+        ]
 
-    def _erasures(self, table: pl.DataFrame) -> Erasures:
+    def _erasures(self, rows: Rows) -> Erasures:
         def hidden(column: str, hide: Callable[[pl.Series], pl.Series]) -> tuple[str, ...]:
-            return tuple(hide(table[column].drop_nulls())) if column in table else ()
+            has_some = column in rows.table and rows.table[column].count()
+            return tuple(hide(rows.table[column].drop_nulls())) if has_some else ()
 
         return Erasures(
             hidden("deleted_post", self.pseudonyms.in_texts),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from moodwatch.errors import MoodwatchError
@@ -66,13 +67,13 @@ def _are_alike(one: PostFile, other: PostFile, kind: Callable[[PostFile], object
 
 def decode(group: Sequence[Piece]) -> list[Batch]:
     """A batch for each piece of a group."""
-    file = group[0].file
-    together = replace(file.decoder, date_order=lambda: file.reading.date_order)
-    with suppress(MoodwatchError):
-        return together.decode_each([piece.rows for piece in group])
-    # Whether the day or the month comes first is each file's own matter.
+    first = group[0].file
+    if sum(not piece.is_last for piece in group) > 1:
+        together = replace(first.decoder, date_order=lambda: first.reading.date_order)
+        with suppress(MoodwatchError):  # Each file may have its own order of day and month.
+            return together.decode_each([piece.rows for piece in group])
     batches = []
-    for piece in group:
-        with piece.file.file.blamed():
-            batches.append(piece.file.decoder.decode(piece.rows))
+    for file, own in groupby(group, lambda piece: piece.file):
+        with file.file.blamed():
+            batches += file.decoder.decode_each([piece.rows for piece in own])
     return batches
