@@ -95,7 +95,7 @@ def test_retention_keeps_the_figures_and_refuses_late_posts(config):
 def test_a_files_deletions_are_saved_with_it_though_the_next_file_fails(tmp_path, config):
     posts = make_posts(12)
     files = [write_posts(tmp_path / f"{n:02}.csv", [post]) for n, post in enumerate(posts)]
-    notice = {"delete": {"status": {"id_str": posts[0]["id"], "user_id_str": "1"}}}
+    notice = {"delete": {"status": {"id": int(posts[0]["id"])}}}
     (deletions := tmp_path / "deletions.jsonl").write_text(json.dumps(notice))
     (bad := tmp_path / "bad.csv").write_text("time,text\nnever,hello\n")
     with pytest.raises(moodwatch.MoodwatchError, match=r"bad\.csv"):
