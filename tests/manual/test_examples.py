@@ -13,7 +13,8 @@ from fake_services import jetstream
 from manual.inputs import CASES, POSTS, write_inputs
 from manual.pages import PAGES, blocks
 from stack.deployment import Deployment
-from stack.servers import Process, free_port, wait_for
+from stack.fixtures import or_skip
+from stack.servers import Process, free_port, program, wait_for
 
 import moodwatch
 
@@ -55,6 +56,8 @@ class Shell(ExitStack):
             elif _SERVERS.match(line):
                 self._serve(line.removesuffix(" &").replace("0.0.0.0", "127.0.0.1"))
             elif line.startswith("curl "):
+                with or_skip():
+                    program("curl")
                 local = re.sub(r"//[\w.]+:8000", f"//127.0.0.1:{self.port}", line)
                 assert self._bash(f"{local} --fail --silent").startswith(("{", "["))
             elif not _SET_UP.match(line):
