@@ -20,6 +20,7 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = codegen.get_host_cpu_features()
 LANES = 16 if "+avx512f" in _FEATURES else 8
+HAS_BFLOAT16 = "+avx512bf16" in _FEATURES
 TILE = 4 * LANES
 WIDEST_LANES, WIDEST_TILE = 16, 64  # A model whose sizes divide by these runs on any processor.
 CACHE_LINE = 16

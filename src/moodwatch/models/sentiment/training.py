@@ -12,6 +12,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment.forms import Forms, Vocabulary, to_forms
 from moodwatch.models.sentiment.network import Classifier
 from moodwatch.models.sentiment.recipe import Recipe, batch_size_for
+from moodwatch.models.sentiment.simd import HAS_BFLOAT16
 from moodwatch.models.sentiment.weights import LABELS, Matrix, Weights
 from moodwatch.text.tokens import tokenise
 
@@ -30,10 +31,8 @@ def best_device() -> torch.device:
 
 def mixed_precision() -> torch.autocast:
     """A context in which a GPU or processor that is able to works in 16 bits."""
-    if torch.cuda.is_available():
-        enabled = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        enabled = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    has_gpu = torch.cuda.is_available()
+    enabled = torch.cuda.is_bf16_supported(including_emulation=False) if has_gpu else HAS_BFLOAT16
     return torch.autocast(best_device().type, torch.bfloat16, enabled=enabled)
 
 
