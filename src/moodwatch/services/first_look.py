@@ -1,6 +1,5 @@
 """`run --preview`: how the start of each file would be read. Nothing is stored."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,13 +33,13 @@ def first_rows(inputs: Inputs, config: Config, rows: int = ROWS) -> pl.DataFrame
     topics = config.topics or DEFAULT_TOPICS
     queries = [make_filter(query, config, pseudonyms).parse() for query in topics.values()]
     matcher = Matcher([kept_by(stated_keep(config, pseudonyms)), *queries])
-    names, tables = pl.Series(list(topics)), []
+    reading, names, tables = reading_of(config), pl.Series(list(topics)), []
     with open_inputs(inputs) as files:
         for file in files:
-            source = PostFile(file, reading_of(config), pseudonyms, zone)
+            source = PostFile(file, reading, pseudonyms, zone)
             with file.blamed():
                 for start in source.rows():
-                    batch = source.decoder.decode(replace(start, table=start.table.head(rows)))
+                    batch = source.decoder.decode(start.head(rows))
                     matches = matcher.match(tokenise(batch.posts["text"])).T
                     found = ["|".join(names.filter(row[1:] & row[0])) for row in matches]
                     posts = batch.posts.with_columns(

@@ -41,12 +41,16 @@ def in_groups(
     pieces: Iterable[Piece], kind: Callable[[PostFile], object] = lambda _: None
 ) -> Iterator[list[Piece]]:
     """Consecutive pieces of files that are read alike and of one `kind`, up to a batch's worth."""
+    for _, alike in groupby(
+        pieces, lambda it: (it.file.reading, it.file.decoder.zone, kind(it.file))
+    ):
+        yield from _up_to_a_batch(alike)
+
+
+def _up_to_a_batch(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
     group: list[Piece] = []
     rows = size = 0
     for piece in pieces:
-        if group and not _are_alike(group[0].file, piece.file, kind):
-            yield group
-            group, rows, size = [], 0, 0
         group.append(piece)
         rows += len(piece.rows)
         size += max(piece.rows.raw_bytes, int(piece.rows.table.estimated_size()))
@@ -55,14 +59,6 @@ def in_groups(
             group, rows, size = [], 0, 0
     if group:
         yield group
-
-
-def _are_alike(one: PostFile, other: PostFile, kind: Callable[[PostFile], object]) -> bool:
-    return (one.reading, one.decoder.zone, kind(one)) == (
-        other.reading,
-        other.decoder.zone,
-        kind(other),
-    )
 
 
 def decode(group: Sequence[Piece]) -> list[Batch]:

@@ -33,13 +33,9 @@ class Locator:
         """Each row's `regions`, smallest first, and in `located_by` the field that decided."""
         region = _not_total(pl.col("region"))
         named = table.select(region).to_series()
-        stated = pl.DataFrame(
-            {
-                "regions": to_lists(
-                    named.drop_nulls(), np.r_[0, np.cumsum(named.is_not_null().to_numpy())]
-                )
-            }
-        ).with_columns(located_by=pl.when(named.is_not_null()).then(pl.lit("region")))
+        is_named = named.is_not_null()
+        regions = to_lists(named.drop_nulls(), np.r_[0, np.cumsum(is_named.to_numpy())])
+        stated = pl.select(regions=regions, located_by=pl.when(is_named).then(pl.lit("region")))
         is_wanted = self._places.countries or self._places.us_states or self._outlines
         if not is_wanted or set(PLACE_ROLES).isdisjoint(table.columns):
             return stated

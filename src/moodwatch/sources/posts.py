@@ -89,7 +89,7 @@ class PostFile:
         """Try the start of the file, so that a wrong option is refused before anything changes."""
         with self.file.blamed():
             for rows in self.rows():
-                batch = self.decoder.decode(replace(rows, table=rows.table.head(TRIAL_ROWS)))
+                batch = self.decoder.decode(rows.head(TRIAL_ROWS))
                 if len(rows) <= TRIAL_ROWS:
                     check_mostly_good(batch)
                 elif 2 * batch.account.rejected > TRIAL_ROWS:

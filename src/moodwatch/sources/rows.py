@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -38,6 +38,10 @@ class Rows:
             pl.concat((part.table for part in parts), how="diagonal", rechunk=True),
             lambda line: parts[bisect_right(firsts, line) - 1].raw(line),
         )
+
+    def head(self, count: int) -> "Rows":
+        """The first rows; or with a negative count, all but the last."""
+        return replace(self, table=self.table.head(count))
 
     def excerpts(self, lines: Sequence[int]) -> list[str]:
         """Enough of some rows to see what is wrong with them."""

@@ -84,8 +84,8 @@ def define(workspace: Workspace, config: Config, dropped: Iterable[str] = ()) ->
         series = series_of(name, query, within, new, scorer.fingerprint)
         earlier = old.topics.get(name)
         if earlier and earlier.series != series:
-            is_alike = (earlier.query, earlier.within) == (query, within) and _count_alike(old, new)
-            what = "other models or lexicons" if is_alike else "another definition"
+            rescored = series_of(name, earlier.query, earlier.within, old, scorer.fingerprint)
+            what = "other models or lexicons" if rescored == series else "another definition"
             log.warning("'%s' now has %s: it is rebuilt from the archive.", name, what)
         fresh = Topic(
             query,
@@ -105,10 +105,6 @@ def define(workspace: Workspace, config: Config, dropped: Iterable[str] = ()) ->
     if new != old:
         workspace.store.apply(DEFINITIONS.put(change, CURRENT, new))
     return Pipeline(new, scorer, partial(_weights, new, workspace.store))
-
-
-def _count_alike(old: Definitions, new: Definitions) -> bool:
-    return (old.timezone, old.reposts_in_mood) == (new.timezone, new.reposts_in_mood)
 
 
 def adopt_fits(workspace: Workspace) -> None:

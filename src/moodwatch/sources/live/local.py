@@ -215,4 +215,4 @@ def _but_last(batches: Iterator[Rows]) -> Iterator[Rows]:
     for rows in batches:
         yield held
         held = rows
-    yield replace(held, table=held.table.head(-1))
+    yield held.head(-1)
