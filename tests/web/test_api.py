@@ -15,9 +15,9 @@ from web.story import COPIES, DAYS, MISSING_DAY, VIRAL_DAY, VIRAL_TEXT
 
 import moodwatch
 from moodwatch.config.cluster import Cluster
+from moodwatch.interface.site import Site
 from moodwatch.services import preview
 from moodwatch.services.web.server import serve
-from moodwatch.services.web.site import Site
 from moodwatch.storage.sqlite import SqliteStore
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import open_workspace

@@ -7,7 +7,7 @@ import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.inputs import Inputs, open_inputs
+from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.sources.account import Account
 from moodwatch.sources.columns import POST_ROLES, Roles
 from moodwatch.sources.files import InputFile

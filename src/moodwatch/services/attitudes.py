@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from moodwatch.config import Config
 from moodwatch.config.attitudes import TABLES, Attitudes, Method, Seeds, Sides, sides_of
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.inputs import Inputs
-from moodwatch.services.loose_posts import passing_pseudonyms, read_loose_posts
-from moodwatch.services.tables import write_csv
+from moodwatch.interface.inputs import Inputs
+from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
+from moodwatch.interface.tables import write_csv
 from moodwatch.storage import attitudes as stored
 from moodwatch.storage import bots
 from moodwatch.storage.attitudes import Fit, Recipe

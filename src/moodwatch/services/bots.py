@@ -13,12 +13,12 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.inputs import Inputs
 from moodwatch.models.bots.accounts import Accounts
 from moodwatch.models.bots.classifier import BotModel
 from moodwatch.models.bots.features import author_features, post_features, prune
 from moodwatch.models.bots.style import latest
 from moodwatch.services.accounts import authors_of, posts_of, read_labels
-from moodwatch.services.inputs import Inputs
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.folder import Folder
 from moodwatch.storage.store import ConflictError

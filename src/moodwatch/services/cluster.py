@@ -10,7 +10,7 @@ from typing import cast
 from moodwatch.config import Config
 from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.inputs import Inputs, open_inputs
+from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.services.probes import serving_probes
 from moodwatch.sources.account import Account
 from moodwatch.sources.feed import Feed

@@ -17,10 +17,10 @@ from moodwatch.index.correlation import (
     lagged,
 )
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.models.bots.emotions import EMOTIONS
 from moodwatch.services.exports import index_tables
 from moodwatch.services.heat_map import to_svg
-from moodwatch.services.inputs import Inputs, open_inputs
 from moodwatch.sources.outside import read_series
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.emotions import daily_emotions

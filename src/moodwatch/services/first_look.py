@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from moodwatch.config import Config
-from moodwatch.services.inputs import Inputs, open_inputs
-from moodwatch.services.loose_posts import passing_pseudonyms
+from moodwatch.interface.inputs import Inputs, open_inputs
+from moodwatch.interface.loose_posts import passing_pseudonyms
 from moodwatch.sources.posts import PostFile, reading_of
 from moodwatch.storage.definitions import kept_by
 from moodwatch.streaming.define import DEFAULT_TOPICS, check_queries, make_filter, stated_keep

@@ -11,7 +11,7 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.services.tables import write_csv
+from moodwatch.interface.tables import write_csv
 from moodwatch.storage import releases as stored
 from moodwatch.storage.releases import MANIFESTS, TABLES
 from moodwatch.storage.store import Store

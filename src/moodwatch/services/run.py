@@ -11,7 +11,7 @@ import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.inputs import Inputs, open_inputs, reading_of
+from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
 from moodwatch.sources.account import Account
 from moodwatch.storage import sources
 from moodwatch.storage.definitions import current_definitions

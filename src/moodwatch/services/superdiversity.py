@@ -14,13 +14,13 @@ from moodwatch.config import Config
 from moodwatch.config.superdiversity import MAX_SAMPLE
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.inputs import Inputs
 from moodwatch.models.superdiversity import checks
 from moodwatch.models.superdiversity.grammar import GRAMMARS
 from moodwatch.models.superdiversity.graph import Corpus
 from moodwatch.models.superdiversity.index import Fit, fit
 from moodwatch.models.superdiversity.lemmas import lemmatiser
 from moodwatch.models.superdiversity.sampling import Pool, shuffled
-from moodwatch.services.inputs import Inputs
 from moodwatch.services.labelled import Labelled, read_labelled
 from moodwatch.services.superdiversity_posts import Period, Posts, Span, from_files, from_store
 from moodwatch.sources.files import InputFile

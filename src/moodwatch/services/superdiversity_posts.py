@@ -14,8 +14,8 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
-from moodwatch.services.inputs import Inputs
-from moodwatch.services.loose_posts import passing_pseudonyms, read_loose_posts
+from moodwatch.interface.inputs import Inputs
+from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures

@@ -13,7 +13,7 @@ from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.detector import Kind, score_days, threshold
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.services.inputs import Input, open_inputs
+from moodwatch.interface.inputs import Input, open_inputs
 from moodwatch.sources.outside import read_series
 from moodwatch.storage.alerts import Measure
 from moodwatch.storage.definitions import current_definitions

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 
 # One heap for all threads (M_ARENA_MAX), from which batches reuse each other's memory instead of
 # asking the system again (M_MMAP_THRESHOLD, M_TRIM_THRESHOLD).

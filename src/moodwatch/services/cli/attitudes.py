@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 from moodwatch.services.cli.export import export
 
 if TYPE_CHECKING:
@@ -88,8 +88,8 @@ def export_attitudes(config: "Config", topic: str | None, table: str, out: str |
 @options.configured()
 def authors(config: "Config", topic: str | None) -> None:
     """The authors, with their attitudes and bot scores."""
+    from moodwatch.interface.output import print_table
     from moodwatch.services.attitudes import author_table
-    from moodwatch.services.cli.output import print_table
     from moodwatch.storage.workspace import open_workspace
 
     with open_workspace(config) as workspace:
@@ -97,7 +97,7 @@ def authors(config: "Config", topic: str | None) -> None:
 
 
 def _show(report: "AttitudeReport", table: str, out: str | None) -> None:
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
 
     if out:
         report.write(out)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 from moodwatch.services.cli.export import export, only_topics
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def bots(config: "Config", files: tuple[str, ...], **flags: Any) -> None:
     With no FILES it scores the store's authors, keeps the scores and revises mood_clean.
     A score is a suspicion, never a verdict.
     """
+    from moodwatch.interface.output import print_table
     from moodwatch.services.bots import bot_table
-    from moodwatch.services.cli.output import print_table
 
     config = _with(config, **flags)
     table = bot_table(files or None, config)
@@ -88,9 +88,9 @@ def features(
     """Text features of each post or author, of FILES or of the store."""
     import polars as pl
 
+    from moodwatch.interface.output import print_tables
     from moodwatch.models.bots import features
     from moodwatch.services.bots import feature_tables
-    from moodwatch.services.cli.output import print_tables
 
     tables = feature_tables(files or None, _with(config, **flags), per)
     if prune:
@@ -117,7 +117,7 @@ def emotions(
     **flags: Any,
 ) -> None:
     """The daily share of posts with each emotion, by topic."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.storage.workspace import open_workspace
     from moodwatch.streaming.emotions import daily_emotions
 

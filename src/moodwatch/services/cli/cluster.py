@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
+from moodwatch.interface.progress import progress
 from moodwatch.services.cli.live import stopped_by_signal
-from moodwatch.services.cli.progress import progress
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -79,7 +79,7 @@ def worker(config: "Config", host: str, port: int | None) -> None:
 @options.configured()
 def doctor(config: "Config") -> None:
     """Check the settings and each connection, and say how to put right what is wrong."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.doctor import FAILED, examine
 
     _quiet_clients()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 from moodwatch.services.cli.export import only_topics
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def correlate(
     """Correlate an index with the columns of your own daily FILES."""
     from msgspec.structs import replace
 
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.correlate import correlations, daily_indices
     from moodwatch.services.heat_map import to_svg
     from moodwatch.storage.workspace import open_workspace

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 from moodwatch.services.cli.serve import listening, wait_until_stopped
 
 if TYPE_CHECKING:

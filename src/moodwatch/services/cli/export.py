@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -31,7 +31,7 @@ def index(
     last: date | None,
 ) -> None:
     """The daily index, by topic and region."""
-    from moodwatch.services.cli.output import print_tables
+    from moodwatch.interface.output import print_tables
     from moodwatch.services.exports import index_tables
     from moodwatch.storage.workspace import open_workspace
 
@@ -52,7 +52,7 @@ def posts(
     sample: int | None,
 ) -> None:
     """The kept posts, with their topics and scores."""
-    from moodwatch.services.cli.output import print_tables
+    from moodwatch.interface.output import print_tables
     from moodwatch.services.exports import post_tables
     from moodwatch.storage.workspace import open_workspace
 
@@ -64,7 +64,7 @@ def posts(
 @options.configured()
 def rejected(config: "Config") -> None:
     """The rejected rows, with their place and reason."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.storage import sources
     from moodwatch.storage.workspace import open_workspace
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 from moodwatch.services.cli.serve import listening
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moodwatch.services.cli import options
-from moodwatch.services.cli.progress import progress
+from moodwatch.interface import options
+from moodwatch.interface.progress import progress
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -30,7 +30,7 @@ def run(config: "Config", files: tuple[str, ...], preview: bool) -> None:
     # Batches already fill the cores, and handing them to as many threads again only costs time.
     os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
     if preview:
-        from moodwatch.services.cli.output import print_table
+        from moodwatch.interface.output import print_table
         from moodwatch.services.first_look import first_rows
 
         print_table(first_rows(files, config))
@@ -47,7 +47,7 @@ def print_report(report: "RunReport") -> None:
     """The table of days, then the row account with anything worth knowing about it."""
     import polars as pl
 
-    from moodwatch.services.cli.output import print_table, show
+    from moodwatch.interface.output import print_table, show
 
     print_table(report.table.select(_SHOWN).with_columns(pl.col(pl.Float64).round(1)))
     account = report.account
@@ -94,8 +94,8 @@ def topics(
     last: date | None,
 ) -> None:
     """List the topics, or change them and rebuild their series from the archive."""
+    from moodwatch.interface.output import print_table, show
     from moodwatch.services import run as api
-    from moodwatch.services.cli.output import print_table, show
     from moodwatch.services.preview import preview_topic
 
     if len(trial) > 1 or (drop if trial else first or last):

@@ -4,7 +4,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -26,7 +26,7 @@ columns_option = options.pairs(
 @encoding_option
 def score(file: IO[bytes], **settings: Any) -> None:
     """Score each line of FILE, or of standard input."""
-    from moodwatch.services.cli.output import print_tables
+    from moodwatch.interface.output import print_tables
     from moodwatch.services.sentiment import score_lines
 
     print_tables(score_lines(file, **settings))
@@ -65,9 +65,9 @@ def train(config: "Config", files: tuple[str, ...], teacher: str | None, **setti
     """
     import polars as pl
 
+    from moodwatch.interface.output import print_table
+    from moodwatch.interface.progress import progress
     from moodwatch.services import training
-    from moodwatch.services.cli.output import print_table
-    from moodwatch.services.cli.progress import progress
 
     given = {name: value for name, value in settings.items() if value is not None}
     if teacher:
@@ -110,8 +110,8 @@ def evaluate(config: "Config", file: str, save: bool, **settings: Any) -> None:
     """
     import polars as pl
 
+    from moodwatch.interface.output import print_table
     from moodwatch.services import evaluation
-    from moodwatch.services.cli.output import print_table
 
     result = evaluation.evaluate(file, save_in=config if save else None, **settings)
     print_table(pl.from_pandas(result))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 
 if TYPE_CHECKING:
     from moodwatch.config import Config

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -53,7 +53,7 @@ def superdiversity(
     """
     from msgspec.structs import replace
 
-    from moodwatch.services.cli.output import print_table, print_tables
+    from moodwatch.interface.output import print_table, print_tables
     from moodwatch.services.superdiversity import study_superdiversity
 
     if (show == "svm") != bool(labelled):

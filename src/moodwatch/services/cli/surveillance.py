@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 from moodwatch.services.cli.export import export
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def detect(config: "Config", file: str, kind: Any) -> None:
 
     A day that is left out or blank was not observed; a 0 was.
     """
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.surveillance import detect_table
 
     print_table(detect_table(file, kind, config))
@@ -38,7 +38,7 @@ def detect(config: "Config", file: str, kind: Any) -> None:
 @options.configured(options.sensitivity)
 def replay(config: "Config") -> None:
     """Count the alerts that each month of history gives at a setting. Nothing is changed."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.surveillance import replay_table
 
     print_table(replay_table(config))
@@ -52,8 +52,8 @@ def replay(config: "Config") -> None:
 @options.configured()
 def explain(config: "Config", day: datetime, **which: Any) -> None:
     """Say what moved a day: words, texts and authors."""
+    from moodwatch.interface.output import show
     from moodwatch.services import surveillance
-    from moodwatch.services.cli.output import show
 
     found = surveillance.explain(day.date(), config, **which)
 
@@ -107,8 +107,8 @@ def review(
     """Record a verdict on a day. With none, list the alerts that wait for one."""
     import polars as pl
 
+    from moodwatch.interface.output import print_table
     from moodwatch.services import surveillance
-    from moodwatch.services.cli.output import print_table
 
     chosen = {"accept": accept, "impute": impute, "exclude": details["texts"] or details["authors"]}
     actions: list[Any] = [action for action, given in chosen.items() if given]
@@ -142,8 +142,8 @@ def release(
     config: "Config", note: str, last: date | None, out: str, number: int | None, listing: bool
 ) -> None:
     """Freeze the index as a numbered release, and list its revisions."""
+    from moodwatch.interface.output import print_table
     from moodwatch.services import releases
-    from moodwatch.services.cli.output import print_table
     from moodwatch.storage.releases import table
     from moodwatch.storage.workspace import open_workspace
 
@@ -172,7 +172,7 @@ def test_alert(config: "Config") -> None:
 @options.configured()
 def alerts(config: "Config") -> None:
     """Every alert, with its reading and its verdict."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
 
     print_table(_alerts(config))
 
@@ -181,7 +181,7 @@ def alerts(config: "Config") -> None:
 @options.configured()
 def verdicts(config: "Config") -> None:
     """The log of verdicts."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.storage.workspace import open_workspace
     from moodwatch.streaming.surveillance.tables import verdict_table
 

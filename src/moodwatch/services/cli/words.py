@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moodwatch.services.cli import options
+from moodwatch.interface import options
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -50,7 +50,7 @@ def train(config: "Config", **flags: Any) -> None:
 @options.configured()
 def neighbours(config: "Config", word: str, count: int, vectors: str | None) -> None:
     """The words used most like WORD."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.words import load_vectors
 
     print_table(load_vectors(config, vectors).neighbours(word, count))
@@ -63,7 +63,7 @@ def neighbours(config: "Config", word: str, count: int, vectors: str | None) -> 
 @options.configured()
 def analogy(config: "Config", given: tuple[str, str, str], count: int, vectors: str | None) -> None:
     """A is to B as C is to what?"""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.words import load_vectors
 
     print_table(load_vectors(config, vectors).analogies(*given, count))
@@ -77,7 +77,7 @@ def analogy(config: "Config", given: tuple[str, str, str], count: int, vectors: 
 @options.configured()
 def graph(config: "Config", word: str, count: int, depth: int, vectors: str | None) -> None:
     """WORD's neighbours, their neighbours and so on, as edges."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.words import load_vectors
 
     print_table(load_vectors(config, vectors).graph(word, count, depth))
@@ -90,8 +90,8 @@ def graph(config: "Config", word: str, count: int, depth: int, vectors: str | No
 @options.configured()
 def stability(config: "Config", other: str, chosen: tuple[str, ...], vectors: str | None) -> None:
     """How far the vectors in the file OTHER agree on each word's 25 neighbours."""
+    from moodwatch.interface.output import print_table
     from moodwatch.models.words.vectors import stability
-    from moodwatch.services.cli.output import print_table
     from moodwatch.services.words import load_vectors
 
     table = stability(load_vectors(config, vectors), load_vectors(config, other), chosen)
@@ -116,7 +116,7 @@ def vet(
     last: date | None,
 ) -> None:
     """Flag TOPIC's off-topic and drifted keywords, and suggest others."""
-    from moodwatch.services.cli.output import print_table
+    from moodwatch.interface.output import print_table
     from moodwatch.services.words import load_vectors, vet_topic
     from moodwatch.storage.workspace import open_workspace
 

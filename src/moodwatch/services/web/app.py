@@ -12,8 +12,10 @@ from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.interface.answers import describe_answers
+from moodwatch.interface.site import Here, Site
 from moodwatch.services import metrics
-from moodwatch.services.web.answers import describe_answers
+from moodwatch.services.web import STATIC
 from moodwatch.services.web.api import (
     attitudes,
     releases,
@@ -26,7 +28,6 @@ from moodwatch.services.web.api import (
     workbench,
 )
 from moodwatch.services.web.safety import Guard, Lock
-from moodwatch.services.web.site import STATIC, Here, Site
 from moodwatch.storage.store import ConflictError
 
 MAX_BODY_BYTES = 1 << 20

@@ -20,9 +20,10 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.services.web.answers import to_json
+from moodwatch.interface.answers import to_json
+from moodwatch.interface.site import Site, period
+from moodwatch.services.web import STATIC
 from moodwatch.services.web.api import review, series, status, topics
-from moodwatch.services.web.site import STATIC, Site, period
 from moodwatch.sources.account import Account
 from moodwatch.storage.workspace import open_workspace
 

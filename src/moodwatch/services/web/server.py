@@ -11,8 +11,8 @@ import uvicorn
 from moodwatch.config import Config
 from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError
+from moodwatch.interface.site import Site
 from moodwatch.services.web.app import create_app
-from moodwatch.services.web.site import Site
 from moodwatch.storage.workspace import Workspace, open_workspace
 
 _SHUTDOWN_S = 3

@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from moodwatch.config.attitudes import Side
 from moodwatch.errors import MoodwatchError
+from moodwatch.interface.answers import Routes, attachment, columns
+from moodwatch.interface.site import Here, Name
 from moodwatch.services.attitude_page import heat_map, network_view
-from moodwatch.services.web.answers import Routes, attachment, columns
 from moodwatch.services.web.api.series import Number
-from moodwatch.services.web.site import Here, Name
 from moodwatch.storage import attitudes as stored
 
 routes = Routes("Attitudes")

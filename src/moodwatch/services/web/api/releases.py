@@ -9,10 +9,10 @@ from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.answers import Routes, attachment, columns
+from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.releases import FILES, release_file, release_table
-from moodwatch.services.web.answers import Routes, attachment, columns
 from moodwatch.services.web.api.series import Number
-from moodwatch.services.web.site import Day, Here, Name
 from moodwatch.storage import releases as stored
 from moodwatch.streaming.surveillance.release import freeze
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 
 from moodwatch.index.attribution import Group
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.services.web.answers import Routes, columns
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.web.api.series import Number
-from moodwatch.services.web.site import Day, Here, Name
 from moodwatch.sources.decode import MAX_POST_BYTES
 from moodwatch.storage.verdicts import Verdict
 from moodwatch.streaming.surveillance import evidence, review

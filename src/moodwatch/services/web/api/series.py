@@ -10,8 +10,8 @@ from msgspec import Struct
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.services.web.answers import Routes, columns
-from moodwatch.services.web.site import Day, Here, Name, period
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Day, Here, Name, period
 from moodwatch.streaming.figures import Figures
 
 routes = Routes("Index")

@@ -10,8 +10,8 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.days import day_of
-from moodwatch.services.web.answers import Routes, columns
-from moodwatch.services.web.site import Here, Site
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Here, Site
 from moodwatch.sources import synthetic
 from moodwatch.sources.account import Account
 from moodwatch.storage.sources import SOURCES, Source, watermark

@@ -7,9 +7,9 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.services.web.answers import Routes, columns
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Here, Name
 from moodwatch.services.web.api.series import Number
-from moodwatch.services.web.site import Here, Name
 from moodwatch.storage import superdiversity as stored
 
 routes = Routes("Superdiversity")

@@ -7,10 +7,10 @@ import polars as pl
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.preview import compare, with_topic
-from moodwatch.services.web.answers import Routes, columns
 from moodwatch.services.web.api.series import Number
-from moodwatch.services.web.site import Day, Here, Name
 from moodwatch.storage.definitions import Definitions, current_definitions
 from moodwatch.streaming.define import define
 from moodwatch.streaming.settle import settle

@@ -6,9 +6,9 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.web.answers import Routes, columns
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Here, Name
 from moodwatch.services.web.api.series import Number
-from moodwatch.services.web.site import Here, Name
 from moodwatch.services.words import vet_topic
 from moodwatch.storage import words
 

@@ -7,10 +7,10 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.site import Day, Here, Name, period
 from moodwatch.services.sentiment import models_in_use
-from moodwatch.services.web.answers import Routes, columns
 from moodwatch.services.web.api.series import Number, check_region
-from moodwatch.services.web.site import Day, Here, Name, period
 from moodwatch.storage import bots
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.evaluations import Evaluation, last_evaluation

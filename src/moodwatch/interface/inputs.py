@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.tables import write_csv
+from moodwatch.interface.tables import write_csv
 from moodwatch.sources.files import InputFile, files_under
 from moodwatch.sources.formats import may_hold_posts
 from moodwatch.sources.posts import reading_of as reading_of

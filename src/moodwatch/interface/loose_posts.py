@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from moodwatch.config import Config
-from moodwatch.services.inputs import Inputs, open_inputs
+from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.sources.account import Account
 from moodwatch.sources.owners import Owners
 from moodwatch.sources.pieces import decode, in_groups, pieces_of

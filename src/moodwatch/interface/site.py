@@ -21,7 +21,6 @@ from moodwatch.sources.places import shapes
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 
-STATIC = Path(__file__).with_name("static")
 MAX_DAYS = 3660
 _HEAVY_AT_ONCE = 2
 _HEAVY_WAIT_S = 20

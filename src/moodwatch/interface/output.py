@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import click
 import polars as pl
 
-from moodwatch.services.tables import write_csv
+from moodwatch.interface.tables import write_csv
 
 _ROWS = 50_000
 

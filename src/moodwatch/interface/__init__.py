@@ -1,0 +1,1 @@
+"""What commands, routes and the Python API share: options, input, output."""
