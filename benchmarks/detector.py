@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from common import data_folder
 
-from moodwatch.index.detector import score_days, threshold
+from moodwatch.alerts.detector import score_days, threshold
 
 MONDAY = date(2021, 1, 4)
 SEED = 2027  # The rule was tuned on seeds below 100, and on Hedonometer's first half.

@@ -6,8 +6,8 @@ from dateutil.easter import easter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moodwatch.index.detector import score_days, threshold
-from moodwatch.index.incidents import incidents
+from moodwatch.alerts.detector import score_days, threshold
+from moodwatch.alerts.incidents import incidents
 
 MONDAY = date(2021, 1, 4)
 LIMIT = threshold(2)

@@ -9,10 +9,10 @@ from attitude_samples import SIDES, is_for, planted_posts
 from samples import START
 
 import moodwatch as mw
+from moodwatch.alerts.monitor import check
 from moodwatch.sources.feed import Delivery
 from moodwatch.sources.rows import Rows
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming.surveillance.monitor import check
 from moodwatch.streaming.watch import watch
 
 POSTS = planted_posts(each=30)

@@ -15,6 +15,9 @@ from msgspec import structs
 from samples import write_posts
 
 import moodwatch as mw
+from moodwatch.alerts.delivery import deliver
+from moodwatch.alerts.monitor import check, check_feeds
+from moodwatch.alerts.tables import alert_table, open_alerts
 from moodwatch.config.alerts import Alerts, Route
 from moodwatch.sources.decode import Decoder
 from moodwatch.sources.rows import Rows
@@ -24,9 +27,6 @@ from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.commit import commit
 from moodwatch.streaming.define import define
 from moodwatch.streaming.settle import settle
-from moodwatch.streaming.surveillance.delivery import deliver
-from moodwatch.streaming.surveillance.monitor import check, check_feeds
-from moodwatch.streaming.surveillance.tables import alert_table, open_alerts
 
 FIRST, DAYS = date(2024, 3, 1), 36
 EVENT = FIRST + timedelta(30)

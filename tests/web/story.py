@@ -12,12 +12,12 @@ from moodwatch.config.outside import Outside
 from moodwatch.config.places import Places
 from moodwatch.config.web import Web
 from moodwatch.models.words.vectors import Vectors
+from moodwatch.services.publishing.freeze import freeze
 from moodwatch.storage import words
 from moodwatch.storage.evaluations import Evaluation, save_evaluation
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming import attitudes, bots
 from moodwatch.streaming.settle import settle
-from moodwatch.streaming.surveillance.release import freeze
 
 DAYS = 50
 COPIES = 150

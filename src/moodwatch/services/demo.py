@@ -13,11 +13,13 @@ from threading import Event, Thread
 
 import polars as pl
 
+from moodwatch.alerts.monitor import check, check_feeds
 from moodwatch.config import Config
 from moodwatch.config.attitudes import Attitudes
 from moodwatch.config.outside import Outside
 from moodwatch.config.superdiversity import Superdiversity
 from moodwatch.errors import MoodwatchError
+from moodwatch.services.publishing.freeze import freeze
 from moodwatch.services.web.server import serving
 from moodwatch.services.words import train_vectors
 from moodwatch.sources.synthetic import REGIONS, TOPICS, Story, SyntheticFeed, fast_clock
@@ -26,8 +28,6 @@ from moodwatch.storage import words
 from moodwatch.storage.store import ConflictError
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.job_table import job_table
-from moodwatch.streaming.surveillance.monitor import check, check_feeds
-from moodwatch.streaming.surveillance.release import freeze
 from moodwatch.streaming.watch import watch
 
 _HISTORY_DAYS = 120

@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from moodwatch.alerts.tables import open_alerts
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.account import Account
 from moodwatch.storage import progress, superdiversity
@@ -18,7 +19,6 @@ from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.jobs import JOB_STATES
-from moodwatch.streaming.surveillance.tables import open_alerts
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _OUTCOMES = ("kept", "filtered", "repeated", "rejected", "not_a_post")

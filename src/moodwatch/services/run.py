@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from moodwatch.alerts.delivery import deliver
+from moodwatch.alerts.monitor import check
+from moodwatch.alerts.tables import alert_table
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
@@ -22,9 +25,6 @@ from moodwatch.streaming.define import DEFAULT_TOPICS, check_queries, define, st
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.streaming.settle import settle
-from moodwatch.streaming.surveillance.delivery import deliver
-from moodwatch.streaming.surveillance.monitor import check
-from moodwatch.streaming.surveillance.tables import alert_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,14 +2,14 @@
 
 import time
 
+from moodwatch.alerts.delivery import deliver
+from moodwatch.alerts.monitor import check, check_feeds
 from moodwatch.config import Config
 from moodwatch.storage import sources
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.streaming import attitudes, bots, erasure, retention, superdiversity
 from moodwatch.streaming.jobs import Job
 from moodwatch.streaming.settle import settle
-from moodwatch.streaming.surveillance.delivery import deliver
-from moodwatch.streaming.surveillance.monitor import check, check_feeds
 
 _MINUTE, _HOUR = 60, 3600
 _FLUSH_AGE_S = 10 * _MINUTE

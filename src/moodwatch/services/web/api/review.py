@@ -7,15 +7,15 @@ import polars as pl
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
-from moodwatch.index.attribution import Group
+from moodwatch.alerts import evidence, review
+from moodwatch.alerts.attribution import Group
+from moodwatch.alerts.tables import alert_table, verdict_table
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import Routes, columns
 from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.web.api.series import Number
 from moodwatch.sources.decode import MAX_POST_BYTES
 from moodwatch.storage.verdicts import Verdict
-from moodwatch.streaming.surveillance import evidence, review
-from moodwatch.streaming.surveillance.tables import alert_table, verdict_table
 
 routes = Routes("Alerts and review")
 

@@ -7,6 +7,7 @@ import polars as pl
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
+from moodwatch.alerts.monitor import check
 from moodwatch.interface.answers import Routes, columns
 from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.preview import compare, with_topic
@@ -14,7 +15,6 @@ from moodwatch.services.web.api.series import Number
 from moodwatch.storage.definitions import Definitions, current_definitions
 from moodwatch.streaming.define import define
 from moodwatch.streaming.settle import settle
-from moodwatch.streaming.surveillance.monitor import check
 from moodwatch.text.query import MAX_LENGTH
 
 routes = Routes("Topics")

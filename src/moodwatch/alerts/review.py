@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 from msgspec.structs import replace
 
+from moodwatch.alerts.monitor import check
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.review import IMPUTED_FROM_DAYS
@@ -19,7 +20,6 @@ from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount, settle
-from moodwatch.streaming.surveillance.monitor import check
 from moodwatch.text.copies import text_keys
 from moodwatch.text.tokens import tokenise
 

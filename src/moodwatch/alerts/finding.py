@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from moodwatch.index.baseline import WARM_UP_DAYS, Floats
+from moodwatch.alerts.baseline import WARM_UP_DAYS, Floats
+from moodwatch.alerts.detector import threshold
+from moodwatch.alerts.incidents import incidents
+from moodwatch.alerts.measures import COLUMNS, Scored, limits, score
 from moodwatch.index.calendar import fragments
 from moodwatch.index.days import DAY
-from moodwatch.index.detector import threshold
-from moodwatch.index.incidents import incidents
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import Alert, Measure
 from moodwatch.storage.definitions import Definitions
 from moodwatch.streaming.figures import EARLIER_FIT, Figures
-from moodwatch.streaming.surveillance.measures import COLUMNS, Scored, limits, score
 
 _NEEDED = ("topic", "region", "status", "scored", "reposts", *COLUMNS.values(), "^.*_spread$")
 _INTRADAY_HISTORY = 90 * DAY

@@ -8,8 +8,11 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from moodwatch.alerts.evidence import Evidence
+from moodwatch.alerts.finding import closed_day_alerts, open_day_alerts
+from moodwatch.alerts.incidents import continues
+from moodwatch.alerts.outages import FILES, feed_outages, file_outages
 from moodwatch.index.days import DAY, day_of
-from moodwatch.index.incidents import continues
 from moodwatch.storage.alerts import ALERT_EVENTS, ALERTS, Alert, AlertEvent
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change
@@ -19,9 +22,6 @@ from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day
 from moodwatch.streaming.scoring import fingerprint
 from moodwatch.streaming.settle import CORRECTIONS, first_open_day
-from moodwatch.streaming.surveillance.evidence import Evidence
-from moodwatch.streaming.surveillance.finding import closed_day_alerts, open_day_alerts
-from moodwatch.streaming.surveillance.outages import FILES, feed_outages, file_outages
 
 _NEWS = 2 * DAY  # An incident that began longer ago than this is history, and pages nobody.
 _CHECKED = Records("alerts/checked", str)  # What each check last saw, so that it can be skipped.

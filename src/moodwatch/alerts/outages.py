@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from moodwatch.index.attribution import COLLECTION
+from moodwatch.alerts.attribution import COLLECTION
 from moodwatch.index.calendar import calendar
 from moodwatch.index.coverage import Spans, merge
 from moodwatch.index.days import day_of, days_from

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwatch.index.baseline import Floats
+from moodwatch.alerts.baseline import Floats
 
 _QUIET_DAYS = 2  # An incident goes on across this many days without an alert.
 

@@ -7,10 +7,12 @@ from pathlib import Path
 import polars as pl
 from msgspec import structs
 
+from moodwatch.alerts.monitor import check
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.release import daily_table, monthly_table, revisions
 from moodwatch.models.sentiment import model_fingerprint, model_paths
+from moodwatch.services.publishing.methods import methods_paragraph
 from moodwatch.storage import releases
 from moodwatch.storage.releases import MANIFESTS, Manifest
 from moodwatch.storage.sources import SOURCES
@@ -19,8 +21,6 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.settle import first_open_day, settle
-from moodwatch.streaming.surveillance.methods import methods_paragraph
-from moodwatch.streaming.surveillance.monitor import check
 
 
 def freeze(workspace: Workspace, note: str = "", last: date | None = None) -> int:

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from moodwatch.index.baseline import Floats
-from moodwatch.index.detector import Forecasts, score_days, threshold
+from moodwatch.alerts.baseline import Floats
+from moodwatch.alerts.detector import Forecasts, score_days, threshold
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import Measure
 

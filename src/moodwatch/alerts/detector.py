@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from moodwatch.index.baseline import WARM_UP_DAYS, Baseline, Flags, Floats
+from moodwatch.alerts.baseline import WARM_UP_DAYS, Baseline, Flags, Floats
+from moodwatch.alerts.holidays import Holidays
 from moodwatch.index.days import DAY
-from moodwatch.index.holidays import Holidays
 
 Kind = Literal["level", "count"]
 

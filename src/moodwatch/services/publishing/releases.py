@@ -12,11 +12,11 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.tables import write_csv
+from moodwatch.services.publishing.freeze import freeze
 from moodwatch.storage import releases as stored
 from moodwatch.storage.releases import MANIFESTS, TABLES
 from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming.surveillance.release import freeze
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 from dateutil.easter import easter
 
-from moodwatch.index.baseline import Floats
+from moodwatch.alerts.baseline import Floats
 
 _YEARS = 3
 _NOTABLE = 3.0  # The score from which a day's departure is remembered.

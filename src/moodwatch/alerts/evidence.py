@@ -6,8 +6,9 @@ from datetime import date
 
 import polars as pl
 
+from moodwatch.alerts.attribution import Group, Shift, reading, stream_rescaled
+from moodwatch.alerts.measures import COLUMNS, score
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.attribution import Group, Shift, reading, stream_rescaled
 from moodwatch.index.days import DAY, with_local_time
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage import bots
@@ -18,7 +19,6 @@ from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
-from moodwatch.streaming.surveillance.measures import COLUMNS, score
 from moodwatch.text.tokens import Tokens, tokenise
 
 _USUAL_DAYS = 7

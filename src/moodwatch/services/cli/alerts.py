@@ -12,8 +12,8 @@ from moodwatch.services.cli.export import export
 if TYPE_CHECKING:
     import polars as pl
 
+    from moodwatch.alerts.attribution import Group
     from moodwatch.config import Config
-    from moodwatch.index.attribution import Group
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _topic = click.option("--topic", help="Needed where the store has several.")
@@ -29,7 +29,7 @@ def detect(config: "Config", file: str, kind: Any) -> None:
     A day that is left out or blank was not observed; a 0 was.
     """
     from moodwatch.interface.output import print_table
-    from moodwatch.services.surveillance import detect_table
+    from moodwatch.services.alerts import detect_table
 
     print_table(detect_table(file, kind, config))
 
@@ -39,7 +39,7 @@ def detect(config: "Config", file: str, kind: Any) -> None:
 def replay(config: "Config") -> None:
     """Count the alerts that each month of history gives at a setting. Nothing is changed."""
     from moodwatch.interface.output import print_table
-    from moodwatch.services.surveillance import replay_table
+    from moodwatch.services.alerts import replay_table
 
     print_table(replay_table(config))
 
@@ -53,7 +53,7 @@ def replay(config: "Config") -> None:
 def explain(config: "Config", day: datetime, **which: Any) -> None:
     """Say what moved a day: words, texts and authors."""
     from moodwatch.interface.output import show
-    from moodwatch.services import surveillance
+    from moodwatch.services import alerts as surveillance
 
     found = surveillance.explain(day.date(), config, **which)
 
@@ -108,7 +108,7 @@ def review(
     import polars as pl
 
     from moodwatch.interface.output import print_table
-    from moodwatch.services import surveillance
+    from moodwatch.services import alerts as surveillance
 
     chosen = {"accept": accept, "impute": impute, "exclude": details["texts"] or details["authors"]}
     actions: list[Any] = [action for action, given in chosen.items() if given]
@@ -143,7 +143,7 @@ def release(
 ) -> None:
     """Freeze the index as a numbered release, and list its revisions."""
     from moodwatch.interface.output import print_table
-    from moodwatch.services import releases
+    from moodwatch.services.publishing import releases
     from moodwatch.storage.releases import table
     from moodwatch.storage.workspace import open_workspace
 
@@ -163,7 +163,7 @@ def release(
 @options.configured()
 def test_alert(config: "Config") -> None:
     """Send a test notification along every route."""
-    from moodwatch.services.surveillance import send_test_alert
+    from moodwatch.services.alerts import send_test_alert
 
     click.echo(f"Sent along {send_test_alert(config)} route(s).", err=True)
 
@@ -181,17 +181,17 @@ def alerts(config: "Config") -> None:
 @options.configured()
 def verdicts(config: "Config") -> None:
     """The log of verdicts."""
+    from moodwatch.alerts.tables import verdict_table
     from moodwatch.interface.output import print_table
     from moodwatch.storage.workspace import open_workspace
-    from moodwatch.streaming.surveillance.tables import verdict_table
 
     with open_workspace(config) as workspace:
         print_table(verdict_table(workspace.store))
 
 
 def _alerts(config: "Config") -> "pl.DataFrame":
+    from moodwatch.alerts.tables import alert_table
     from moodwatch.storage.workspace import open_workspace
-    from moodwatch.streaming.surveillance.tables import alert_table
 
     with open_workspace(config) as workspace:
         return alert_table(workspace.store)

@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import polars as pl
 
+from moodwatch.alerts import delivery, evidence
+from moodwatch.alerts import review as verdicts
+from moodwatch.alerts.detector import Kind, score_days, threshold
+from moodwatch.alerts.finding import closed_day_alerts
+from moodwatch.alerts.measures import COLUMNS
+from moodwatch.alerts.tables import alert_table, verdict_table
 from moodwatch.config import Config
 from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.detector import Kind, score_days, threshold
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Input, open_inputs
 from moodwatch.sources.outside import read_series
@@ -21,11 +26,6 @@ from moodwatch.storage.verdicts import Verdict
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.settle import first_open_day
-from moodwatch.streaming.surveillance import delivery, evidence
-from moodwatch.streaming.surveillance import review as verdicts
-from moodwatch.streaming.surveillance.finding import closed_day_alerts
-from moodwatch.streaming.surveillance.measures import COLUMNS
-from moodwatch.streaming.surveillance.tables import alert_table, verdict_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,1 @@
+"""Figures fit to publish: frozen releases and their methods."""
