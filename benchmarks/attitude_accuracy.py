@@ -9,11 +9,11 @@ import polars as pl
 from scipy.stats import rankdata
 
 from moodwatch import Config
+from moodwatch.analyses.attitudes.method.corpus import Corpus
+from moodwatch.analyses.attitudes.method.model import METHODS, Departures, fit
+from moodwatch.analyses.attitudes.method.seeds import Seeds
 from moodwatch.config.attitudes import sides_of
 from moodwatch.interface.loose_posts import read_loose_posts
-from moodwatch.models.attitudes.corpus import Corpus
-from moodwatch.models.attitudes.model import METHODS, Departures, fit
-from moodwatch.models.attitudes.seeds import Seeds
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import tokenise
 

@@ -14,10 +14,10 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.svm import LinearSVC
 
 from moodwatch import Config
-from moodwatch.models.bots import training, views
-from moodwatch.models.bots.accounts import Accounts
-from moodwatch.models.bots.style import STYLE, latest, style
-from moodwatch.services.bots import bot_table, feature_tables
+from moodwatch.analyses.bots.api import bot_table, feature_tables
+from moodwatch.analyses.bots.method import training, views
+from moodwatch.analyses.bots.method.accounts import Accounts
+from moodwatch.analyses.bots.method.style import STYLE, latest, style
 
 RECIPE = str(Path(__file__).parents[1] / "models/bots/recipe.py")
 FAMILIES, BUCKETS = 15, 1 << 16

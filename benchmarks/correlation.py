@@ -4,7 +4,7 @@ import numpy as np
 from common import data_folder
 from scipy.signal import lfilter
 
-from moodwatch.index.correlation import spearman
+from moodwatch.analyses.correlate.method import spearman
 
 PAIRS, LENGTHS = 2000, (30, 60, 180, 365)
 rng = np.random.default_rng(2024)

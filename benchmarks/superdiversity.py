@@ -7,14 +7,14 @@ import polars as pl
 from common import data_folder
 
 from moodwatch import Config
+from moodwatch.analyses.superdiversity.api import study_superdiversity
+from moodwatch.analyses.superdiversity.lexicons import load_method
+from moodwatch.analyses.superdiversity.method.graph import Corpus
+from moodwatch.analyses.superdiversity.method.index import Method, fit
+from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
+from moodwatch.analyses.superdiversity.method.sampling import usable
 from moodwatch.config.places import Places
 from moodwatch.config.superdiversity import Superdiversity
-from moodwatch.models.superdiversity.graph import Corpus
-from moodwatch.models.superdiversity.index import Method, fit
-from moodwatch.models.superdiversity.lemmas import lemmatiser
-from moodwatch.models.superdiversity.sampling import usable
-from moodwatch.services.superdiversity import study_superdiversity
-from moodwatch.streaming.superdiversity.lexicons import load_method
 
 METHODS = ("weighted", "paper")
 SHARES = np.linspace(0, 0.4, 9)

@@ -26,11 +26,11 @@ def latency(store, texts):
     import polars as pl
 
     from moodwatch import Config
+    from moodwatch.analyses.superdiversity.job import jobs
     from moodwatch.config.superdiversity import Superdiversity
     from moodwatch.storage.workspace import open_workspace
     from moodwatch.streaming.jobs import JOB_STATES, run_job
     from moodwatch.streaming.scoring import Scorer
-    from moodwatch.streaming.superdiversity import jobs
     from moodwatch.text.tokens import tokenise
 
     scorer, posts = Scorer({}, {}), pl.DataFrame({"text": texts.head(100), "lang": "en"})
@@ -63,12 +63,12 @@ def against_networkx(texts, anew, size):
     """CPU time from text to SI in one process, with libraries and the dictionary loaded."""
     import superdiversity_networkx as plain
 
-    import moodwatch.services.superdiversity as api
+    import moodwatch.analyses.superdiversity.api as api
     from moodwatch import Config
+    from moodwatch.analyses.superdiversity.lexicons import load_method
+    from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
+    from moodwatch.analyses.superdiversity.method.lemmas import Lemmatiser, lemmatiser
     from moodwatch.config.superdiversity import Superdiversity
-    from moodwatch.models.superdiversity.grammar import GRAMMARS
-    from moodwatch.models.superdiversity.lemmas import Lemmatiser, lemmatiser
-    from moodwatch.streaming.superdiversity.lexicons import load_method
 
     frame = texts.sample(size, seed=0).to_frame().to_pandas()
     config = Config(lang="en", superdiversity=Superdiversity(lexicon=str(anew), method="paper"))

@@ -9,9 +9,9 @@ import polars as pl
 from common import data_folder, london
 
 import moodwatch
-from moodwatch.models.words.vectors import stability
-from moodwatch.models.words.vetting import vet
-from moodwatch.services.words import train_vectors
+from moodwatch.analyses.words.api import train_vectors
+from moodwatch.analyses.words.method.vectors import stability
+from moodwatch.analyses.words.method.vetting import vet
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.text.query import parse
 from moodwatch.text.terms import FOLD_ALL

@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 from samples import FIRST_ID, START
 
-from moodwatch.models.attitudes.corpus import Corpus
+from moodwatch.analyses.attitudes.method.corpus import Corpus
 from moodwatch.text.tokens import tokenise
 
 SIDES = {"for": ["#welcome", "open arms"], "against": ["#closed", "go home"]}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from moodwatch.models.bots.classifier import SHIPPED
-from moodwatch.services.bots import train_bots
+from moodwatch.analyses.bots.api import train_bots
+from moodwatch.analyses.bots.method.classifier import SHIPPED
 
 REPEATERS = 80
 WRAPPINGS = ["{text}", "@u{n} {text}", "@u{n} {text}", "{text} {n}", "{text} https://t.co/{n}"]

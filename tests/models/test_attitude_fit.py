@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from moodwatch import MoodwatchError
+from moodwatch.analyses.attitudes.method import ngrams
+from moodwatch.analyses.attitudes.method.model import METHODS, fit
+from moodwatch.analyses.attitudes.method.nmf import factorise
+from moodwatch.analyses.attitudes.method.seeds import UNLABELLED, Seeds
 from moodwatch.config.attitudes import sides_of
-from moodwatch.models.attitudes import ngrams
-from moodwatch.models.attitudes.model import METHODS, fit
-from moodwatch.models.attitudes.nmf import factorise
-from moodwatch.models.attitudes.seeds import UNLABELLED, Seeds
-from moodwatch.models.attitudes.weights import SIDE_LIMIT, TermWeights, term_keys, word_keys
+from moodwatch.models.term_weights import SIDE_LIMIT, TermWeights, term_keys, word_keys
 from moodwatch.text.tokens import tokenise
 
 POSTS = planted_posts()

@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from statsmodels.nonparametric.smoothers_lowess import lowess as reference_lowess
 
 from moodwatch import MoodwatchError
+from moodwatch.analyses.attitudes.method import corpus as corpora
+from moodwatch.analyses.attitudes.method.analysis import analyse
+from moodwatch.analyses.attitudes.method.categories import Categories
+from moodwatch.analyses.attitudes.method.gexf import write_gexf
+from moodwatch.analyses.attitudes.method.model import METHODS, fit
+from moodwatch.analyses.attitudes.method.network import networks
+from moodwatch.analyses.attitudes.method.seeds import Seeds
+from moodwatch.analyses.attitudes.method.trend import lowess
 from moodwatch.config.attitudes import TABLES, sides_of
-from moodwatch.models.attitudes import corpus as corpora
-from moodwatch.models.attitudes.analysis import analyse
-from moodwatch.models.attitudes.categories import Categories
-from moodwatch.models.attitudes.gexf import write_gexf
-from moodwatch.models.attitudes.model import METHODS, fit
-from moodwatch.models.attitudes.network import networks
-from moodwatch.models.attitudes.seeds import Seeds
-from moodwatch.models.attitudes.trend import lowess
 from moodwatch.sources.categories import read_dic, read_empath
 
 POSTS = planted_posts()

@@ -13,14 +13,14 @@ from polars.testing import assert_frame_equal
 from sklearn.decomposition import NMF
 
 from moodwatch import MoodwatchError
-from moodwatch.models.bots.accounts import Accounts
-from moodwatch.models.bots.classifier import SHIPPED, BotModel
-from moodwatch.models.bots.diversity import diversity
-from moodwatch.models.bots.emotions import EMOTIONS, Emotions
-from moodwatch.models.bots.features import prune
-from moodwatch.models.bots.style import style
-from moodwatch.models.bots.topics import BotTopics, factorise
+from moodwatch.analyses.bots.method.accounts import Accounts
+from moodwatch.analyses.bots.method.classifier import SHIPPED, BotModel
+from moodwatch.analyses.bots.method.diversity import diversity
+from moodwatch.analyses.bots.method.features import prune
+from moodwatch.analyses.bots.method.style import style
+from moodwatch.analyses.bots.method.topics import BotTopics, factorise
 from moodwatch.sources.emotions import read_emotions
+from moodwatch.text.emotions import EMOTIONS, Emotions
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import tokenise
 

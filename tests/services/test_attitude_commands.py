@@ -10,14 +10,14 @@ from attitude_samples import FLAGS, SIDES, is_for, planted_posts
 from samples import write_posts
 
 from moodwatch import Config, MoodwatchError, export_index, run
+from moodwatch.analyses.attitudes import job as refitting
+from moodwatch.analyses.attitudes.api import attitudes, export_attitudes
+from moodwatch.analyses.attitudes.page import heat_map, network_view
 from moodwatch.config.attitudes import TABLES, Attitudes
-from moodwatch.services.attitude_page import heat_map, network_view
-from moodwatch.services.attitudes import attitudes, export_attitudes
 from moodwatch.storage import attitudes as stored
 from moodwatch.storage import bots
 from moodwatch.storage.store import Change, Range
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming import attitudes as refitting
 from moodwatch.streaming import erasure
 from moodwatch.streaming.jobs import JOB_STATES, run_job
 
@@ -228,5 +228,5 @@ def test_the_configuration_keeps_the_order_of_sides_and_checks_them(tmp_path):
 
 
 def test_live_scoring_and_the_job_load_no_scipy():
-    code = "import sys, moodwatch.streaming.attitudes; sys.exit('scipy.sparse' in sys.modules)"
+    code = "import sys, moodwatch.analyses.attitudes.job; sys.exit('scipy.sparse' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

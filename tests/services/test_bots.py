@@ -6,14 +6,14 @@ from polars.testing import assert_frame_equal
 
 import moodwatch
 from moodwatch import MoodwatchError
+from moodwatch.analyses.bots import by_author
+from moodwatch.analyses.bots.api import bots, export_emotions, features, prune_features, train_bots
+from moodwatch.analyses.bots.job import jobs
 from moodwatch.config.bots import Bots
-from moodwatch.services.bots import bots, export_emotions, features, prune_features, train_bots
 from moodwatch.storage import bots as stored
 from moodwatch.storage import tallies
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming import by_author
-from moodwatch.streaming.bots import jobs
 
 POSTS = make_accounts()
 

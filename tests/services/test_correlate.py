@@ -10,9 +10,9 @@ from scipy import signal, stats
 
 import moodwatch
 from moodwatch import Config, MoodwatchError
+from moodwatch.analyses.correlate.api import correlate, heat_map
+from moodwatch.analyses.correlate.method import false_discovery_rates, spearman
 from moodwatch.config.outside import Outside
-from moodwatch.index.correlation import false_discovery_rates, spearman
-from moodwatch.services.correlate import correlate, heat_map
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.outside import read_events, read_series
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import moodwatch
 from moodwatch import Config, MoodwatchError
-from moodwatch.models.words import queries
-from moodwatch.models.words.vectors import Vectors, stability
-from moodwatch.services import words
+from moodwatch.analyses.words import api as words
+from moodwatch.analyses.words.method import queries
+from moodwatch.analyses.words.method.vectors import Vectors, stability
 from moodwatch.text.query import parse
 from moodwatch.text.terms import FOLD_ALL
 
@@ -22,7 +22,7 @@ pytest.importorskip("gensim", reason="the words extra needs Python 3.11 to 3.13"
 from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 
-from moodwatch.models.words import word2vec
+from moodwatch.analyses.words.method import word2vec
 
 CLIMATE = ["climate", "carbon", "solar", "emissions", *WORDS[100:125]]
 VIRUS = ["vaccine", "dose", *WORDS[130:155]]

@@ -19,7 +19,7 @@ from moodwatch.services import live
 from moodwatch.sources.live import pump
 from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming import erasure, watch
+from moodwatch.streaming import erasure
 from moodwatch.streaming.jobs import Job
 from moodwatch.streaming.settle import settle
 
@@ -34,7 +34,7 @@ def quick(monkeypatch):
         Job("erase", 0, lambda it, _: erasure.erase(it)),
         Job("close-days", 0, lambda it, _: settle(it)),
     ]
-    monkeypatch.setattr(watch, "job_table", lambda _: jobs)
+    monkeypatch.setattr("moodwatch.services.live.job_table", lambda _: jobs)
 
 
 @pytest.fixture

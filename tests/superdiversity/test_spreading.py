@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moodwatch.models.superdiversity.checks import correlations, valence_features
-from moodwatch.models.superdiversity.graph import Corpus
-from moodwatch.models.superdiversity.index import Method, correlation_interval, fit
-from moodwatch.models.superdiversity.lemmas import MAX_LEMMAS, lemmatiser
-from moodwatch.models.superdiversity.sampling import Pool, ranks, shuffled
-from moodwatch.models.superdiversity.spreading import Thresholds, published
+from moodwatch.analyses.superdiversity.method.checks import correlations, valence_features
+from moodwatch.analyses.superdiversity.method.graph import Corpus
+from moodwatch.analyses.superdiversity.method.index import Method, correlation_interval, fit
+from moodwatch.analyses.superdiversity.method.lemmas import MAX_LEMMAS, lemmatiser
+from moodwatch.analyses.superdiversity.method.sampling import Pool, ranks, shuffled
+from moodwatch.analyses.superdiversity.method.spreading import Thresholds, published
 from moodwatch.text.tokens import tokenise
 
 WORDS = [f"w{number:02}" for number in range(80)]

@@ -9,14 +9,14 @@ import pytest
 from msgspec.structs import replace
 
 import moodwatch
+from moodwatch.analyses.superdiversity import rolling, stored
+from moodwatch.analyses.superdiversity.api import study_superdiversity, superdiversity
+from moodwatch.analyses.superdiversity.job import jobs
+from moodwatch.analyses.superdiversity.lexicons import load_method
 from moodwatch.config.superdiversity import Superdiversity
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.superdiversity import study_superdiversity, superdiversity
-from moodwatch.storage import superdiversity as stored
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.jobs import JOB_STATES, run_job
-from moodwatch.streaming.superdiversity import jobs, rolling
-from moodwatch.streaming.superdiversity.lexicons import load_method
 
 WORDS = np.array(["zq" + "".join(it) + "x" for it in product("bcfhjkm", repeat=3)])[:300]
 VALENCES = np.linspace(1, 9, len(WORDS))

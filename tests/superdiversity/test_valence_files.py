@@ -3,9 +3,9 @@ import gzip
 import pandas as pd
 import pytest
 
+from moodwatch.analyses.superdiversity.rates import read_rates
+from moodwatch.analyses.superdiversity.valence import read_valences, swear_words
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.valence import read_valences, swear_words
-from moodwatch.sources.valence_tables import read_rates
 
 SENTIWORDNET = """# SentiWordNet, in its layout, with invented rows
 #

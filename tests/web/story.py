@@ -7,16 +7,17 @@ import polars as pl
 from samples import START, make_posts, write_posts
 
 import moodwatch
+from moodwatch.analyses.attitudes import job as attitudes
+from moodwatch.analyses.bots import job as bots
+from moodwatch.analyses.words import stored as words
+from moodwatch.analyses.words.method.vectors import Vectors
 from moodwatch.config.attitudes import Attitudes
 from moodwatch.config.outside import Outside
 from moodwatch.config.places import Places
 from moodwatch.config.web import Web
-from moodwatch.models.words.vectors import Vectors
 from moodwatch.services.publishing.freeze import freeze
-from moodwatch.storage import words
 from moodwatch.storage.evaluations import Evaluation, save_evaluation
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming import attitudes, bots
 from moodwatch.streaming.settle import settle
 
 DAYS = 50

@@ -14,6 +14,8 @@ _DIGITS = 6
 _FILE_TYPE = "application/octet-stream"
 _REFUSED: dict[int | str, dict[str, Any]] = {"4XX": {"description": "Refused"}}
 
+Number = float | None
+
 
 class Problem(msgspec.Struct):
     """Why a request was refused, in one line."""

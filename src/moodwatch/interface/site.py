@@ -88,3 +88,11 @@ def period(
     if (last - first).days >= most:
         raise MoodwatchError(f"ask for at most {most:,} days at a time")
     return first, last
+
+
+def check_region(figures: Figures, topic: str, region: str) -> list[str]:
+    """The topic's regions, which must include this one."""
+    known = figures.regions(topic)
+    if region not in known:
+        raise MoodwatchError(f"the topic '{topic}' has no posts in the region '{region}'")
+    return known

@@ -73,8 +73,8 @@ def work(
     jobs: Sequence[Job] | None = None,
 ) -> None:
     """Be one of the cluster's workers until `stop` is set."""
+    from moodwatch.services.job_table import job_table
     from moodwatch.streaming.cluster.worker import Worker  # Faust is slow to import.
-    from moodwatch.streaming.job_table import job_table
 
     with _prepared(config) as context:
         context.workspace.archive.check()

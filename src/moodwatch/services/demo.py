@@ -14,20 +14,20 @@ from threading import Event, Thread
 import polars as pl
 
 from moodwatch.alerts.monitor import check, check_feeds
+from moodwatch.analyses.words import stored as words
+from moodwatch.analyses.words.api import train_vectors
 from moodwatch.config import Config
 from moodwatch.config.attitudes import Attitudes
 from moodwatch.config.outside import Outside
 from moodwatch.config.superdiversity import Superdiversity
 from moodwatch.errors import MoodwatchError
+from moodwatch.services.job_table import job_table
 from moodwatch.services.publishing.freeze import freeze
 from moodwatch.services.web.server import serving
-from moodwatch.services.words import train_vectors
 from moodwatch.sources.synthetic import REGIONS, TOPICS, Story, SyntheticFeed, fast_clock
 from moodwatch.sources.synthetic_phrases import SEEDS
-from moodwatch.storage import words
 from moodwatch.storage.store import ConflictError
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming.job_table import job_table
 from moodwatch.streaming.watch import watch
 
 _HISTORY_DAYS = 120
@@ -103,7 +103,7 @@ def _stream(workspace: Workspace, feed: SyntheticFeed, stop: Event) -> None:
 
 def _study(workspace: Workspace, story: Story, stop: Event) -> None:
     """Do what a user would have done by now, so that every page has something to show."""
-    from moodwatch.streaming.superdiversity import rolling  # Slow to import.
+    from moodwatch.analyses.superdiversity import rolling  # Slow to import.
 
     def steps() -> Iterator[Callable[[], object]]:
         month_end = story.today.replace(day=1) - timedelta(1)

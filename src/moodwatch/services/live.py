@@ -9,6 +9,7 @@ from threading import Event
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
+from moodwatch.services.job_table import job_table
 from moodwatch.sources.account import Account
 from moodwatch.sources.live import open_feed
 from moodwatch.storage.definitions import current_definitions
@@ -46,7 +47,14 @@ def watch(
 
             log.info("Dashboard: %s", stack.enter_context(serving(workspace)))
         reload = _TopicEdits(Path(config_file)) if config_file else None
-        return runner.watch(workspace, feed, stop or Event(), reload=reload, on_commit=on_commit)
+        return runner.watch(
+            workspace,
+            feed,
+            stop or Event(),
+            jobs=job_table(config),
+            reload=reload,
+            on_commit=on_commit,
+        )
 
 
 class _TopicEdits:

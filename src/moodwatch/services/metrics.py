@@ -11,9 +11,10 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from moodwatch.alerts.tables import open_alerts
+from moodwatch.analyses.superdiversity import stored as superdiversity
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.account import Account
-from moodwatch.storage import progress, superdiversity
+from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.workspace import Workspace

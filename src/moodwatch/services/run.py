@@ -12,6 +12,7 @@ import polars as pl
 from moodwatch.alerts.delivery import deliver
 from moodwatch.alerts.monitor import check
 from moodwatch.alerts.tables import alert_table
+from moodwatch.analyses.attitudes.job import refit_due
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
@@ -20,7 +21,6 @@ from moodwatch.storage import sources
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import batch_run, erasure
-from moodwatch.streaming.attitudes import refit_due
 from moodwatch.streaming.define import DEFAULT_TOPICS, check_queries, define, stated_keep
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.pipeline import Pipeline

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from moodwatch.config.attitudes import TABLES, Method, Sides
 from moodwatch.errors import MoodwatchError
-from moodwatch.models.attitudes.weights import TermWeights
+from moodwatch.models.term_weights import TermWeights
 from moodwatch.storage.records import Records, to_parquet
 from moodwatch.storage.store import Change, Range, Store, get
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.models.attitudes.weights import TermWeights
+from moodwatch.models.term_weights import TermWeights
 from moodwatch.storage import tallies
 from moodwatch.storage.attitudes import current_fits, load_weights
 from moodwatch.storage.definitions import (

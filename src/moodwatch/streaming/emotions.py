@@ -9,12 +9,12 @@ from moodwatch.config.bots import Bots
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.models.bots.emotions import EMOTIONS, Emotions
 from moodwatch.sources.emotions import read_emotions
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
+from moodwatch.text.emotions import EMOTIONS, Emotions
 from moodwatch.text.tokens import tokenise
 
 _Z = 1.96

@@ -10,7 +10,7 @@ import polars as pl
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
 from moodwatch.index.tally import MEMBERSHIP, weigh
-from moodwatch.models.attitudes.weights import TermWeights
+from moodwatch.models.term_weights import TermWeights
 from moodwatch.native import to_lists
 from moodwatch.sources.account import Account
 from moodwatch.sources.decode import Batch

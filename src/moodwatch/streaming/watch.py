@@ -35,7 +35,6 @@ from moodwatch.streaming.define import (
     typed_queries,
 )
 from moodwatch.streaming.erasure import erase
-from moodwatch.streaming.job_table import job_table
 from moodwatch.streaming.jobs import Job, due, run_job
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.streaming.scoring import fingerprint
@@ -73,7 +72,7 @@ def watch(
     feed: Feed,
     stop: Event,
     *,
-    jobs: Sequence[Job] | None = None,
+    jobs: Sequence[Job],
     reload: Callable[[], Mapping[str, str]] | None = None,
     on_commit: Callable[[Account], object] | None = None,
 ) -> Account:
@@ -81,7 +80,6 @@ def watch(
 
     `reload` is asked every second for topics to add or change.
     """
-    jobs = job_table(workspace.config) if jobs is None else jobs
     collector = _Collector(workspace, feed)
     with _running(workspace, jobs):
         for delivery in feed.read(collector.source.position, stop):

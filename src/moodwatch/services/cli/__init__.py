@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from moodwatch import analyses
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface import options
 
@@ -62,8 +63,14 @@ def _tune_process() -> None:
     atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
 
 
-# Each module of this package lists its own commands; `output` has none, and is slow to import.
-for _module in pkgutil.iter_modules(__path__):
-    if _module.name != "output":
-        for _command in getattr(import_module(f".{_module.name}", __name__), "COMMANDS", ()):
-            main.add_command(_command)
+# Each module of this package, and each analysis, lists its own commands.
+for _name in [
+    *(f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)),
+    *(
+        f"moodwatch.analyses.{it.name}.commands"
+        for it in pkgutil.iter_modules(analyses.__path__)
+        if it.ispkg
+    ),
+]:
+    for _command in getattr(import_module(_name), "COMMANDS", ()):
+        main.add_command(_command)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwatch.interface import options
-from moodwatch.services.cli.export import export
+from moodwatch.interface.export import export
 
 if TYPE_CHECKING:
     import polars as pl

@@ -6,16 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from moodwatch.interface import options
+from moodwatch.interface.export import export, only_topics
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
-
-only_topics = click.option("--topic", "names", multiple=True, help="Only this topic; repeatable.")
-
-
-@click.group()
-def export() -> None:
-    """Write what the store holds as a table."""
 
 
 @export.command()

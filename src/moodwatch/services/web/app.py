@@ -11,22 +11,15 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
+from moodwatch.analyses.attitudes import routes as attitudes
+from moodwatch.analyses.superdiversity import routes as superdiversity
+from moodwatch.analyses.words import routes as words
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import describe_answers
 from moodwatch.interface.site import Here, Site
 from moodwatch.services import metrics
 from moodwatch.services.web import STATIC
-from moodwatch.services.web.api import (
-    attitudes,
-    releases,
-    review,
-    series,
-    status,
-    superdiversity,
-    topics,
-    words,
-    workbench,
-)
+from moodwatch.services.web.api import releases, review, series, status, topics, workbench
 from moodwatch.services.web.safety import Guard, Lock
 from moodwatch.storage.store import ConflictError
 

@@ -9,11 +9,10 @@ from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Routes, attachment, columns
+from moodwatch.interface.answers import Number, Routes, attachment, columns
 from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.publishing.freeze import freeze
 from moodwatch.services.publishing.releases import FILES, release_file, release_table
-from moodwatch.services.web.api.series import Number
 from moodwatch.storage import releases as stored
 
 routes = Routes("Releases")

@@ -11,9 +11,8 @@ from moodwatch.alerts import evidence, review
 from moodwatch.alerts.attribution import Group
 from moodwatch.alerts.tables import alert_table, verdict_table
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Day, Here, Name
-from moodwatch.services.web.api.series import Number
 from moodwatch.sources.decode import MAX_POST_BYTES
 from moodwatch.storage.verdicts import Verdict
 

@@ -10,9 +10,8 @@ from msgspec import Struct
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Routes, columns
-from moodwatch.interface.site import Day, Here, Name, period
-from moodwatch.streaming.figures import Figures
+from moodwatch.interface.answers import Number, Routes, columns
+from moodwatch.interface.site import Day, Here, Name, check_region, period
 
 routes = Routes("Index")
 
@@ -21,7 +20,6 @@ _GLANCE_DAYS = 60
 REGION_DAYS = 30
 _Z = 1.96
 
-Number = float | None
 _MOOD = {"posts": int | None, "mood": Number, "mood_low": Number, "mood_high": Number}
 _BRIEF = {
     "day": date,
@@ -158,11 +156,3 @@ def region_names(site: Here) -> list[str]:
 def shapes(site: Here) -> dict[str, Any]:
     """GeoJSON: the configured outlines, and a point for each country and US state."""
     return site.shapes
-
-
-def check_region(figures: Figures, topic: str, region: str) -> list[str]:
-    """The topic's regions, which must include this one."""
-    known = figures.regions(topic)
-    if region not in known:
-        raise MoodwatchError(f"the topic '{topic}' has no posts in the region '{region}'")
-    return known

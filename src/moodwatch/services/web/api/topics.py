@@ -8,10 +8,9 @@ from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from moodwatch.alerts.monitor import check
-from moodwatch.interface.answers import Routes, columns
+from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Day, Here, Name
 from moodwatch.services.preview import compare, with_topic
-from moodwatch.services.web.api.series import Number
 from moodwatch.storage.definitions import Definitions, current_definitions
 from moodwatch.streaming.define import define
 from moodwatch.streaming.settle import settle

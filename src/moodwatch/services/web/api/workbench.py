@@ -7,10 +7,9 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Routes, columns
-from moodwatch.interface.site import Day, Here, Name, period
+from moodwatch.interface.answers import Number, Routes, columns
+from moodwatch.interface.site import Day, Here, Name, check_region, period
 from moodwatch.services.sentiment import models_in_use
-from moodwatch.services.web.api.series import Number, check_region
 from moodwatch.storage import bots
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.evaluations import Evaluation, last_evaluation
@@ -95,7 +94,7 @@ def outside_correlations(
     last: Day | None = None,
 ) -> Correlations:
     """An index against the files under `[outside] series`, by lag; empty if there are none."""
-    from moodwatch.services.correlate import correlations, daily_indices  # Slow to import.
+    from moodwatch.analyses.correlate.api import correlations, daily_indices  # Slow to import.
 
     figures = site.figures()
     check_region(figures, topic, region)

@@ -1,0 +1,1 @@
+"""What is worked out from the archive, on demand or by a job. One folder each."""

@@ -1,0 +1,1 @@
+"""Attitudes: where authors stand between two sides of a topic."""

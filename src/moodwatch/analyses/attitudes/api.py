@@ -1,0 +1,220 @@
+"""`attitudes`, `export attitudes` and `export authors`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+from msgspec.structs import replace
+
+from moodwatch.analyses.attitudes import job as refitting
+from moodwatch.config import Config
+from moodwatch.config.attitudes import TABLES, Attitudes, Method, Seeds, Sides, sides_of
+from moodwatch.errors import MoodwatchError
+from moodwatch.interface.inputs import Inputs
+from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
+from moodwatch.interface.tables import write_csv
+from moodwatch.storage import attitudes as stored
+from moodwatch.storage import bots
+from moodwatch.storage.attitudes import Fit, Recipe
+from moodwatch.storage.definitions import current_definitions
+from moodwatch.storage.workspace import Workspace, open_workspace
+from moodwatch.streaming.define import check_queries, make_filter
+from moodwatch.streaming.settle import settle
+from moodwatch.text.matcher import Matcher
+from moodwatch.text.query import And
+from moodwatch.text.tokens import Tokens, tokenise
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from moodwatch.models.term_weights import TermWeights
+
+_UNFITTED = pl.Schema(
+    {"author": pl.String, "tendency": pl.Float64, "polarity": pl.Float64}
+    | {"topic": pl.String, "side": pl.String, "topic_posts": pl.Int64}
+)
+
+
+@dataclass(frozen=True)
+class AttitudeReport:
+    """A fit. `report["authors"]` is one of its tables as a pandas frame; `tables` has them all."""
+
+    sides: Sides
+    tables: Mapping[str, pl.DataFrame]
+    weights: "TermWeights"
+    fit: Fit | None = None  # None for a fit on files, which is not stored.
+
+    def __getitem__(self, name: str) -> "pd.DataFrame":
+        return self.tables[name].to_pandas()
+
+    def score(self, texts: Iterable[str]) -> "pd.DataFrame":
+        """The tendency and polarity of any texts. In a store's fit, @names are pseudonyms."""
+        scores = self.weights.score(tokenise(pl.Series(list(texts), dtype=pl.String)))
+        return pl.from_numpy(scores, ["tendency", "polarity"], orient="row").to_pandas()
+
+    def write(self, folder: str | Path) -> None:
+        """Each table as CSV, and each network as GEXF."""
+        from moodwatch.analyses.attitudes.method.gexf import write_gexf
+
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, table in self.tables.items():
+            with (folder / f"{name}.csv").open("wb") as file:
+                write_csv(table, file)
+        for kind in self.tables["networks"]["network"]:
+            links = self.tables["links"].filter(network=kind)
+            write_gexf(self.tables["authors"], links, folder / f"{kind}.gexf")
+
+
+def attitudes(
+    inputs: "Inputs | None" = None,
+    config: Config | None = None,
+    *,
+    sides: Seeds | None = None,
+    topic: str | None = None,
+    method: Method | None = None,
+    categories: str | Path | None = None,
+) -> AttitudeReport:
+    """Fit two sides to files or data frames; or with none, to a topic of the store.
+
+    `sides` maps two names to their seed terms, or names an example such as `immigration-en`.
+    Tendency is the first side minus the second. A fit on the store becomes the topic's current one.
+    """
+    config = config or Config()
+    if method not in (None, "default", "paper"):
+        raise MoodwatchError(f"there is no method {method!r}: use default or paper")
+    settings = replace(
+        config.attitudes,
+        method=method or config.attitudes.method,
+        categories=config.attitudes.categories if categories is None else str(categories),
+    )
+    given = None if sides is None else {it.name: list(it.seeds) for it in sides_of(sides)}
+    if inputs is not None:
+        return _fit_files(inputs, config, settings, given, topic)
+    with open_workspace(config) as workspace:
+        topic = _chosen_topic(workspace, topic)
+        if given:
+            settings = replace(settings, topics={topic: given})
+        workspace = Workspace(
+            config.replace(attitudes=settings), workspace.store, workspace.archive
+        )
+        refitting.refit(workspace, topic)
+        settle(workspace)
+        return stored_report(workspace, topic)
+
+
+def export_attitudes(config: Config | None = None, *, topic: str | None = None) -> AttitudeReport:
+    """A topic's current fit, without fitting again."""
+    with open_workspace(config or Config()) as workspace:
+        return stored_report(workspace, _chosen_topic(workspace, topic))
+
+
+def drop_attitudes(config: Config | None = None, *, topic: str | None = None) -> None:
+    """Stop measuring a topic's attitudes, and delete its fit."""
+    with open_workspace(config or Config()) as workspace:
+        topic = _chosen_topic(workspace, topic)
+        if topic in workspace.config.attitudes.topics:
+            raise MoodwatchError(f"take '{topic}' out of [attitudes.topics] first")
+        stored.drop(workspace.store, topic)
+        settle(workspace)
+
+
+def export_authors(config: Config | None = None, *, topic: str | None = None) -> "pd.DataFrame":
+    """Every author in the archive, with attitudes and a bot score where there are any."""
+    with open_workspace(config or Config()) as workspace:
+        return author_table(workspace, topic).to_pandas()
+
+
+def author_table(workspace: Workspace, topic: str | None = None) -> pl.DataFrame:
+    """`export_authors`. An author has a row for each fitted topic that they wrote in."""
+    store, topics = workspace.store, sorted(stored.current_fits(workspace.store))
+    if topic is not None:
+        current_definitions(store).topic(topic)
+        topics = [topic]
+    fitted = [
+        table.with_columns(topic=pl.lit(name), topic_posts="posts").select(_UNFITTED.names())
+        for name in topics
+        if (table := stored.read_table(store, name, "authors")) is not None
+    ]
+    counts = [
+        part.read(["author"]).drop_nulls().group_by("author").agg(posts=pl.len().cast(pl.Int64))
+        for part in workspace.archive.snapshot().parts()
+    ]
+    nobody = pl.DataFrame(schema={"author": pl.String, "posts": pl.Int64})
+    leading = ("author", "posts", "tendency", "polarity", "bot_score")
+    return (
+        pl.concat([nobody, *counts])
+        .group_by("author")
+        .sum()
+        .join(pl.concat([_UNFITTED.to_frame(), *fitted]), "author", how="left")
+        .join(bots.scores(store).drop("posts"), "author", how="left")
+        .select(*leading, pl.exclude(leading))
+        .sort("author", "topic")
+    )
+
+
+def stored_report(workspace: Workspace, topic: str) -> AttitudeReport:
+    """`export_attitudes`, from an open workspace."""
+    fit = stored.FITS.get(workspace.store, topic)
+    if fit is None:
+        attempt = stored.ATTEMPTS.get(workspace.store, topic)
+        cause = (attempt and attempt.problem) or "fit them with `moodwatch attitudes`"
+        raise MoodwatchError(f"'{topic}' has no attitudes: {cause}")
+    tables = stored.read_tables(workspace.store, topic, TABLES)
+    weights = stored.load_weights(workspace.store, topic, fit.id)
+    return AttitudeReport(fit.recipe.sides, tables, weights, fit)
+
+
+def _chosen_topic(workspace: Workspace, topic: str | None) -> str:
+    """The topic that is named, or else the only one with sides, or else the only one."""
+    definitions = current_definitions(workspace.store)
+    if topic is not None:
+        definitions.topic(topic)
+        return topic
+    sided = {*workspace.config.attitudes.topics, *stored.current_fits(workspace.store)}
+    choices = sorted(sided & definitions.topics.keys() or definitions.topics)
+    if not choices:
+        raise MoodwatchError("the store has no topics yet: fill it with `moodwatch run`")
+    if len(choices) > 1:
+        raise MoodwatchError(f"choose a topic with --topic: {', '.join(choices)}")
+    return choices[0]
+
+
+def _fit_files(
+    inputs: Inputs, config: Config, settings: Attitudes, seeds: Seeds | None, topic: str | None
+) -> AttitudeReport:
+    from moodwatch.analyses.attitudes.method.analysis import analyse
+    from moodwatch.analyses.attitudes.method.corpus import Corpus
+    from moodwatch.analyses.attitudes.method.model import METHODS, fit
+
+    if topic is None and seeds is None and len(settings.topics) == 1:
+        (topic,) = settings.topics
+    if topic is not None and topic not in config.topics | settings.topics:
+        raise MoodwatchError(f"the configuration has no topic '{topic}': filter files with --keep")
+    seeds = seeds or settings.topics.get(topic or "")
+    if seeds is None:
+        raise MoodwatchError("name the sides: give --side NAME=TERM,TERM twice, or --seeds")
+    check_queries(config)
+    pseudonyms = passing_pseudonyms(config)
+    recipe = refitting.with_settings(
+        Recipe(refitting.hidden(sides_of(seeds), pseudonyms)), settings
+    )
+    seed_terms, lexicon = refitting.prepare(recipe)
+    queries = config.keep or "*", config.topics.get(topic or "", "*")
+    matcher = Matcher([And(tuple(make_filter(it, config, pseudonyms).parse() for it in queries))])
+    corpus = Corpus.of(_matching(read_loose_posts(inputs, config, pseudonyms), matcher))
+    model = fit(corpus, seed_terms, METHODS[recipe.method])
+    zone, reposts = config.timezone or "UTC", bool(config.reposts_in_mood)
+    tables = analyse(corpus, model, lexicon, zone, reposts=reposts)
+    return AttitudeReport(recipe.sides, tables, model.weights)
+
+
+def _matching(
+    batches: Iterable[pl.DataFrame], matcher: Matcher
+) -> Iterator[tuple[pl.DataFrame, Tokens]]:
+    for posts in batches:
+        tokens = tokenise(posts["text"])
+        wanted = matcher.match(tokens)[0]
+        yield posts.filter(wanted), tokens.select(wanted)

@@ -1,0 +1,173 @@
+"""Fitting attitudes to a topic's archived posts, on demand and as a periodic job.
+
+`run` imports this module, so the fit and its scipy load only when one is due.
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+from msgspec.structs import replace
+
+from moodwatch.config import Config
+from moodwatch.config.attitudes import Attitudes, Side, Sides, sides_of
+from moodwatch.errors import MoodwatchError
+from moodwatch.sources.categories import read_dic, read_empath
+from moodwatch.storage import attitudes as stored
+from moodwatch.storage import tombstones
+from moodwatch.storage.archive import Snapshot
+from moodwatch.storage.attitudes import ATTEMPTS, FITS, Attempt, Fit, Recipe
+from moodwatch.storage.definitions import Topic, current_definitions
+from moodwatch.storage.store import Change, ConflictError
+from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.jobs import Job
+from moodwatch.text.matcher import Matcher
+from moodwatch.text.pseudonyms import Pseudonyms
+from moodwatch.text.tokens import Tokens, tokenise
+
+if TYPE_CHECKING:
+    from moodwatch.analyses.attitudes.method.categories import Categories
+    from moodwatch.analyses.attitudes.method.seeds import Seeds
+
+_SLICE_POSTS = 20_000
+_CHECK_S = 60
+_RETRY_S = 3600
+log = logging.getLogger(__name__)
+
+
+def jobs(config: Config) -> list[Job]:
+    """The refit job. It runs even with no sides configured, since `attitudes` may add some."""
+    return [Job("attitudes", _CHECK_S, _refit_or_note, due_topics, lane="attitudes")]
+
+
+def refit_due(workspace: Workspace) -> None:
+    """One pass of the job, for the end of a run."""
+    for topic in due_topics(workspace):
+        _refit_or_note(workspace, topic)
+
+
+def due_topics(workspace: Workspace) -> list[str]:
+    """The topics to fit now. New posts wait for `refit_hours`, unless the archive has doubled.
+
+    A topic that has been dropped is due as well, to have its fit deleted.
+    """
+    topics, attempts = current_definitions(workspace.store).topics, ATTEMPTS.all(workspace.store)
+    recipes = {name: it for name in topics if (it := recipe_for(workspace, name))}
+    archived = sum(part.posts for part in workspace.archive.contents()) if recipes else 0
+    every_s = 3600 * workspace.config.attitudes.refit_hours
+
+    def is_due(name: str) -> bool:
+        last = attempts.get(name)
+        if last is None or (last.recipe, last.series) != (recipes[name], topics[name].series):
+            return archived > 0
+        wait_s = min(every_s, _RETRY_S) if last.problem else every_s
+        is_old = not 0 <= time.time() - last.time < wait_s
+        return archived != last.archived and (is_old or archived >= 2 * last.archived)
+
+    return [*filter(is_due, recipes), *sorted(attempts.keys() - topics.keys())]
+
+
+def recipe_for(workspace: Workspace, topic: str) -> Recipe | None:
+    """The configured settings, and for any that are not given, those of the topic's last fit."""
+    fit, settings = FITS.get(workspace.store, topic), workspace.config.attitudes
+    if topic in settings.topics:
+        sides = hidden(sides_of(settings.topics[topic]), workspace.pseudonyms())
+        return with_settings(replace(fit.recipe, sides=sides) if fit else Recipe(sides), settings)
+    return with_settings(fit.recipe, settings) if fit else None
+
+
+def with_settings(recipe: Recipe, settings: Attitudes) -> Recipe:
+    """A recipe with the method and lexicon that are set, if any."""
+    if settings.categories is not None:
+        path = settings.categories and str(Path(settings.categories).expanduser().resolve())
+        recipe = replace(recipe, categories=path or None)
+    return replace(recipe, method=settings.method or recipe.method)
+
+
+def hidden(sides: Sides, pseudonyms: Pseudonyms) -> Sides:
+    """Sides whose seeds find the stored form of the account names in them."""
+    first, second = (Side(it.name, tuple(pseudonyms.in_texts(pl.Series(it.seeds)))) for it in sides)
+    return first, second
+
+
+def prepare(recipe: Recipe) -> tuple["Seeds", "Categories"]:
+    """Check the seeds and read the lexicon, before the slow reading of posts."""
+    from moodwatch.analyses.attitudes.method.categories import Categories
+    from moodwatch.analyses.attitudes.method.seeds import Seeds
+
+    if recipe.categories:
+        return Seeds(recipe.sides), Categories(read_dic(Path(recipe.categories)))
+    return Seeds(recipe.sides), Categories(read_empath(), "en")
+
+
+def refit(workspace: Workspace, topic: str) -> Fit:
+    """Fit a topic and make that fit current. On failure the last fit stays in force."""
+    from moodwatch.analyses.attitudes.method.analysis import analyse
+    from moodwatch.analyses.attitudes.method.corpus import POST_COLUMNS, Corpus
+    from moodwatch.analyses.attitudes.method.model import METHODS, fit
+
+    definitions = current_definitions(workspace.store)
+    definition, recipe = definitions.topic(topic), recipe_for(workspace, topic)
+    if recipe is None:
+        raise MoodwatchError(f"'{topic}' has no sides: give --side NAME=TERM,TERM twice")
+    seeds, lexicon = prepare(recipe)
+    snapshot = workspace.archive.snapshot()
+    attempt = _attempt(recipe, definition, sum(it.posts for it in snapshot.contents.values()))
+    most = workspace.config.attitudes.max_posts
+    corpus = Corpus.of(_newest_posts(snapshot, definition, ["text", *POST_COLUMNS], most))
+    if corpus.posts.height == most:
+        log.info("Attitudes of '%s' are fitted to its newest %s posts.", topic, f"{most:,}")
+    model = fit(corpus, seeds, METHODS[recipe.method])
+    zone, reposts = definitions.timezone, definitions.reposts_in_mood
+    tables = analyse(corpus, model, lexicon, zone, reposts=reposts)
+    try:
+        published = stored.publish(workspace.store, topic, attempt, model.weights, tables)
+    except ConflictError:
+        raise MoodwatchError(f"another process has just fitted '{topic}': try again") from None
+    # An author may have been erased since the snapshot.
+    erased = corpus.authors.filter(tombstones.is_forgotten(workspace.store, corpus.authors))
+    if len(erased):
+        change = Change()
+        stored.forget(workspace.store, change, erased.to_list())
+        workspace.store.apply(change)
+    return published
+
+
+def _attempt(recipe: Recipe, definition: Topic, archived: int) -> Attempt:
+    return Attempt(recipe, definition.series, time.time(), archived)
+
+
+def _refit_or_note(workspace: Workspace, topic: str) -> None:
+    """What the user must put right is recorded for the dashboard, and stops nothing else."""
+    definition = current_definitions(workspace.store).topics.get(topic)
+    recipe = recipe_for(workspace, topic)
+    if definition is None or recipe is None:
+        stored.drop(workspace.store, topic)
+        return
+    attempt = _attempt(recipe, definition, sum(it.posts for it in workspace.archive.contents()))
+    try:
+        refit(workspace, topic)
+    except MoodwatchError as error:
+        log.warning("Attitudes of '%s' were not fitted: %s.", topic, error)
+        workspace.store.apply(ATTEMPTS.put(Change(), topic, replace(attempt, problem=str(error))))
+
+
+def _newest_posts(
+    snapshot: Snapshot, topic: Topic, columns: list[str], room: int
+) -> Iterator[tuple[pl.DataFrame, Tokens]]:
+    """A topic's posts, from the archive's newest part back, until there is no more room."""
+    matcher = Matcher([topic.parse()])
+    parts = sorted(snapshot.parts(), key=lambda it: max(it.contents.days, default=date.min))
+    for part in reversed(parts):
+        for posts in part.read(columns).reverse().iter_slices(_SLICE_POSTS):
+            tokens = tokenise(posts["text"])
+            wanted = matcher.match(tokens)[0]
+            wanted &= wanted.cumsum() <= room
+            yield posts.filter(wanted), tokens.select(wanted)
+            room -= int(wanted.sum())
+            if not room:
+                return

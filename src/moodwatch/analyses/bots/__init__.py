@@ -1,0 +1,1 @@
+"""Automated or templated posting, scored by author."""

@@ -1,0 +1,81 @@
+"""Scoring the authors of an archive, by command or as a job."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from moodwatch.analyses.bots.by_author import by_author
+from moodwatch.analyses.bots.method.accounts import Accounts
+from moodwatch.analyses.bots.method.classifier import BotModel
+from moodwatch.analyses.bots.method.style import is_caseless, latest, style
+from moodwatch.config import Config
+from moodwatch.config.bots import Bots
+from moodwatch.index.days import with_local_time
+from moodwatch.storage import bots, tallies
+from moodwatch.storage.definitions import current_definitions
+from moodwatch.storage.store import Change
+from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.define import stored_pipeline
+from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.jobs import Job
+
+COLUMNS = ("key", "time", "author", "text", "repost", "reply_to")
+
+
+def jobs(config: Config) -> list[Job]:
+    """Score the authors every so often. The job that closes days then revises `mood_clean`."""
+    every_s = config.bots.every_hours * 3600
+    job = Job("bots", every_s, lambda workspace, _: update(workspace, config.bots), lane="bots")
+    return [job] if every_s else []
+
+
+def score_authors(groups: Iterable[pl.DataFrame], settings: Bots) -> pl.DataFrame:
+    """Every author in some batches of `by_author`, highest score first; some have no score."""
+    model, tables = BotModel.load(settings.model), [bots.SCHEMA.to_frame()]
+    for posts in groups:
+        table = posts.group_by("author").agg(posts=pl.len().cast(pl.Int64))
+        enough = latest(posts.filter(pl.len().over("author") >= settings.min_posts))
+        if not enough.is_empty():
+            accounts = Accounts(enough)
+            features = style(accounts)
+            scores = model.scores(features).round(4)
+            scored = accounts.authors.to_frame().with_columns(
+                bot_score=scores,
+                suspected=scores >= settings.threshold,
+                reasons=pl.Series(model.reasons(features)),
+            )
+            if settings.model is None:  # The shipped model has seen only the Latin script.
+                scored = scored.filter(~is_caseless(accounts))
+            table = table.join(scored, "author", how="left")
+        tables.append(table)
+    return pl.concat(tables, how="diagonal").sort(
+        "bot_score", "posts", "author", descending=[True, True, False], nulls_last=True
+    )
+
+
+def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
+    """Score the archive's authors and store the scores.
+
+    The days of authors who become suspected, or cease to be, are marked to be settled again.
+    """
+    store, change = workspace.store, Change()
+    table = score_authors(by_author(archived(workspace, COLUMNS)), settings)
+    before = bots.suspected(store, unchanged_in=change)
+    changed = set(before) ^ set(table.filter("suspected")["author"])
+    if changed:
+        zone, has_changed = current_definitions(store).timezone, pl.col("author").is_in(changed)
+        days = {
+            day
+            for posts in archived(workspace, ["author", "time"])
+            for day in with_local_time(posts.filter(has_changed), zone)["day"].unique()
+        }
+        tallies.mark_unsettled(change, days)
+    bots.put(change, table)
+    store.apply(change)
+    return table
+
+
+def archived(workspace: Workspace, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Some columns of all the posts that are kept now."""
+    pipeline = stored_pipeline(workspace.store)
+    return read_posts(workspace.archive.snapshot(), pipeline, columns)

@@ -1,0 +1,102 @@
+"""The tables of features, by post and by author."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import polars as pl
+
+from moodwatch.analyses.bots.method.accounts import Accounts, Floats, Kind
+from moodwatch.analyses.bots.method.diversity import diversity
+from moodwatch.analyses.bots.method.style import MAX_POSTS, latest, style
+from moodwatch.analyses.bots.method.topics import BotTopics
+from moodwatch.models.sentiment import LABELS
+from moodwatch.text.emotions import Emotions
+
+_BETWEEN_POSTS = pl.col("^(copy_share|same_.*|.*_(spread|overlap|reuse))$")
+
+
+def post_features(
+    accounts: Accounts, emotions: Emotions, topics: Mapping[str, BotTopics]
+) -> pl.DataFrame:
+    """A row for each post. The posts also need their `lang` and sentiment probabilities."""
+    words, languages = accounts.words, accounts.posts["lang"]
+    shares = _by_language(languages, topics, lambda it: it.share(accounts))
+    table = pl.DataFrame(diversity(words.ids, words.offsets) | {"bot_topic_share": shares})
+    return _plain_features(accounts, emotions).hstack(table).fill_nan(None)
+
+
+def author_features(
+    accounts: Accounts, emotions: Emotions, topics: Mapping[str, BotTopics]
+) -> pl.DataFrame:
+    """A row for each author: means over their posts, and measures of all their text together."""
+    posts = _plain_features(accounts, emotions).hstack(accounts.posts.select("author", "lang"))
+    means = posts.group_by("author", maintain_order=True).agg(
+        pl.col("lang").drop_nulls().mode().min(),
+        pl.len().cast(pl.Int64).alias("posts"),
+        pl.exclude("lang").mean(),
+    )
+    overlap = _by_language(means["lang"], topics, lambda it: it.jaccard(accounts))
+    whole = diversity(accounts.words.ids, accounts.words.offsets[accounts.bounds])
+    recent = Accounts(latest(accounts.posts)) if accounts.sizes.max() > MAX_POSTS else accounts
+    return (
+        means.rename({f"sentiment_{label}": f"ratio_{label}" for label in LABELS})
+        .hstack(pl.DataFrame(whole | {"bot_topic_jaccard": overlap}))
+        .hstack(style(recent).drop("posts"))
+        .with_columns(pl.when(pl.col("posts") > 1).then(_BETWEEN_POSTS))
+        .fill_nan(None)
+    )
+
+
+def _plain_features(accounts: Accounts, emotions: Emotions) -> pl.DataFrame:
+    counts = accounts.counts
+    tokens = counts.sum(axis=0) - counts[Kind.PUNCTUATION]
+    table = pl.DataFrame(
+        {
+            "token_count": tokens,
+            "links": counts[Kind.LINK],
+            "hashtags": counts[Kind.HASHTAG],
+            "mentions": counts[Kind.MENTION],
+            "link_ratio": counts[Kind.LINK] / np.maximum(tokens, 1),
+        }
+    )
+    likeliest = pl.concat_list(LABELS).list.arg_max()
+    classes = accounts.posts.select(
+        (likeliest == place).cast(pl.Int8).alias(f"sentiment_{label}")
+        for place, label in enumerate(LABELS)
+    )
+    return table.hstack(classes).hstack(emotions.flags(accounts.tokens, accounts.posts["lang"]))
+
+
+def _by_language(
+    languages: pl.Series, topics: Mapping[str, BotTopics], measure: Callable[[BotTopics], Floats]
+) -> Floats:
+    values = np.full(len(languages), np.nan)
+    for lang, known in topics.items():
+        if (rows := languages.eq_missing(lang).to_numpy()).any():
+            values[rows] = measure(known)[rows]
+    return values
+
+
+def prune(features: pl.DataFrame, min_variance: float, max_correlation: float) -> dict[str, str]:
+    """The numeric columns to drop, each with the reason. Of two alike, the earlier stays.
+
+    Variance is taken on a scale from 0 to 1, between the 1st and 99th percentiles, so that it
+    does not depend on the unit.
+    """
+    dropped: dict[str, str] = {}
+    kept: list[str] = []
+    numbers = features.select(pl.selectors.numeric()).cast(pl.Float64)
+    for column in numbers:
+        known = column.drop_nulls().to_numpy()
+        low, high = np.percentile(known, [1, 99]) if len(known) else (0, 0)
+        variance = np.clip((known - low) / (high - low), 0, 1).var() if high > low else 0
+        if variance <= min_variance:
+            dropped[column.name] = f"variance {variance:.3f}"
+            continue
+        links = numbers.select(pl.corr(column.name, it).fill_nan(0).abs().alias(it) for it in kept)
+        strength, closest = max(((it[0] or 0, it.name) for it in links), default=(0, ""))
+        if strength > max_correlation:
+            dropped[column.name] = f"correlation {strength:.2f} with {closest}"
+        else:
+            kept.append(column.name)
+    return dropped

@@ -1,0 +1,1 @@
+"""The indices against a user's own daily series."""

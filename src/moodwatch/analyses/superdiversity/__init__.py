@@ -1,0 +1,1 @@
+"""The Superdiversity Index of each region."""

@@ -1,0 +1,246 @@
+"""`superdiversity`: the index by region and period, and the checks on it."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from moodwatch.analyses.superdiversity import stored
+from moodwatch.analyses.superdiversity.method import checks
+from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
+from moodwatch.analyses.superdiversity.method.graph import Corpus
+from moodwatch.analyses.superdiversity.method.index import Fit, fit
+from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
+from moodwatch.analyses.superdiversity.method.sampling import Pool, shuffled
+from moodwatch.analyses.superdiversity.posts import Period, Posts, Span, from_files, from_store
+from moodwatch.analyses.superdiversity.study import (
+    GROUP,
+    Analyst,
+    Community,
+    choose_language,
+    communities,
+    refusal,
+)
+from moodwatch.config import Config
+from moodwatch.config.superdiversity import MAX_SAMPLE
+from moodwatch.errors import MoodwatchError
+from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.inputs import Inputs
+from moodwatch.services.labelled import Labelled, read_labelled
+from moodwatch.sources.files import InputFile
+from moodwatch.storage.workspace import open_workspace
+from moodwatch.streaming.parallel import map_in_order
+from moodwatch.text.tokens import tokenise
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MEASURES = (
+    "si",
+    "null_si",
+    "language_posts",
+    "posts_per_head",
+    "languages",
+    "language_entropy",
+    "type_token_ratio",
+)
+_MIN_WORD_POSTS = 20  # Rarer words differ from the standard by chance.
+
+
+class Study:
+    """Equal samples of each region and period. Each table is worked out when it is asked for."""
+
+    def __init__(self, config: Config, posts: Posts, period: Period | None = None) -> None:
+        census, batches = posts
+        if census.is_empty():
+            raise MoodwatchError("there are no posts to study")
+        language = choose_language(config, census)
+        if language is None:
+            raise MoodwatchError(f"no post is in {', '.join(GRAMMARS)}: give --lang")
+        settings, self._config, self._period = config.superdiversity, config, period or "whole"
+        self.analyst = Analyst(config, language)
+        pool = Pool(GROUP, settings.sample or MAX_SAMPLE)
+        for usable in map_in_order(self.analyst.prepare, batches):
+            pool.add(usable)
+        self.communities = list(communities(census, pool.posts()))
+        sizes = pool.posts().group_by(GROUP).len()["len"]
+        fitting = (size for size in sizes if size >= settings.min_sample)
+        self.size: int = settings.sample or min(fitting, default=settings.min_sample)
+
+    def index(self) -> "pd.DataFrame":
+        """SI, or the reason for none, for each region and period. Region `all` is the total."""
+        return self.index_table().to_pandas()
+
+    def measures(self) -> "pd.DataFrame":
+        """SI beside the null model's and the paper's five rivals, where there is a figure."""
+        return self.measures_table().to_pandas()
+
+    def correlation(self) -> "pd.DataFrame":
+        """How each measure correlates with the outside rates over the regions, by period."""
+        return self.correlation_table().to_pandas()
+
+    def lexicon(self) -> "pd.DataFrame":
+        """Each community's valence for every word reached."""
+        return pl.concat(self.lexicon_tables()).to_pandas()
+
+    def differences(self, top: int = 50) -> "pd.DataFrame":
+        """Each community's words whose valence differs most from the standard."""
+        return self.differences_table(top).to_pandas()
+
+    def grid(self) -> "pd.DataFrame":
+        """The published spreading at each pair of thresholds, on the total's latest sample."""
+        return self.grid_table().to_pandas()
+
+    def svm(self, labelled: "Labelled") -> "pd.DataFrame":
+        """The total's lexicon against the standard one, in classifying a `text` and `label`."""
+        return self.svm_table(labelled).to_pandas()
+
+    def index_table(self) -> pl.DataFrame:
+        return stored.to_table(result for result, _ in self.outcomes).drop("computed")
+
+    def measures_table(self) -> pl.DataFrame:
+        measured, tables = self._measured(), list[pl.DataFrame]()
+        for last_day in dict.fromkeys(it.last_day for it, _ in measured):
+            period = [it for it, _ in measured if it.last_day == last_day]
+            regions = [it for it in period if it.region != ALL_REGIONS] or period
+            mixed = shuffled(map(self._lemmas, regions), self.analyst.settings.seed)
+            tables += map_in_order(self._rivals, zip(regions, mixed, strict=True))
+        figures = self.index_table().select(*GROUP, "rate", "si")
+        return figures.join(pl.concat(tables), GROUP, nulls_equal=True, maintain_order="left")
+
+    def correlation_table(self) -> pl.DataFrame:
+        if not self.analyst.settings.rates:
+            raise MoodwatchError("a correlation needs a table of regions: give --rates")
+        return pl.concat(
+            checks.correlations(period, _MEASURES).hstack(period[[0] * len(_MEASURES), GROUP[1:]])
+            for period in self.measures_table().partition_by("last_day")
+        )
+
+    def lexicon_tables(self) -> Iterator[pl.DataFrame]:
+        for community, _ in self._measured():
+            yield self._headed(community, self._every_word(community))
+
+    def differences_table(self, top: int) -> pl.DataFrame:
+        difference = pl.col("valence") - pl.col("standard")
+        tables = []
+        for community, fitted in self._measured():
+            words = fitted.valences.drop_nulls().filter(pl.col("posts") >= _MIN_WORD_POSTS)
+            words = words.sort(-difference.abs(), "word").with_columns(difference=difference)
+            tables.append(self._headed(community, words.head(top)))
+        return pl.concat(tables)
+
+    def grid_table(self) -> pl.DataFrame:
+        settings = replace(self.analyst.settings, method="paper")
+        paper = Analyst(self._config.replace(superdiversity=settings), self.analyst.language)
+        table = checks.threshold_grid(Corpus.of(self._lemmas(self._total())), paper.method)
+        return table.with_columns(sample=self.size, lexicon=pl.lit(paper.lexicon))
+
+    def svm_table(self, labelled: "Labelled") -> pl.DataFrame:
+        table, language = read_labelled(labelled).drop_nulls("label"), self.analyst.language
+        table = table.filter(pl.col("lang").fill_null(language) == language)
+        tokens = tokenise(table["text"])
+        posts = lemmatiser(language).of_posts(tokens)
+        posts = posts.with_columns(table["label"], length=tokens.lengths)
+        spread = self._every_word(self._total()).select("word", "valence")
+        lexicons = {"standard": self.analyst.method.standard, "community": spread}
+        return checks.compare_by_svm(posts, lexicons, self.analyst.settings.seed)
+
+    @cached_property
+    def outcomes(self) -> list[tuple[stored.Result, Fit | None]]:
+        """Each community's result, with the fit behind its figure."""
+        needed = self.analyst.settings.sample or self.analyst.settings.min_sample
+        measure = partial(self.analyst.measure, size=self.size, period=self._period, needed=needed)
+        return list(map_in_order(measure, self.communities))
+
+    def _measured(self) -> list[tuple[Community, Fit]]:
+        pairs = zip(self.communities, self.outcomes, strict=True)
+        if measured := [(community, fitted) for community, (_, fitted) in pairs if fitted]:
+            return measured
+        raise MoodwatchError(f"no region has a figure ({self.outcomes[0][0].reason})")
+
+    def _total(self) -> Community:
+        for community in reversed(self.communities):
+            if community.region == ALL_REGIONS and len(self._lemmas(community)) == self.size:
+                return community
+        raise MoodwatchError(f"no region has a figure ({self.outcomes[0][0].reason})")
+
+    def _lemmas(self, community: Community) -> pl.Series:
+        assert community.sample is not None
+        return community.sample["lemmas"].head(self.size)
+
+    def _every_word(self, community: Community) -> pl.DataFrame:
+        corpus, method = Corpus.of(self._lemmas(community)), self.analyst.method
+        return fit(corpus, method, method.estimator(corpus, every_word=True)).valences
+
+    def _rivals(self, pair: tuple[Community, pl.Series]) -> pl.DataFrame:
+        community, mixed = pair
+        null, corpus = (
+            fit(Corpus.of(mixed), self.analyst.method),
+            Corpus.of(self._lemmas(community)),
+        )
+        posts = community.languages[self.analyst.language]
+        population = self.analyst.outside(community.region)[1]
+        counts = np.array([count for lang, count in community.languages.items() if lang])
+        shares = counts / counts.sum()
+        figures = (
+            None if refusal(null) else null.si,
+            posts,
+            posts / population if population else None,
+            len(counts),
+            float(shares @ np.log(1 / shares)),
+            len(corpus.words) / corpus.tokens,
+        )
+        table = pl.DataFrame([figures], _MEASURES[1:], orient="row")
+        return self._headed(community, table.cast({pl.Null: pl.Float64}))
+
+    def _headed(self, community: Community, table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(
+            pl.col(pl.Float64).round_sig_figs(6),
+            region=pl.lit(community.region),
+            first_day=pl.lit(community.first_day, pl.Date),
+            last_day=pl.lit(community.last_day, pl.Date),
+            lexicon=pl.lit(self.analyst.lexicon),
+        ).select("region", *table.columns, *GROUP[1:], "lexicon")
+
+
+def study_superdiversity(
+    inputs: "Inputs | None" = None,
+    config: Config | None = None,
+    *,
+    period: Period | None = None,
+    first: date | None = None,
+    last: date | None = None,
+) -> Study:
+    """Sample some files or frames, or else the store, which then keeps the index."""
+    config, span = config or Config(), Span(first, last, period)
+    if period not in (None, *get_args(Period)):
+        raise MoodwatchError(f"a period is one of {', '.join(get_args(Period))}")
+    settings = config.superdiversity
+    for name in filter(None, (settings.lexicon, settings.auxiliary, settings.rates)):
+        InputFile(Path(name).expanduser())  # Refuses a wrong path before any post is read.
+    if inputs is not None:
+        with from_files(inputs, config, span) as posts:
+            return Study(config, posts, period)
+    with open_workspace(config) as workspace:
+        study = Study(config, from_store(workspace, span), period)
+        latest = {result.region: fitted for result, fitted in study.outcomes}
+        words = {region: fitted.valences for region, fitted in latest.items() if fitted}
+        stored.save(workspace.store, "command", (result for result, _ in study.outcomes), words)
+    return study
+
+
+def superdiversity(
+    inputs: "Inputs | None" = None,
+    config: Config | None = None,
+    *,
+    period: Period | None = None,
+    first: date | None = None,
+    last: date | None = None,
+) -> "pd.DataFrame":
+    """The Superdiversity Index of each region and period, from files, frames or the store."""
+    return study_superdiversity(inputs, config, period=period, first=first, last=last).index()

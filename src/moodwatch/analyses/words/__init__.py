@@ -1,0 +1,1 @@
+"""Word vectors, and the vetting of a topic's keywords."""

@@ -1,0 +1,144 @@
+"""Whether the company that a keyword keeps has changed, and which phrase changed it.
+
+Vectors trained on two periods differ a great deal by chance. So one set of vectors is kept, and
+a keyword's meaning in a period is the mean vector of the other words in its posts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from moodwatch.analyses.words.method.vectors import Matrix, Rows, Vectors, best, forms, unit
+from moodwatch.text.terms import FOLD_ALL, Term
+from moodwatch.text.tokens import Tokens
+
+MIN_POSTS = 50  # On each side of a change.
+_MAX_POSTS = 5000
+_MIN_RISE = 0.15  # In the share of a keyword's posts that have a phrase.
+_DOMINANT = 0.25
+_DAMPING = 1e-3  # Words commoner than this count for less.
+_FAINT = 0.02  # Company this close to that of any post has no meaning to lose.
+_SHOWN = 6
+
+
+class Change(NamedTuple):
+    """The greatest change in a keyword's company."""
+
+    drift: float  # From 0, for no change, to about 1, for unrelated company.
+    day: int
+    before: list[str]
+    after: list[str]
+    phrase: Term | None  # The one that rose, if any.
+
+
+class Usage:
+    """Posts in time order, as sums of their words' vectors."""
+
+    def __init__(self, tokens: Tokens, days: NDArray[np.integer], vectors: Vectors) -> None:
+        self._tokens, self._days, self._vectors = tokens, days, vectors
+        self._forms = forms(tokens)
+        known = vectors.folded.to_frame("word").with_row_index("row").unique("word", keep="first")
+        words = FOLD_ALL.apply(self._forms.fill_null("")).to_frame("word")
+        rows = words.join(known, "word", how="left", maintain_order="left")["row"]
+        self._rows = rows.cast(pl.Int32).fill_null(-1).to_numpy()[tokens.ids]
+        is_known = self._rows >= 0
+        self.counts = np.bincount(self._rows[is_known], minlength=len(vectors.words))
+        shares = self.counts / max(self.counts.sum(), 1)
+        weights = (_DAMPING / (_DAMPING + shares)).astype(np.float32)
+        # Without the direction that all words share, unrelated words are at right angles.
+        self.centred = unit(vectors.matrix - np.average(vectors.matrix, 0, np.sqrt(shares) + 1e-12))
+        self._posts = csr_array(
+            (
+                weights[self._rows[is_known]],
+                self._rows[is_known],
+                np.r_[0, np.cumsum(is_known)][tokens.offsets],
+            ),
+            shape=(len(tokens), len(weights)),
+        )
+        self._sample = np.arange(0, len(tokens), 1 + len(tokens) // _MAX_POSTS)
+        self._sampled = unit(self._posts[self._sample] @ self.centred)
+
+    def change(self, term: Term, posts: Rows, starts: Rows, ends: Rows) -> Change | None:
+        """From the matches of a keyword, one a post and in order; None if they are too few."""
+        usual = self._usual(posts)
+        step = 1 + len(posts) // _MAX_POSTS
+        posts, starts, ends = posts[::step], starts[::step], ends[::step]
+        days, least = self._days[posts], max(MIN_POSTS, len(posts) // 20)
+        splits = np.flatnonzero(np.diff(days)) + 1
+        splits = splits[(splits >= least) & (splits <= len(posts) - least)]
+        if not len(splits):
+            return None
+        company = self._company(posts, term)
+        running = np.cumsum(company - company.mean(axis=0), axis=0)[splits - 1]
+        split = splits[np.argmax((running**2).sum(axis=1) / (splits * (len(posts) - splits)))]
+        is_later = np.arange(len(posts)) >= split
+        before, after = company[:split], company[split:]
+        phrase, has_phrase = self._phrase(term, posts, starts, ends, is_later)
+        if phrase and has_phrase[split:].sum() >= MIN_POSTS / 2:
+            after = self._company(posts[has_phrase & is_later], phrase)
+        before, after = before - usual, after - usual
+        shown = (self._nearest(it.mean(axis=0), term) for it in (before, after))
+        return Change(_distance(before, after), int(days[split]), next(shown), next(shown), phrase)
+
+    def dominant_phrase(self, term: Term, posts: Rows, starts: Rows, ends: Rows) -> Term | None:
+        """A phrase that accounts for much of a keyword's use."""
+        phrase, has_phrase = self._phrase(term, posts, starts, ends, np.ones(len(posts), np.bool_))
+        return phrase if phrase and has_phrase.mean() >= _DOMINANT else None
+
+    def _usual(self, without: Rows) -> Matrix:
+        """The mean of the other posts, which all company has in common."""
+        others = ~np.isin(self._sample, without)
+        usual: Matrix = others @ self._sampled / np.float32(max(others.sum(), MIN_POSTS))
+        return usual
+
+    def _company(self, posts: Rows, term: Term) -> Matrix:
+        counts = self._posts[posts]
+        own = np.concatenate([np.empty(0, np.int64), *self._vectors.rows_of(term)])
+        counts.data[np.isin(counts.indices, own)] = 0
+        return unit(counts @ self.centred)
+
+    def _nearest(self, direction: Matrix, term: Term) -> list[str]:
+        scores = np.where(self.counts >= MIN_POSTS / 5, self.centred @ direction, -np.inf)
+        for rows in self._vectors.rows_of(term):
+            scores[rows] = -np.inf
+        return self._vectors.words.gather(best(scores, _SHOWN)).to_list()
+
+    def _phrase(
+        self, term: Term, posts: Rows, starts: Rows, ends: Rows, is_later: NDArray[np.bool_]
+    ) -> tuple[Term | None, NDArray[np.bool_]]:
+        """The keyword with the adjacent word that has risen most, and the posts that have it."""
+        offsets, rises = self._tokens.offsets, []
+        for places in (ends, starts - 1):
+            is_inside = (places >= offsets[posts]) & (places < offsets[posts + 1])
+            rows = np.where(is_inside, self._rows[np.where(is_inside, places, 0)], -1)
+            before, after = (
+                np.bincount(rows[side] + 1, minlength=len(self.counts) + 1)[1:] / max(side.sum(), 1)
+                for side in (~is_later, is_later)
+            )
+            rise = np.where(after > 3 * before, after - before, 0)
+            rises.append((rise.max(), places, rows == rise.argmax()))
+        rise, places, has_phrase = max(rises, key=lambda it: it[0])
+        if rise < _MIN_RISE:
+            return None, has_phrase
+        first = np.argmax(has_phrase & is_later)
+        span = self._tokens.ids[
+            min(starts[first], places[first]) : max(ends[first], places[first] + 1)
+        ]
+        words = term.folding.apply(self._tokens.words.gather(span)).str.strip_prefix("#")
+        return Term(tuple(words), term.folding), has_phrase
+
+
+def _distance(first: Matrix, second: Matrix) -> float:
+    """How far apart two means are for their length: 0 if they agree, about 1 if unrelated.
+
+    The lengths leave out each row's product with itself, which is sampling noise.
+    """
+    squares = sum(
+        (np.sum(it.sum(axis=0) ** 2) - np.sum(it**2)) / (len(it) * (len(it) - 1))
+        for it in (first, second)
+    )
+    apart = squares - 2 * first.mean(axis=0) @ second.mean(axis=0)
+    return float(np.clip(apart / (max(squares, 0) + _FAINT), 0, 2))

@@ -1,0 +1,51 @@
+"""Keyword vetting, from the store's word vectors."""
+
+from typing import Annotated
+
+import polars as pl
+from msgspec import Struct
+
+from moodwatch.analyses.words import stored as words
+from moodwatch.analyses.words.api import vet_topic
+from moodwatch.errors import MoodwatchError
+from moodwatch.interface.answers import Number, Routes, columns
+from moodwatch.interface.site import Here, Name
+
+routes = Routes("Workbench")
+
+_NEIGHBOURS = 15
+
+
+class Vetting(Struct):
+    """Without word vectors there is no advice. A row's `query` is the whole proposed query."""
+
+    has_vectors: bool
+    advice: Annotated[
+        pl.DataFrame,
+        columns(word=str, advice=str, posts=int | None, on_topic=Number, query=str | None),
+    ]
+
+
+class Neighbourhood(Struct):
+    """The words used most like one word, and the graph of their own neighbours."""
+
+    neighbours: Annotated[pl.DataFrame, columns(word=str, similarity=float)]
+    graph: Annotated[pl.DataFrame, columns(source=str, target=str, similarity=float, step=int)]
+
+
+@routes.get("/words/vetting")
+def vetting(site: Here, topic: Name) -> Vetting:
+    """Advice on each of a topic's keywords, and words to add."""
+    with site.heavy() as workspace:
+        if vectors := words.load(workspace.store):
+            return Vetting(True, vet_topic(workspace, topic, vectors))
+    return Vetting(False, pl.DataFrame())
+
+
+@routes.get("/words/neighbours")
+def neighbours(site: Here, word: Name) -> Neighbourhood:
+    """A word's neighbours."""
+    with site.heavy() as workspace:
+        if vectors := words.load(workspace.store):
+            return Neighbourhood(vectors.neighbours(word, _NEIGHBOURS), vectors.graph(word))
+    raise MoodwatchError("there are no word vectors: run `moodwatch words train`")

@@ -1,0 +1,38 @@
+"""The jobs that `watch` and `worker` run."""
+
+import time
+
+from moodwatch.alerts.delivery import deliver
+from moodwatch.alerts.monitor import check, check_feeds
+from moodwatch.analyses.attitudes import job as attitudes
+from moodwatch.analyses.bots import job as bots
+from moodwatch.analyses.superdiversity import job as superdiversity
+from moodwatch.config import Config
+from moodwatch.storage import sources
+from moodwatch.storage.archive import FILE_POSTS
+from moodwatch.streaming import erasure, retention
+from moodwatch.streaming.jobs import Job
+from moodwatch.streaming.settle import settle
+
+_MINUTE, _HOUR = 60, 3600
+_FLUSH_AGE_S = 10 * _MINUTE
+
+
+def job_table(config: Config) -> list[Job]:
+    """The jobs for these settings, in the order in which they should run when due together."""
+    return [
+        Job(
+            "flush", 5, lambda it, _: it.archive.flush(min_posts=FILE_POSTS, max_age_s=_FLUSH_AGE_S)
+        ),
+        Job("erase", 10, lambda it, _: erasure.erase_when_due(it)),
+        Job("close-days", 10, lambda it, _: settle(it)),
+        Job("detect", 10, lambda it, _: check(it)),
+        Job("outages", 30, lambda it, _: check_feeds(it, time.time())),
+        Job("deliver", 5, lambda it, _: deliver(it, time.time()), lane="delivery"),
+        Job("compact", 10 * _MINUTE, lambda it, _: it.archive.compact(time.time())),
+        Job("retention", _HOUR, lambda it, _: retention.retire(it)),
+        Job("expire-rejected", _HOUR, lambda it, _: sources.expire_raw_rows(it.store, time.time())),
+        *attitudes.jobs(config),
+        *bots.jobs(config),
+        *superdiversity.jobs(config),
+    ]
