@@ -9,7 +9,7 @@ from samples import make_posts, write_posts
 from stack.deployment import assert_same_results
 
 from moodwatch.services.cluster import ingest
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.store import ConflictError
 from moodwatch.streaming.cluster import clocks
 from moodwatch.streaming.cluster.broker import Sender
@@ -52,7 +52,7 @@ def test_rows_forwarded_twice_in_other_batches_are_read_once(cluster, hops, monk
     for part in (slice(20), slice(10, None), slice(None)):
         assert not classify(runs(cluster, "posts", part))
     tally(runs(cluster, "scored"))
-    assert cluster.account == Account(kept=200, repeated=30, rejected=1)
+    assert cluster.account == RowCounts(kept=200, repeated=30, rejected=1)
 
 
 def test_a_run_after_a_gap_is_refused(cluster, hops):
@@ -107,7 +107,7 @@ def test_long_posts_are_split_over_records(cluster, hops, tmp_path):
     for hop, topic in zip(hops, ("posts", "scored"), strict=True):
         assert max(len(record.value) for record in cluster.records(topic)) < 1_000_000
         hop(runs(cluster, topic))
-    assert cluster.account == Account(kept=30)
+    assert cluster.account == RowCounts(kept=30)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +123,6 @@ def test_a_record_with_a_bad_note_is_rejected_alone(cluster, hops, note):
     cluster.produce([json.dumps(make_posts(1)[0]).encode(), b" "], partition=0)
     for hop, topic in zip(hops, ("posts", "scored"), strict=True):
         hop(runs(cluster, topic))
-    assert cluster.account == Account(kept=1, rejected=1, not_a_post=1)
+    assert cluster.account == RowCounts(kept=1, rejected=1, not_a_post=1)
     (record,) = cluster.records("rejected")
     assert json.loads(record.value)["reason"].startswith("the record is unreadable")

@@ -20,8 +20,8 @@ from moodwatch import MoodwatchError
 from moodwatch.config.cluster import KAFKA_PASSWORD_VARIABLE
 from moodwatch.services.cluster import ingest
 from moodwatch.services.doctor import examine
-from moodwatch.sources.account import Account
 from moodwatch.sources.columns import post_roles
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.feed import Delivery
 from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.storage import progress, sources
@@ -51,7 +51,7 @@ def test_other_producers_with_any_key_codec_and_transactions(cluster, working):
             getattr(producer, f"{end}_transaction")()
     with working(cluster, []):
         cluster.drain()
-    assert cluster.account == Account(kept=300, repeated=100, rejected=1)
+    assert cluster.account == RowCounts(kept=300, repeated=100, rejected=1)
     rejection = json.loads(cluster.records("rejected")[0].value)
     assert (rejection["reason"], rejection["raw"]) == ("not valid JSON", "rubbish")
     assert progress.lost(cluster.workspace.store) == 0
@@ -149,7 +149,7 @@ def test_the_examples_of_the_wire_contract_work(cluster, working):
     alerts.publish(cluster.config, "an-id", b"{}")
     with working(cluster, []):
         cluster.drain()
-    assert cluster.account == Account(kept=2, rejected=1)
+    assert cluster.account == RowCounts(kept=2, rejected=1)
     assert json.loads(cluster.records("rejected")[0].value) == json.loads(examples["rejection"])
     assert msgspec.json.decode(examples["order"], type=Order).job == "flush"
     assert [(it.key, it.value) for it in cluster.records("alerts")] == [(b"an-id", b"{}")]

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from moodwatch import Config
 from moodwatch.config.cluster import Cluster
 from moodwatch.services.run import run
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.cluster import clocks
@@ -100,7 +100,7 @@ class Deployment(ExitStack):
 
     @property
     def account(self):
-        return sum((it.account for it in SOURCES.all(self.workspace.store).values()), Account())
+        return sum((it.account for it in SOURCES.all(self.workspace.store).values()), RowCounts())
 
     def embedded(self, files):
         """The same posts through `run`, with the same key: its settings and its account."""

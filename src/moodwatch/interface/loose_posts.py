@@ -9,7 +9,7 @@ import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.interface.inputs import Inputs, open_inputs
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.owners import Owners
 from moodwatch.sources.pieces import decode, in_groups, pieces_of
 from moodwatch.sources.posts import TRIED_FILES, PostFile, check_mostly_good, reading_of
@@ -30,14 +30,14 @@ def read_loose_posts(
     inputs: Inputs, config: Config, pseudonyms: Pseudonyms
 ) -> Iterator[pl.DataFrame]:
     """Batches of posts, each post once. The row account is logged at the end."""
-    total, seen = Account(), set[int]()
+    total, seen = RowCounts(), set[int]()
     reading, zone = reading_of(config), config.timezone or "UTC"
     with open_inputs(inputs) as files:
         sources = [PostFile(file, reading, pseudonyms, zone, timed=False) for file in files]
         for source in sources[:TRIED_FILES]:
             source.check()
         groups = in_groups(piece for source in sources for piece in pieces_of(source))
-        account = Account()  # Of the file that is being read.
+        account = RowCounts()  # Of the file that is being read.
         for group, batches in map_in_order(lambda group: (group, decode(group)), groups):
             posts = pl.concat([batch.posts for batch in batches], rechunk=True)
             keys = posts["key"]
@@ -50,8 +50,10 @@ def read_loose_posts(
                     raise piece.error
                 with piece.file.file.blamed():
                     check_mostly_good(batch, account)
-                account += batch.account + Account(kept=count, repeated=batch.posts.height - count)
+                account += batch.account + RowCounts(
+                    kept=count, repeated=batch.posts.height - count
+                )
                 if piece.is_last:
-                    total, account = total + account, Account()
+                    total, account = total + account, RowCounts()
             yield posts.filter(is_new)
     log.info("Rows: %s", total)

@@ -12,7 +12,7 @@ from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.services.probes import serving_probes
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.feed import Feed
 from moodwatch.sources.live import open_feed
 from moodwatch.storage.sources import SOURCES
@@ -31,8 +31,8 @@ class IngestReport:
     """What one call sent."""
 
     sent: int  # Posts. The workers filter them and drop the repeats.
-    dropped: Account  # Rows that were not sent.
-    total: Account | None  # After waiting: all that the cluster has ever read.
+    dropped: RowCounts  # Rows that were not sent.
+    total: RowCounts | None  # After waiting: all that the cluster has ever read.
 
 
 def ingest(
@@ -62,7 +62,7 @@ def ingest(
         if not (wait and sending.wait()):
             return IngestReport(sending.sent, sending.dropped, None)
         accounts = (source.account for source in SOURCES.all(context.workspace.store).values())
-        return IngestReport(sending.sent, sending.dropped, sum(accounts, Account()))
+        return IngestReport(sending.sent, sending.dropped, sum(accounts, RowCounts()))
 
 
 def work(

@@ -10,7 +10,7 @@ from threading import Event
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.services.job_table import job_table
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.live import open_feed
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
@@ -29,8 +29,8 @@ def watch(
     stop: Event | None = None,
     dashboard: bool = False,
     config_file: str | Path | None = None,
-    on_commit: Callable[[Account], object] | None = None,
-) -> Account:
+    on_commit: Callable[[RowCounts], object] | None = None,
+) -> RowCounts:
     """Collect from `bluesky`, `mastodon`, `x`, a folder or `-`, until `stop` is set or it ends.
 
     Topics that are added to `config_file`, or changed there, take effect meanwhile.

@@ -13,7 +13,7 @@ from prometheus_client.utils import floatToGoString
 from moodwatch.alerts.tables import open_alerts
 from moodwatch.analyses.superdiversity import stored as superdiversity
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.sources import SOURCES
@@ -91,7 +91,7 @@ def _sources(workspace: Workspace) -> Iterator[Metric]:
     sources, now = SOURCES.all(workspace.store), time.time()
     feeds = {source.name for source in sources.values() if source.live}
     labels = {key: it.name if it.name in feeds else "files" for key, it in sources.items()}
-    accounts = defaultdict[str, Account](Account)
+    accounts = defaultdict[str, RowCounts](RowCounts)
     for key, source in sources.items():
         accounts[labels[key]] += source.account
     rows = CounterMetricFamily(

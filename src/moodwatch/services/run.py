@@ -16,7 +16,7 @@ from moodwatch.analyses.attitudes.job import refit_due
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.storage import sources
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 class RunReport:
     """What a run did. The account covers the whole of each file, however many tries it took."""
 
-    account: Account
+    account: RowCounts
     rejections: dict[str, int]  # Rows by reason.
     table: pl.DataFrame
     alert_table: pl.DataFrame
@@ -114,7 +114,7 @@ def topic_table(
 
 def _read(
     workspace: Workspace, pipeline: Pipeline, tasks: list[batch_run.Task], on_progress: Progress
-) -> Account:
+) -> RowCounts:
     total = sum(task.posts.file.size for task in tasks)
     try:
         account = batch_run.read_files(

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from moodwatch.config.places import Places
 from moodwatch.index.coverage import Spans, merge, spans_around
-from moodwatch.sources.account import Account
 from moodwatch.sources.columns import POST_ROLES
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.identity import is_ruined, post_keys
 from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.owners import Owners
@@ -61,7 +61,7 @@ class Batch:
 
     posts: pl.DataFrame
     rejected: pl.DataFrame
-    account: Account  # Posts still in the batch are not in it yet.
+    account: RowCounts  # Posts still in the batch are not in it yet.
     covered: Spans  # When the source was collecting.
     erased: Erasures = NO_ERASURES  # What was deleted at the source.
 
@@ -69,7 +69,7 @@ class Batch:
     def is_blank(self) -> bool:
         """Whether it has nothing to store or to count."""
         return not (
-            self.posts.height or self.account != Account() or len(self.covered) or self.erased
+            self.posts.height or self.account != RowCounts() or len(self.covered) or self.erased
         )
 
     @staticmethod
@@ -81,7 +81,7 @@ class Batch:
         return Batch(
             pl.concat(batch.posts for batch in batches),
             pl.concat(batch.rejected for batch in batches),
-            sum((batch.account for batch in batches), Account()),
+            sum((batch.account for batch in batches), RowCounts()),
             merge(np.concatenate([batch.covered for batch in batches])),
             Erasures.join([batch.erased for batch in batches]),
         )
@@ -115,7 +115,9 @@ class Decoder:
         posts, ruined = self._posts(table.filter(is_good))
         good, bad = owners.where(is_good), owners.where(is_bad)
         accounts = [
-            Account(rejected=rejected, not_a_post=notices, ruined_ids=ruined_ids, zoneless=zoneless)
+            RowCounts(
+                rejected=rejected, not_a_post=notices, ruined_ids=ruined_ids, zoneless=zoneless
+            )
             for rejected, notices, ruined_ids, zoneless in zip(
                 bad.sizes,
                 owners.count(~is_good & ~is_bad),

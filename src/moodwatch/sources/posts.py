@@ -11,9 +11,9 @@ from msgspec import Struct
 from moodwatch.config import Config
 from moodwatch.config.places import Places
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.account import Account
 from moodwatch.sources.blocks import NOT_UTF8
 from moodwatch.sources.columns import post_roles
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch, Decoder, tidy
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.places import Locator
@@ -103,7 +103,7 @@ class PostFile:
         return next(filter(None, orders), None)
 
 
-def check_mostly_good(batch: Batch, earlier: Account = Account()) -> None:  # noqa: B008
+def check_mostly_good(batch: Batch, earlier: RowCounts = RowCounts()) -> None:  # noqa: B008
     """Refuse a file when most of what has been read of it is bad: it is being misread."""
     account = earlier + batch.account
     read = account.read + batch.posts.height

@@ -17,7 +17,7 @@ _NAMING_AUTHORS = {"authors": ["author"], "links": ["source", "target"]}
 
 
 class Recipe(Struct, frozen=True):
-    """How a topic is to be fitted. Account names in the seeds are pseudonymised."""
+    """How a topic is to be fitted. RowCounts names in the seeds are pseudonymised."""
 
     sides: Sides
     method: Method = "default"

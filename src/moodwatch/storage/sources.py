@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.coverage import NO_SPANS, Spans, merge
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import REJECTED_SCHEMA
 from moodwatch.sources.posts import Reading
 from moodwatch.storage.definitions import Keep
@@ -27,7 +27,7 @@ class Source(Struct, frozen=True):
     live: bool = False
     reading: Reading = Reading()
     zone: str = "UTC"  # The zone that times without one were read in.
-    account: Account = Account()  # For a file, the rows read are also its position.
+    account: RowCounts = RowCounts()  # For a file, the rows read are also its position.
     position: str = ""  # A feed's own cursor.
     # A feed has delivered everything before this, in seconds since 1970.
     watermark: float = 0

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.pieces import Piece, decode, in_groups, pieces_of
@@ -114,7 +114,7 @@ def read_files(
     pipeline: Pipeline,
     tasks: Sequence[Task],
     on_progress: Callable[[int], object],
-) -> Account:
+) -> RowCounts:
     """Carry each file on from its position to its end, telling `on_progress` the bytes done."""
     task_of, saver = {task.posts: task for task in tasks}, _Saver(workspace, pipeline, tasks)
 
@@ -146,7 +146,7 @@ def read_files(
         saver.save_whole_files()
         raise
     saver.save_whole_files()
-    return sum((source.account for source in saver.sources.values()), Account())
+    return sum((source.account for source in saver.sources.values()), RowCounts())
 
 
 class _Saver:

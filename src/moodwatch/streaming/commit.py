@@ -8,7 +8,7 @@ from msgspec import structs
 
 from moodwatch.index.days import start_of
 from moodwatch.index.tally import tally
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import REJECTED_SCHEMA, Batch, Erasures
 from moodwatch.sources.owners import Owners
 from moodwatch.storage import sources, tallies, tombstones
@@ -75,7 +75,7 @@ def commit_each(
     tallies.mark_unsettled(change, weighed["day"].unique())
     saved = {}
     for number, (key, (source, batch)) in enumerate(entries.items()):
-        outcome = Account(**{name: each[number] for name, each in counts.items()})
+        outcome = RowCounts(**{name: each[number] for name, each in counts.items()})
         covered = batch.covered.clip(start)
         sources.add_coverage(store, change, key, covered[covered[:, 1] > covered[:, 0]])
         sources.add_rejected(change, key, source.account.read, _with_late(batch, outcome.rejected))

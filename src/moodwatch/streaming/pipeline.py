@@ -12,7 +12,7 @@ from moodwatch.index.days import with_local_time
 from moodwatch.index.tally import MEMBERSHIP, weigh
 from moodwatch.models.term_weights import TermWeights
 from moodwatch.native import to_lists
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.owners import Owners
 from moodwatch.storage.definitions import Definitions, Keep, kept_by
@@ -93,7 +93,7 @@ class Pipeline:
         )
         return [
             replace(
-                it, posts=own, account=it.account + Account(filtered=filtered, repeated=repeated)
+                it, posts=own, account=it.account + RowCounts(filtered=filtered, repeated=repeated)
             )
             for it, own, filtered, repeated in zip(batches, *outcomes, strict=True)
         ]

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Decoder
 from moodwatch.sources.feed import Delivery, Feed, Selective
 from moodwatch.sources.posts import reading_of
@@ -74,8 +74,8 @@ def watch(
     *,
     jobs: Sequence[Job],
     reload: Callable[[], Mapping[str, str]] | None = None,
-    on_commit: Callable[[Account], object] | None = None,
-) -> Account:
+    on_commit: Callable[[RowCounts], object] | None = None,
+) -> RowCounts:
     """Collect until `stop` is set or the feed ends, and account for the rows of this call.
 
     `reload` is asked every second for topics to add or change.
@@ -111,7 +111,7 @@ class _Collector:
         zoned = config.replace(timezone=definitions.timezone)
         self._decoder = feed_decoder(zoned, self._pseudonyms)
         self._select_after = 0.0
-        self.account = Account()
+        self.account = RowCounts()
         running = (
             source
             for source in SOURCES.all(workspace.store).values()
@@ -185,7 +185,7 @@ class _Collector:
         """Carry the cursor over to the source for this keep."""
         store, old = self._workspace.store, self.source
         ask_for(self._feed, keep, self._typed)
-        new = structs.replace(old, keep=keep, account=Account())
+        new = structs.replace(old, keep=keep, account=RowCounts())
         if earlier := SOURCES.get(store, _key(new)):
             new = structs.replace(new, account=earlier.account)
         if keep != old.keep and SOURCES.get(store, _key(old)):

@@ -10,8 +10,8 @@ from moodwatch.analyses.bots.by_author import by_author
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs
-from moodwatch.sources.account import Account
 from moodwatch.sources.columns import POST_ROLES, Roles
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.posts import PostFile, check_mostly_good, reading_of
 from moodwatch.storage.workspace import open_workspace
@@ -83,12 +83,12 @@ def _labels(table: pl.DataFrame) -> pl.DataFrame:
 
 def _read(file: InputFile, config: Config) -> Iterator[pl.DataFrame]:
     columns = {role: name for role, name in config.columns.items() if role != "label"}
-    names, account = Pseudonyms(None), Account()
+    names, account = Pseudonyms(None), RowCounts()
     source = PostFile(file, reading_of(config.replace(columns=columns)), names, timed=False)
     for rows in source.rows():
         batch = source.decoder.decode(rows)
         check_mostly_good(batch, account)
-        account += batch.account + Account(kept=batch.posts.height)
+        account += batch.account + RowCounts(kept=batch.posts.height)
         stated = rows.table.get_column("author", default=pl.Series(dtype=pl.String))
         stated = stated.drop_nulls().str.strip_chars().unique().sort()
         spellings = dict(zip(names.of_names(stated), stated, strict=True))

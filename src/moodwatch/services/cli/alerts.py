@@ -1,7 +1,7 @@
-"""Commands for alerts, verdicts and releases."""
+"""Commands for alerts and verdicts."""
 
 import getpass
-from datetime import date, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -131,34 +131,6 @@ def review(
             click.echo(f"Accepted as real: {accepted} of {len(verdicts)} reviewed", err=True)
 
 
-@click.command()
-@click.option("--note", default="", help="Kept in the manifest.")
-@options.day("--to", "last", summary="The last day to release.  [default: the last closed one]")
-@click.option("--out", default="releases", show_default=True, metavar="DIR")
-@click.option("--number", type=int, help="Write an earlier release's files again.")
-@click.option("--list", "listing", is_flag=True, help="List the releases.")
-@options.configured()
-def release(
-    config: "Config", note: str, last: date | None, out: str, number: int | None, listing: bool
-) -> None:
-    """Freeze the index as a numbered release, and list its revisions."""
-    from moodwatch.interface.output import print_table
-    from moodwatch.services.publishing import releases
-    from moodwatch.storage.releases import table
-    from moodwatch.storage.workspace import open_workspace
-
-    with open_workspace(config) as workspace:
-        if listing:
-            print_table(releases.release_table(workspace.store))
-            return
-        if number is None:
-            number = releases.release(config, note=note, last=last)
-        folder = releases.write_release(number, out, config)
-        revised = table(workspace.store, number, "revisions")
-    print_table(revised)
-    click.echo(f"Release {number} is in {folder}. It revises {revised.height:,} rows.", err=True)
-
-
 @click.command("test-alert")
 @options.configured()
 def test_alert(config: "Config") -> None:
@@ -197,4 +169,4 @@ def _alerts(config: "Config") -> "pl.DataFrame":
         return alert_table(workspace.store)
 
 
-COMMANDS = [detect, replay, explain, review, release, test_alert]
+COMMANDS = [detect, replay, explain, review, test_alert]

@@ -14,7 +14,7 @@ from moodwatch.services.cli.serve import listening
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
-    from moodwatch.sources.account import Account
+    from moodwatch.sources.counts import RowCounts
 
 _REPORT_S = 60
 
@@ -59,7 +59,7 @@ def watch(config: "Config", source: str, url: str | None, dashboard: bool) -> No
     config = config.replace(live=replace(config.live, url=url or config.live.url))
     due = 0.0
 
-    def report(account: "Account") -> None:
+    def report(account: "RowCounts") -> None:
         nonlocal due
         if account.read and time.monotonic() >= due:
             due = time.monotonic() + _REPORT_S

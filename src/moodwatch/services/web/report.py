@@ -24,7 +24,7 @@ from moodwatch.interface.answers import to_json
 from moodwatch.interface.site import Site, period
 from moodwatch.services.web import STATIC
 from moodwatch.services.web.api import review, series, status, topics
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.workspace import open_workspace
 
 _ENTRY = "js/report.js"
@@ -57,7 +57,7 @@ def _contents(site: Site, names: Sequence[str], first: date | None, last: date |
         "status": msgspec.structs.replace(
             overall, first=days[0], last=days[-1], sources=[], failing_jobs={}, topics=[]
         ),
-        "account": str(sum((it.account for it in overall.sources), Account())),
+        "account": str(sum((it.account for it in overall.sources), RowCounts())),
         "topics": [
             _topic(site, name, days[0], days[-1]) | {"definition": versions[name]}
             for name in dict.fromkeys(names or versions)

@@ -10,8 +10,8 @@ import polars as pl
 from msgspec import structs
 from numpy.typing import NDArray
 
-from moodwatch.sources.account import Account
 from moodwatch.sources.columns import post_roles
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.storage import progress, sources
@@ -75,7 +75,7 @@ class Classifier:
         self._sender.send(
             [*wire.pack(SCORED, batch, note, owners), *wire.rejections(origin.name, batch.rejected)]
         )
-        if batch.account != Account():
+        if batch.account != RowCounts():
             key, source = _shard(store, origin, POSTS, step)
             rejected = batch.rejected.drop("partition")
             sources.add_rejected(step.change, key, source.account.read, rejected)
@@ -124,7 +124,7 @@ class Tallier:
             # was never read from a source.
             stream = fingerprint(origin, notes[-1].upstream)
             copies = batch.posts.height - _note_arrivals(step, stream, batch.posts)
-            batch = replace(batch, account=batch.account + Account(repeated=-copies))
+            batch = replace(batch, account=batch.account + RowCounts(repeated=-copies))
             progress.note_posts(step.change, key, batch.posts, min(it.received for it in notes))
             self._unchecked += batch.posts.height
         gathering = replace(workspace, store=_Gathering(workspace.store, step.change))

@@ -9,7 +9,7 @@ from threading import Event
 import polars as pl
 from msgspec import structs
 
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.feed import Feed
 from moodwatch.sources.files import InputFile
@@ -38,7 +38,7 @@ class Ingest:
         self._store, self._config = context.workspace.store, context.workspace.config
         self.patience = Patience(stop)
         self.sent = 0
-        self.dropped = Account()
+        self.dropped = RowCounts()
 
     def files(self, files: Sequence[InputFile], on_progress: Callable[[int], object]) -> None:
         """Send what is left of each file, telling `on_progress` how many bytes are done."""
@@ -107,7 +107,7 @@ class Ingest:
             if self._stop.is_set():
                 return
             received, batch = time.time(), task.decoder.decode(rows)
-            check_mostly_good(batch, source.account + Account(kept=done - source.account.read))
+            check_mostly_good(batch, source.account + RowCounts(kept=done - source.account.read))
             done += len(rows)
             source = structs.replace(source, position=str(done))
             source = self._send(batch, Note(WIRE_VERSION, origin, received), key, source, Change())

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from moodwatch.index.coverage import NO_SPANS
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import REJECTED_SCHEMA, Batch, Decoder, Erasures
 from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.sources.rows import Rows
@@ -54,7 +54,7 @@ def isolating(read: Read, records: Sequence[Record], schema: pl.Schema) -> Batch
         raw = (record.value or b"")[:_RAW_LIMIT].decode(errors="replace")
         row = record.partition, record.offset, f"the record is unreadable: {cause}", raw
         rejected = pl.DataFrame([row], _REJECTED, orient="row")
-        return Batch(pl.DataFrame(schema=schema), rejected, Account(rejected=1), NO_SPANS)
+        return Batch(pl.DataFrame(schema=schema), rejected, RowCounts(rejected=1), NO_SPANS)
 
 
 def read_packed(records: Sequence[Record]) -> Batch:
@@ -95,7 +95,7 @@ def read_plain(lines: JsonLines, decoder: Decoder, records: Sequence[Record]) ->
         batch,
         posts=_placed(batch.posts, records, owners[is_post]),
         rejected=rejected.select(_REJECTED.names()),
-        account=batch.account + Account(not_a_post=len(records) - len(np.unique(owners))),
+        account=batch.account + RowCounts(not_a_post=len(records) - len(np.unique(owners))),
     )
 
 
@@ -113,4 +113,4 @@ def _placed(posts: pl.DataFrame, records: Sequence[Record], owners: np.ndarray) 
 def _with_notes(posts: pl.DataFrame, records: Sequence[Record]) -> Batch:
     notes = notes_of(records)
     erased = Erasures.join([note.erased for note in notes])
-    return Batch(posts, pl.DataFrame(schema=_REJECTED), Account(), wire.covered_by(notes), erased)
+    return Batch(posts, pl.DataFrame(schema=_REJECTED), RowCounts(), wire.covered_by(notes), erased)

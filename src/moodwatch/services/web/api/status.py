@@ -13,7 +13,7 @@ from moodwatch.index.days import day_of
 from moodwatch.interface.answers import Routes, columns
 from moodwatch.interface.site import Here, Site
 from moodwatch.sources import synthetic
-from moodwatch.sources.account import Account
+from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.sources import SOURCES, Source, watermark
 from moodwatch.streaming.jobs import JOB_STATES
 
@@ -26,7 +26,7 @@ class SourceHealth(Struct):
     name: str
     live: bool
     finished: bool
-    account: Account
+    account: RowCounts
     reached: datetime | None = None
     lag_s: float | None = None
     stalled: bool = False
@@ -74,7 +74,7 @@ _name = attrgetter("name")
 
 def _health(site: Site, name: str, parts: list[Source]) -> SourceHealth:
     """A feed in a cluster has a part for each partition, and is as far on as the slowest."""
-    account = sum((part.account for part in parts), Account())
+    account = sum((part.account for part in parts), RowCounts())
     running = [part.watermark for part in parts if part.live and not part.finished]
     if not running or not (reached := min(running)):
         shown = name if running else PurePath(name).name  # The server's folders are its own affair.

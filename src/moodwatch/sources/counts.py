@@ -3,7 +3,7 @@
 from msgspec import Struct, structs
 
 
-class Account(Struct, frozen=True):
+class RowCounts(Struct, frozen=True):
     """Each row is counted under exactly one of the first five."""
 
     kept: int = 0
@@ -21,12 +21,12 @@ class Account(Struct, frozen=True):
         """All the rows."""
         return self.kept + self.filtered + self.repeated + self.rejected + self.not_a_post
 
-    def __add__(self, other: "Account") -> "Account":
+    def __add__(self, other: "RowCounts") -> "RowCounts":
         pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
-        return Account(*(mine + theirs for mine, theirs in pairs))
+        return RowCounts(*(mine + theirs for mine, theirs in pairs))
 
-    def __sub__(self, other: "Account") -> "Account":
-        return self + Account(*(-count for count in structs.astuple(other)))
+    def __sub__(self, other: "RowCounts") -> "RowCounts":
+        return self + RowCounts(*(-count for count in structs.astuple(other)))
 
     def __str__(self) -> str:
         return (
