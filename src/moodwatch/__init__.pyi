@@ -20,6 +20,9 @@ from .analyses.words.api import word_graph as word_graph
 from .analyses.words.api import word_stability as word_stability
 from .config import Config as Config
 from .errors import MoodwatchError as MoodwatchError
+from .interface.exports import export_index as export_index
+from .interface.exports import export_posts as export_posts
+from .interface.exports import export_rejected as export_rejected
 from .services.alerts import detect as detect
 from .services.alerts import explain as explain
 from .services.alerts import export_alerts as export_alerts
@@ -34,9 +37,6 @@ from .services.cluster import work as work
 from .services.demo import demo as demo
 from .services.doctor import doctor as doctor
 from .services.evaluation import evaluate as evaluate
-from .services.exports import export_index as export_index
-from .services.exports import export_posts as export_posts
-from .services.exports import export_rejected as export_rejected
 from .services.first_look import preview_posts as preview_posts
 from .services.live import forget as forget
 from .services.live import watch as watch

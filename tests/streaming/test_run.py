@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 from samples import make_posts, write_posts
 
 import moodwatch as mw
-from moodwatch.storage import sources
+from moodwatch.storage import rejected_rows, sources
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming import history
 
@@ -217,9 +217,9 @@ def test_pseudonyms_and_handles_never_mix(tmp_path, file, config, monkeypatch):
 def test_raw_rejected_rows_expire(tmp_path, config):
     mw.run(write_posts(tmp_path / "a.csv", [*POSTS[:2], POSTS[2] | {"time": "x"}]), config)
     with open_workspace(config) as workspace:
-        assert "person" in sources.rejected(workspace.store)["raw"][0]
-        sources.expire_raw_rows(workspace.store, time.time() + 8 * 86400)
-        assert sources.rejected(workspace.store).select("line", "raw").rows() == [(4, None)]
+        assert "person" in rejected_rows.table(workspace.store)["raw"][0]
+        rejected_rows.expire_raw_rows(workspace.store, time.time() + 8 * 86400)
+        assert rejected_rows.table(workspace.store).select("line", "raw").rows() == [(4, None)]
 
 
 def test_a_second_writer_is_refused_but_a_reader_is_not(file, config):

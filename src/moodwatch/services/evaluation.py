@@ -13,11 +13,7 @@ import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.errors import MissingExtraError, MoodwatchError
-from moodwatch.models.sentiment import SentimentModel, load_model, model_paths
-from moodwatch.models.sentiment.examples import to_examples
-from moodwatch.models.sentiment.metrics import is_two_class, measure, without_neutral
-from moodwatch.models.sentiment.recipe import Recipe
-from moodwatch.services.labelled import (
+from moodwatch.interface.labelled import (
     NO_LANGUAGE,
     File,
     Labelled,
@@ -27,6 +23,10 @@ from moodwatch.services.labelled import (
     label_numbers,
     read_labelled,
 )
+from moodwatch.models.sentiment import SentimentModel, load_model, model_paths
+from moodwatch.models.sentiment.examples import to_examples
+from moodwatch.models.sentiment.metrics import is_two_class, measure, without_neutral
+from moodwatch.models.sentiment.recipe import Recipe
 from moodwatch.services.sentiment import choose_model
 from moodwatch.sources.lexicons import read_lexicon, read_vader
 from moodwatch.storage.evaluations import Evaluation, save_evaluation

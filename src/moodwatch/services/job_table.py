@@ -8,7 +8,7 @@ from moodwatch.analyses.attitudes import job as attitudes
 from moodwatch.analyses.bots import job as bots
 from moodwatch.analyses.superdiversity import job as superdiversity
 from moodwatch.config import Config
-from moodwatch.storage import sources
+from moodwatch.storage import rejected_rows
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.streaming import erasure, retention
 from moodwatch.streaming.jobs import Job
@@ -31,7 +31,11 @@ def job_table(config: Config) -> list[Job]:
         Job("deliver", 5, lambda it, _: deliver(it, time.time()), lane="delivery"),
         Job("compact", 10 * _MINUTE, lambda it, _: it.archive.compact(time.time())),
         Job("retention", _HOUR, lambda it, _: retention.retire(it)),
-        Job("expire-rejected", _HOUR, lambda it, _: sources.expire_raw_rows(it.store, time.time())),
+        Job(
+            "expire-rejected",
+            _HOUR,
+            lambda it, _: rejected_rows.expire_raw_rows(it.store, time.time()),
+        ),
         *attitudes.jobs(config),
         *bots.jobs(config),
         *superdiversity.jobs(config),

@@ -17,7 +17,7 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
 from moodwatch.sources.counts import RowCounts
-from moodwatch.storage import sources
+from moodwatch.storage import rejected_rows
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import batch_run, erasure
@@ -74,7 +74,7 @@ def run(
         pipeline = define(workspace, config)
         batch_run.withdraw(workspace, tasks, zone)
         account = _read(workspace, pipeline, tasks, on_progress)
-        rejected = sources.rejected(workspace.store, [task.key for task in tasks])["reason"]
+        rejected = rejected_rows.table(workspace.store, [task.key for task in tasks])["reason"]
         is_own = pl.col("topic").is_in(list(config.topics)).fill_null(True)
         report = RunReport(
             account,
@@ -135,4 +135,4 @@ def _finish(workspace: Workspace, on_progress: Progress) -> None:
         workspace, date.max, on_progress=lambda done, total: on_progress("Settling", done, total)
     )
     check(workspace)
-    sources.expire_raw_rows(workspace.store, time.time())
+    rejected_rows.expire_raw_rows(workspace.store, time.time())

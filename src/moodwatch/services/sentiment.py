@@ -9,6 +9,7 @@ import polars as pl
 
 from moodwatch.config.section import check_encoding
 from moodwatch.errors import MoodwatchError
+from moodwatch.interface.labelled import NO_LANGUAGE, File
 from moodwatch.models.sentiment import (
     LABELS,
     SentimentModel,
@@ -17,7 +18,6 @@ from moodwatch.models.sentiment import (
     model_paths,
 )
 from moodwatch.models.sentiment.weights import Matrix
-from moodwatch.services.labelled import NO_LANGUAGE, File
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, read_blocks
 from moodwatch.text.languages import language_code
 

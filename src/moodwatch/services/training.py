@@ -13,14 +13,7 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.errors import MissingExtraError, MoodwatchError
 from moodwatch.interface.inputs import Inputs
-from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
-from moodwatch.models.sentiment import LABELS, SentimentModel, load_model, model_paths
-from moodwatch.models.sentiment.examples import to_examples
-from moodwatch.models.sentiment.files import write_weights
-from moodwatch.models.sentiment.metrics import without_neutral
-from moodwatch.models.sentiment.recipe import Recipe, read_recipe
-from moodwatch.models.sentiment.weights import Weights
-from moodwatch.services.labelled import (
+from moodwatch.interface.labelled import (
     NO_LANGUAGE,
     File,
     Labelled,
@@ -29,6 +22,13 @@ from moodwatch.services.labelled import (
     keep_split,
     read_labelled,
 )
+from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
+from moodwatch.models.sentiment import LABELS, SentimentModel, load_model, model_paths
+from moodwatch.models.sentiment.examples import to_examples
+from moodwatch.models.sentiment.files import write_weights
+from moodwatch.models.sentiment.metrics import without_neutral
+from moodwatch.models.sentiment.recipe import Recipe, read_recipe
+from moodwatch.models.sentiment.weights import Weights
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts

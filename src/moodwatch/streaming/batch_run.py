@@ -15,7 +15,7 @@ from moodwatch.sources.files import InputFile
 from moodwatch.sources.pieces import Piece, decode, in_groups, pieces_of
 from moodwatch.sources.posts import TRIAL_ROWS, TRIED_FILES, PostFile, Reading, check_mostly_good
 from moodwatch.sources.rows import NO_ROWS
-from moodwatch.storage import sources, tallies
+from moodwatch.storage import rejected_rows, sources, tallies
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.storage.definitions import Keep, kept_by
 from moodwatch.storage.sources import SOURCES, Source
@@ -106,7 +106,7 @@ def withdraw(workspace: Workspace, tasks: Sequence[Task], zone: str) -> None:
         unwanted = pl.col("source").is_in(keys)
         workspace.archive.rewrite(unwanted, release, lambda it: not keys.isdisjoint(it.sources))
     for key in keys:
-        sources.remove(store, key)
+        store.apply(sources.remove(rejected_rows.drop(store, Change(), key), key))
 
 
 def read_files(

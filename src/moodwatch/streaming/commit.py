@@ -11,7 +11,7 @@ from moodwatch.index.tally import tally
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import REJECTED_SCHEMA, Batch, Erasures
 from moodwatch.sources.owners import Owners
-from moodwatch.storage import sources, tallies, tombstones
+from moodwatch.storage import rejected_rows, sources, tallies, tombstones
 from moodwatch.storage.definitions import Definitions, current_definitions
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change
@@ -78,7 +78,7 @@ def commit_each(
         outcome = RowCounts(**{name: each[number] for name, each in counts.items()})
         covered = batch.covered.clip(start)
         sources.add_coverage(store, change, key, covered[covered[:, 1] > covered[:, 0]])
-        sources.add_rejected(change, key, source.account.read, _with_late(batch, outcome.rejected))
+        rejected_rows.add(change, key, source.account.read, _with_late(batch, outcome.rejected))
         saved[key] = structs.replace(source, account=source.account + batch.account + outcome)
         SOURCES.put(change, key, saved[key])
     store.apply(change)

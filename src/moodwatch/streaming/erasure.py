@@ -8,7 +8,7 @@ import polars as pl
 
 from moodwatch.index.days import DAY, with_local_time
 from moodwatch.sources.decode import Erasures
-from moodwatch.storage import attitudes, bots, sources, tallies, tombstones
+from moodwatch.storage import attitudes, bots, rejected_rows, tallies, tombstones
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change
@@ -35,7 +35,7 @@ def request(workspace: Workspace, authors: Sequence[str]) -> None:
     """Ask for authors to be erased. Any process may."""
     erased = of_authors(workspace, authors)
     workspace.store.apply(_NEXT_PASS.put(tombstones.add(Change(), erased), "due", None))
-    sources.blank_raw_rows(workspace.store, authors)
+    rejected_rows.blank_raw_rows(workspace.store, authors)
 
 
 def erase(workspace: Workspace) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwatch.interface import options
-from moodwatch.interface.export import export
+from moodwatch.interface.export_command import export
 
 if TYPE_CHECKING:
     from moodwatch.analyses.attitudes.api import AttitudeReport

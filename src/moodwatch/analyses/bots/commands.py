@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwatch.interface import options
-from moodwatch.interface.export import export, only_topics
+from moodwatch.interface.export_command import export, only_topics
 
 if TYPE_CHECKING:
     from moodwatch.analyses.bots.api import Per

@@ -18,8 +18,8 @@ from moodwatch.analyses.correlate.method import (
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.exports import index_tables
 from moodwatch.interface.inputs import Inputs, open_inputs
-from moodwatch.services.exports import index_tables
 from moodwatch.sources.outside import read_series
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.emotions import daily_emotions

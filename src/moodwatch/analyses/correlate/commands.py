@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwatch.interface import options
-from moodwatch.interface.export import only_topics
+from moodwatch.interface.export_command import only_topics
 
 if TYPE_CHECKING:
     from moodwatch.analyses.correlate.method import Method

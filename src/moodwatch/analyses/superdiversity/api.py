@@ -31,7 +31,7 @@ from moodwatch.config.superdiversity import MAX_SAMPLE
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs
-from moodwatch.services.labelled import Labelled, read_labelled
+from moodwatch.interface.labelled import Labelled, read_labelled
 from moodwatch.sources.files import InputFile
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.parallel import map_in_order

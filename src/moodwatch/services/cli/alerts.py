@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moodwatch.interface import options
-from moodwatch.interface.export import export
+from moodwatch.interface.export_command import export
 
 if TYPE_CHECKING:
     import polars as pl

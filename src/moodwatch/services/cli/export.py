@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from moodwatch.interface import options
-from moodwatch.interface.export import export, only_topics
+from moodwatch.interface.export_command import export, only_topics
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -25,8 +25,8 @@ def index(
     last: date | None,
 ) -> None:
     """The daily index, by topic and region."""
+    from moodwatch.interface.exports import index_tables
     from moodwatch.interface.output import print_tables
-    from moodwatch.services.exports import index_tables
     from moodwatch.storage.workspace import open_workspace
 
     with open_workspace(config) as workspace:
@@ -46,8 +46,8 @@ def posts(
     sample: int | None,
 ) -> None:
     """The kept posts, with their topics and scores."""
+    from moodwatch.interface.exports import post_tables
     from moodwatch.interface.output import print_tables
-    from moodwatch.services.exports import post_tables
     from moodwatch.storage.workspace import open_workspace
 
     with open_workspace(config) as workspace:
@@ -59,11 +59,11 @@ def posts(
 def rejected(config: "Config") -> None:
     """The rejected rows, with their place and reason."""
     from moodwatch.interface.output import print_table
-    from moodwatch.storage import sources
+    from moodwatch.storage import rejected_rows
     from moodwatch.storage.workspace import open_workspace
 
     with open_workspace(config) as workspace:
-        print_table(sources.rejected(workspace.store))
+        print_table(rejected_rows.table(workspace.store))
 
 
 COMMANDS = [export]

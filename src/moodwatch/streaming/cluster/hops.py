@@ -14,7 +14,7 @@ from moodwatch.sources.columns import post_roles
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.jsonlines import JsonLines
-from moodwatch.storage import progress, sources
+from moodwatch.storage import progress, rejected_rows
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.storage.definitions import Keep
 from moodwatch.storage.sources import SOURCES, Source
@@ -78,7 +78,7 @@ class Classifier:
         if batch.account != RowCounts():
             key, source = _shard(store, origin, POSTS, step)
             rejected = batch.rejected.drop("partition")
-            sources.add_rejected(step.change, key, source.account.read, rejected)
+            rejected_rows.add(step.change, key, source.account.read, rejected)
             account = source.account + batch.account
             SOURCES.put(step.change, key, structs.replace(source, account=account))
 

@@ -14,7 +14,7 @@ from moodwatch.sources.decode import Batch
 from moodwatch.sources.feed import Feed
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.posts import TRIED_FILES, PostFile, check_mostly_good, reading_of
-from moodwatch.storage import sources
+from moodwatch.storage import rejected_rows
 from moodwatch.storage.definitions import Keep
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change
@@ -125,7 +125,7 @@ class Ingest:
             *wire.rejections(source.name, reasons),
         ]
         self.patience(lambda: self._sender.send(messages))
-        sources.add_rejected(change, key, source.account.read, batch.rejected)
+        rejected_rows.add(change, key, source.account.read, batch.rejected)
         source = structs.replace(source, account=source.account + batch.account)
         self._save(lambda: SOURCES.put(change, key, source))
         self.sent += batch.posts.height

@@ -11,7 +11,7 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
 from moodwatch.models.sentiment import LABELS
-from moodwatch.storage import sources
+from moodwatch.storage import rejected_rows
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.define import stored_pipeline
@@ -53,7 +53,7 @@ def export_posts(
 def export_rejected(config: Config | None = None) -> "pd.DataFrame":
     """The rejected rows, with their place and reason."""
     with open_workspace(config or Config()) as workspace:
-        return sources.rejected(workspace.store).to_pandas()
+        return rejected_rows.table(workspace.store).to_pandas()
 
 
 def index_tables(
