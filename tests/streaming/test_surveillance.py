@@ -330,7 +330,9 @@ def test_a_feed_that_replays_history_pages_nobody(config):
             live.send(posts[: 10 * hour], hour)
             check_feeds(workspace, time.time() + 3600 * hour)
         assert live.states() == [("mood", "provisional")]
-        assert not ALERT_EVENTS.read(workspace.store)
+        assert not any(
+            event.alert.announced for event in ALERT_EVENTS.read(workspace.store).values()
+        )
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,13 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from moodwatch.alerts import log
 from moodwatch.alerts.evidence import Evidence
 from moodwatch.alerts.finding import closed_day_alerts, open_day_alerts
 from moodwatch.alerts.incidents import continues
 from moodwatch.alerts.outages import FILES, feed_outages, file_outages
 from moodwatch.index.days import DAY, day_of
-from moodwatch.storage.alerts import ALERT_EVENTS, ALERTS, Alert, AlertEvent
+from moodwatch.storage.alerts import ALERTS, DAILY, Alert
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change
 from moodwatch.storage.verdicts import VERDICTS, in_force
@@ -61,10 +62,6 @@ def _of_closed_days(alert: Alert, today: date) -> bool:
     return alert.day < today if alert.topic else alert.region == FILES
 
 
-def _series(alert: Alert) -> tuple[object, ...]:
-    return alert.topic, alert.region, alert.measure, alert.direction, alert.since
-
-
 def _reconcile(
     workspace: Workspace,
     figures: Figures,
@@ -77,12 +74,11 @@ def _reconcile(
     With nothing to replace, alerts that are already confirmed or withdrawn stay as they are.
     """
     store, now = workspace.store, time.time()
-    ALERT_EVENTS.append(store, change)  # Of two checks at once, only one may announce.
-    stored = ALERTS.all(store)
+    stored = {key: alert for key, alert in ALERTS.all(store).items() if alert.rule == DAILY}
     matched, lost = _match(found, stored)
     recent = day_of(now, figures.definitions.timezone) - _NEWS
     evidence = cache(lambda: Evidence(workspace, figures, with_text=False))
-    updates: dict[str, Alert | None] = {}
+    updates: dict[str, Alert] = {}
     for key, alert in matched.items():
         earlier = stored.get(key)
         if replaces or not earlier or earlier.state == "provisional":
@@ -100,17 +96,8 @@ def _reconcile(
             and replaces(alert)
             and reviewed.isdisjoint((alert.topic, it) for it in alert.days)
         ):
-            was_shown = alert.announced or alert.state != "confirmed"
-            updates[key] = replace(alert, state="withdrawn") if was_shown else None
-    events = []
-    for key, update in updates.items():
-        earlier = stored.get(key)
-        if update != earlier:
-            ALERTS.put(change, key, update)
-        if update and update.announced and (not earlier or earlier.state != update.state):
-            events.append(AlertEvent(key, now, update, raised=earlier is None))
-    ALERT_EVENTS.append(store, change, *events)
-    store.apply(change)
+            updates[key] = log.withdrawn(alert, "no longer unusual")
+    log.record(store, updates, change)
 
 
 def _match(
@@ -119,11 +106,11 @@ def _match(
     """The alerts found, in order of day, under their old ids or new ones; and the stored rest."""
     rest: dict[object, dict[str, Alert]] = defaultdict(dict)
     for key, alert in stored.items():
-        rest[_series(alert)][key] = alert
+        rest[log.series_of(alert)][key] = alert
     matched = {}
     for alert in sorted(found, key=lambda it: it.peak):
-        rivals = rest[_series(alert)]
-        new = f"{alert.day}-{fingerprint(_series(alert))[:8]}"
+        rivals = rest[log.series_of(alert)]
+        new = log.alert_id(alert)
         key = next((key for key, it in rivals.items() if continues(it.days, alert.days)), new)
         rivals.pop(key, None)
         matched[key] = alert

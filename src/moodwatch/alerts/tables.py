@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import structs
 
 from moodwatch.storage.alerts import ALERTS, Alert
+from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.store import Store
 from moodwatch.storage.verdicts import REVIEWED, VERDICTS, Verdict, in_force
 
@@ -27,6 +28,12 @@ _ALERT_SCHEMA = pl.Schema(
         "last_day": pl.Date(),
         "regions": pl.String(),
         "id": pl.String(),
+        "rule": pl.String(),
+        **dict.fromkeys(("start", "end", "raised"), pl.Datetime("us", "UTC")),
+        "minutes": pl.Int64(),
+        "story": pl.String(),
+        "words": pl.String(),
+        "reason": pl.String(),
     }
 )
 _VERDICT_SCHEMA = pl.Schema(
@@ -58,10 +65,16 @@ def alert_table(store: Store) -> pl.DataFrame:
             "last_day": alert.days[-1],
             "regions": "|".join(alert.regions) or None,
             "review": _review(alert, verdicts),
+            "rule": alert.rule if alert.topic else "outage",
+            "words": " ".join(alert.words) or None,
         }
         for key, alert in ALERTS.all(store).items()
     ]
-    return pl.DataFrame(rows, _ALERT_SCHEMA).sort("day", "topic", "region", "measure", "id")
+    table = pl.DataFrame(rows, _ALERT_SCHEMA)
+    local = pl.col("start", "end", "raised").dt.convert_time_zone(
+        current_definitions(store).timezone
+    )
+    return table.with_columns(local).sort("day", "start", "topic", "region", "measure", "id")
 
 
 def verdict_table(store: Store) -> pl.DataFrame:

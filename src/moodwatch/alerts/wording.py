@@ -1,0 +1,70 @@
+"""Alerts in words that are safe to forward: they hold no post and no handle."""
+
+import shlex
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.storage.alerts import BURST, DAILY, Alert
+
+_FORMATS = {"volume": ",.0f", "mood": "+.1f", "tendency": "+.3f"}
+
+
+def show(measure: str, value: float | None) -> str:
+    """A value with the digits that suit its measure."""
+    return "nothing" if value is None else format(value, _FORMATS[measure])
+
+
+def series_name(topic: str, region: str) -> str:
+    """A topic, with its region unless that is the total."""
+    return topic if region == ALL_REGIONS else f"{topic} in {region}"
+
+
+def message(alert: Alert, zone: str, dashboard_url: str | None) -> tuple[str, str]:
+    """The title and the body of an alert's notification."""
+    link = f"{dashboard_url.rstrip('/')}/#/" if dashboard_url else ""
+    if alert.topic is None:
+        length = f" for {alert.observed:.0f} minutes" if alert.observed else ""
+        lines = [f"Nothing was collected from {alert.region}{length}, from {alert.day}.", link]
+        return f"moodwatch outage: {alert.region}", "\n".join(filter(None, lines))
+    which = {"topic": alert.topic, "region": alert.region, "measure": alert.measure}
+    when, period = str(alert.peak), {"day": str(alert.peak)}
+    if alert.start and alert.end:
+        start, end = (moment.astimezone(ZoneInfo(zone)) for moment in (alert.start, alert.end))
+        when = f"from {start:%Y-%m-%d %H:%M %Z}"
+        period = {"from": start.isoformat("T", "seconds"), "to": end.isoformat("T", "seconds")}
+    flags = [part for name, value in (period | which).items() for part in (f"--{name}", value)]
+    command = shlex.join(["moodwatch", "explain", *flags[1 if "day" in period else 0 :]])
+    about = ", ".join(alert.words)
+    lines = [
+        _figures(alert),
+        f"Rule: {alert.rule}." if alert.rule not in (DAILY, BURST) else "",
+        f"{'Story' if alert.story else 'Leading words'}: {about}." if about else "",
+        f"Reading: {alert.reading}." if alert.reading else "",
+        _collection(alert) if alert.is_daily else "",
+        f"Evidence: {link}day?{urlencode(which | period)}" if link else f"Evidence: {command}",
+    ]
+    name = series_name(alert.topic, alert.region)
+    title = f"moodwatch: {alert.measure} {alert.direction} on {name}, {when}"
+    if alert.story and about:
+        title += f": {', '.join(alert.words[:3])}"
+    return title, "\n".join(filter(None, lines))
+
+
+def _figures(alert: Alert) -> str:
+    parts = [f"Observed {show(alert.measure, alert.observed)}"]
+    if alert.minutes:
+        parts.append(f" in {alert.minutes} minutes")
+    if alert.expected is not None:
+        parts.append(f" against {show(alert.measure, alert.expected)} expected")
+    if alert.posts and alert.measure != "volume":
+        parts.append(f", from {alert.posts:,} posts")
+    if alert.score is not None:
+        parts.append(f" (score {alert.score:+.1f})")
+    return "".join(parts) + "."
+
+
+def _collection(alert: Alert) -> str:
+    if alert.state == "provisional":
+        return "The day is still open; there has been no gap in collection so far."
+    return "The whole day was collected."
