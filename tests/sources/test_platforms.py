@@ -99,7 +99,7 @@ def test_a_retweet_has_its_full_text(read, name):
     posts = read(RETWEETS[name], RETWEETS[name]).posts.drop("regions", "located_by", "reply_to")
     ((key, id, time, *rest),) = posts.unique().rows()
     assert (key, id, time.timestamp()) == (FIRST_ID + 1, str(FIRST_ID + 1), NOON)
-    assert rest == ["ann", f"RT @bob: {FULL}", "en", True, "bob"]
+    assert rest[:5] == ["ann", f"RT @bob: {FULL}", "en", True, "bob"]
 
 
 def test_the_full_text_is_matched_and_scored(config, tmp_path):

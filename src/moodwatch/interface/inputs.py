@@ -69,6 +69,9 @@ def _walk(path: Path) -> list[Path]:
 
 
 def _as_text(frame: "pd.DataFrame") -> pl.DataFrame:
-    """A frame's columns, and its index if that has a name, each cell as it would be printed."""
+    """A frame's columns, and its index if that has a name, each cell as it would be printed.
+
+    A column of numbers keeps empty rows, so that a post's `row` is its place in the frame.
+    """
     table = frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame
-    return pl.from_pandas(table.astype("string").rename(columns=str))
+    return pl.from_pandas(table.astype("string").rename(columns=str)).with_row_index("#")

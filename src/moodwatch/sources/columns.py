@@ -29,7 +29,12 @@ POST_ROLES = {
     "place": "place place_full_name place_name geo.full_name",
     "country_code": "country_code place_country_code geo.country_code",
     "profile": "profile_location user_location author_location location",
+    "likes": "likes favorites like_count likes_count favorite_count favourites_count num_likes "
+    "public_metrics.like_count",
+    "reposts": "reposts repost_count retweet_count retweets_count retweets shares share_count "
+    "reblogs_count public_metrics.retweet_count",
 }
+CARRIED = "carried."  # Before the name of a user's own column, makes it a role.
 _LONGEST_NAME = 80  # A longer cell is no usual name, however it is padded.
 
 
@@ -53,6 +58,8 @@ class Roles:
     required: Sequence[str]
     # Columns that the user named. An empty name leaves the role unfilled.
     named: Mapping[str, str] = field(default_factory=dict)
+    # The user's own columns, to keep as they are. One may fill a role as well.
+    carried: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if unknown := self.named.keys() - self.synonyms.keys():
@@ -62,10 +69,11 @@ class Roles:
 
     def assign(self, header: Sequence[str]) -> dict[str, int]:
         """The position of each role that the header has."""
-        cells = [it for it in enumerate(header) if self.named or len(it[1]) <= _LONGEST_NAME][::-1]
+        is_named = self.named or self.carried
+        cells = [it for it in enumerate(header) if is_named or len(it[1]) <= _LONGEST_NAME][::-1]
         exact = {name: place for place, name in cells}
         simple = {simplify(name): place for place, name in cells}
-        if not self.named and self._known.isdisjoint(simple):
+        if not is_named and self._known.isdisjoint(simple):
             return {}  # As for most of the rows that are tried as a header.
         found = {
             role: place
@@ -80,7 +88,15 @@ class Roles:
             places = [simple[name] for name in _simplified(names) if name in simple]
             if free := [place for place in places if place not in taken]:
                 found[role] = free[0]
+        for name in self.carried:
+            if (place := exact.get(name, simple.get(simplify(name)))) is not None:
+                found[CARRIED + name] = place
         return found
+
+    @cached_property
+    def stated(self) -> dict[str, str]:
+        """Every column that the user named, by role."""
+        return {**self.named, **{CARRIED + name: name for name in self.carried}}
 
     @cached_property
     def _known(self) -> set[str]:
@@ -90,7 +106,7 @@ class Roles:
         """What the header lacks, if anything."""
         found = self.assign(header)
         shown = ", ".join(repr(name[:30]) for name in header[:25])
-        for role, name in self.named.items():
+        for role, name in self.stated.items():
             if name and role not in found:
                 return f"there is no column '{name}' (found {shown})"
         for choice in self.required:
@@ -99,6 +115,8 @@ class Roles:
         return None
 
 
-def post_roles(named: Mapping[str, str], *, timed: bool = True) -> Roles:
+def post_roles(
+    named: Mapping[str, str], carried: Sequence[str] = (), *, timed: bool = True
+) -> Roles:
     """The roles of a table of posts."""
-    return Roles(POST_ROLES, ["text", "time|date"] if timed else ["text"], named)
+    return Roles(POST_ROLES, ["text", "time|date"] if timed else ["text"], named, carried)

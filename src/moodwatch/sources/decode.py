@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from moodwatch.config.places import Places
 from moodwatch.index.coverage import Spans, merge, spans_around
-from moodwatch.sources.columns import POST_ROLES
+from moodwatch.sources.columns import CARRIED, POST_ROLES
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.identity import is_ruined, post_keys
 from moodwatch.sources.languages import detect_languages
@@ -198,13 +198,28 @@ class Decoder:
             repost=marked.fill_null(False) | pl.col("repost_of").is_not_null(),
             repost_of=hide.of_names(table["repost_of"]),
             reply_to=hide.of_names(table["reply_to"]),
-        ).hstack(self.locator.locate(table))
+        ).hstack([*self.locator.locate(table), *_particulars(table)])
         named = posts
         if "uri" in table:
             named = posts.with_columns(id=hide.in_texts(table["uri"]).fill_null(posts["id"]))
         ids = pl.DataFrame([named["id"], table["part"]])
         ruined = ids.select(is_ruined(by_share=not self.live)).to_series()
         return posts.insert_column(0, post_keys(named, ruined).alias("key")), ruined
+
+
+def _particulars(table: pl.DataFrame) -> pl.DataFrame:
+    """Where each post was in its file, its reach, and the user's own columns as a JSON object."""
+    own = {name.removeprefix(CARRIED): name for name in table.columns if name.startswith(CARRIED)}
+    cells = [
+        pl.col(own[name]).str.strip_chars().replace("", None).alias(name) for name in sorted(own)
+    ]
+    return table.with_columns(
+        file=pl.col("file") if "file" in table else pl.lit(None, pl.String),
+        row=pl.col("row") if "row" in table else pl.lit(None, pl.Int64),
+        like_count=pl.col("likes").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
+        repost_count=pl.col("reposts").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
+        carried=pl.struct(cells).struct.json_encode() if own else pl.lit(None, pl.String),
+    ).select("file", "row", "like_count", "repost_count", "carried")
 
 
 def _rejected(rows: Rows, lines: pl.DataFrame) -> pl.DataFrame:

@@ -61,7 +61,7 @@ def find_layout(head: bytes, roles: Roles) -> Layout:
 def read_delimited(blocks: Iterator[Block], layout: Layout) -> Iterator[Rows]:
     """The rows below the header."""
     wanted = np.isin(np.arange(len(layout.header)), list(layout.places.values()))
-    line, left = layout.lines_before + 1, b""
+    line, number, left = layout.lines_before + 1, 1, b""
     for block in chain(_below_header(blocks, layout.lines_before), [Block(b"")]):
         final = block.too_long or not block.data
         data = left if final else left + block.data
@@ -72,12 +72,13 @@ def read_delimited(blocks: Iterator[Block], layout: Layout) -> Iterator[Rows]:
             final,
         )
         rows[:, 1] += line
+        rows[:, 3] += number
         if len(rows) > 1:
             yield _to_rows(data, cells, bounds, rows, layout)
-        left, line = data[rows[-1, 0] :], int(rows[-1, 1])
+        left, line, number = data[rows[-1, 0] :], int(rows[-1, 1]), int(rows[-1, 3])
         if block.too_long:
             yield unreadable(line, TOO_LONG, block.data)
-            line += 1
+            line, number = line + 1, number + 1
 
 
 def _below_header(blocks: Iterator[Block], lines: int) -> Iterator[Block]:
@@ -125,7 +126,7 @@ def _to_rows(
         row = np.searchsorted(rows[:-1, 1], line)
         return data[rows[row, 0] : rows[row + 1, 0]]
 
-    table = table.with_columns(line=rows[:-1, 1], problem=problem)
+    table = table.with_columns(line=rows[:-1, 1], row=rows[:-1, 3], problem=problem)
     return Rows(mend(table, layout.header), raw, len(data))
 
 

@@ -71,4 +71,4 @@ def read_table(path: Path, roles: Roles, encoding: str | None = None) -> pl.Data
         table = pl.concat(tables, how="diagonal").filter(pl.col("problem").ne_missing(NOT_A_POST))
         for line, problem in table.select("line", "problem").drop_nulls().head(1).rows():
             raise MoodwatchError(f"line {line}: {problem}")
-    return table.drop("problem")
+    return table.drop("problem", "row", strict=False)

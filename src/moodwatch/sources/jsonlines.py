@@ -58,7 +58,7 @@ class JsonLines:
 
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
-        self._paths = [name for name in roles.named.values() if "." in name]
+        self._paths = [name for name in roles.stated.values() if "." in name]
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
         wanted = [set(choice.split("|")) for choice in roles.required]
         wants_posts = "text" in roles.synonyms and "text" not in roles.named
@@ -136,10 +136,10 @@ class JsonLines:
                 continue
             if found:
                 posts = [found] if isinstance(found, Post) else found
-                if not self._roles.named:
+                if not self._roles.stated:
                     self._likely = format if line else None
                     return [*posts]
-                named = {role: _as_text(value.get(keys.get(role))) for role in self._roles.named}
+                named = {role: _as_text(value.get(keys.get(role))) for role in self._roles.stated}
                 return [asdict(post) | named for post in posts]
         if problem or not isinstance(value.get(keys.get("text"), ""), str | None):
             inner = [it for key in _WRAPPERS if isinstance(it := value.get(key), dict | list)]
@@ -186,9 +186,15 @@ def _table(rows: list[Any]) -> pl.DataFrame:
         roles = tuple(sorted(set().union(*records)))
         columns = {role: [record.get(role) for record in records] for role in roles}
     # A place column, even an empty one, would wake that stage.
-    columns = {role: it for role, it in columns.items() if role not in _OPTIONAL or any(it)}
+    columns = {
+        role: it
+        for role, it in columns.items()
+        if role not in _OPTIONAL or it.count(None) < len(it)
+    }
     columns.setdefault("problem", [None] * len(posts))
-    table = pl.DataFrame([pl.Series(role, it, pl.String) for role, it in columns.items()])
+    table = pl.DataFrame(
+        [pl.Series(role, it, pl.String, strict=False) for role, it in columns.items()]
+    )
     if not has_notices:
         return table
     is_post = np.array([row is not NOTICE for row in rows])

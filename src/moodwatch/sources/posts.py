@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
@@ -36,6 +37,7 @@ class Reading(Struct, frozen=True):
     input_timezone: str | None = None
     places: Places | None = None
     outlines: str | None = None  # A digest of the polygons' files: edited ones place posts anew.
+    carry: tuple[str, ...] = ()
 
     def decoder(self, pseudonyms: Pseudonyms, zone: str) -> Decoder:
         """The decoder for these options, where days are counted in `zone`."""
@@ -70,7 +72,7 @@ class PostFile:
     ) -> None:
         self.file = file
         self.reading = reading
-        self._roles = post_roles(reading.columns, timed=timed)
+        self._roles = post_roles(reading.columns, reading.carry, timed=timed)
         self.decoder = replace(
             reading.decoder(pseudonyms, zone), date_order=cache(self._date_order), timed=timed
         )
@@ -79,11 +81,17 @@ class PostFile:
         self, skip: int = 0, on_progress: Callable[[int], object] = lambda _: None
     ) -> Iterator[Rows]:
         """The rows after the first `skip`."""
+        before = 0
         for rows in self.file.rows(self._roles, self.reading.encoding, on_progress):
             _check_encoding(rows)
-            if len(rows) > skip:
-                yield replace(rows, table=rows.table.slice(skip))
-            skip = max(0, skip - len(rows))
+            if before + len(rows) > skip:
+                table = rows.table.hstack(
+                    [pl.repeat(self.file.name, len(rows), eager=True).alias("file")]
+                )
+                if "row" not in table:
+                    table = table.hstack([pl.Series("row", np.arange(len(rows)) + before + 1)])
+                yield replace(rows, table=table.slice(max(0, skip - before)))
+            before += len(rows)
 
     def check(self) -> None:
         """Try the start of the file, so that a wrong option is refused before anything changes."""

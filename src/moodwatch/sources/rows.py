@@ -17,7 +17,8 @@ class Rows:
     """A table of `line`, `problem` (null if none), and a text column for each role it has.
 
     A platform's own formats may add `uri`, which identifies a post where its id does not, and
-    `deleted_post` and `deleted_author`.
+    `deleted_post` and `deleted_author`. Rows of a file also have its name in `file`, and their
+    number among its rows, from 1, in `row`.
     """
 
     table: pl.DataFrame

@@ -75,18 +75,18 @@ def _copy(data: Bytes, start: int, stop: int, quoted: bool, cells: Bytes, size: 
 def split(
     data: Bytes, separator: int, wanted: NDArray[np.bool_], final: bool
 ) -> tuple[Bytes, Numbers, Numbers]:
-    """The wanted cells, row after row; their bounds; and each row's start, line and state.
+    """The wanted cells, row after row; their bounds; and each row's start, line, state and number.
 
     One more entry after the rows gives the start and line of what is left for the next call.
-    Rows whose cells are all empty are left out.
+    Rows whose cells are all empty are left out. As in pandas, only blank lines have no number.
     """
     width, most_rows, kept = len(wanted), _count(data, _LF, 0, len(data)) + 1, 0
     for is_wanted in wanted:
         kept += is_wanted
     cells = np.empty(len(data), np.uint8)
     bounds = np.zeros(most_rows * kept + 1, np.int64)
-    rows = np.zeros((most_rows + 1, 3), np.int64)
-    at = line = row = 0
+    rows = np.zeros((most_rows + 1, 4), np.int64)
+    at = line = row = number = 0
     while at < len(data):
         cell, column, state, filled = row * kept, 0, FINE, False
         line_end = find_byte(data, _LF, at, len(data))
@@ -115,5 +115,6 @@ def split(
             rows[row, 2] = CUT_SHORT if line_end == len(data) and column < width else state
             row += 1
         line += line_end < len(data)
-        rows[row, 0], rows[row, 1] = min(at, len(data)), line
+        number += filled or column > 1
+        rows[row, 0], rows[row, 1], rows[row, 3] = min(at, len(data)), line, number
     return cells, bounds[: row * kept + 1], rows[: row + 1]

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec import Raw, field
 
-from moodwatch.sources.platforms.post import NOTICE, Format, Found, Post, Shape, deletion
+from moodwatch.sources.platforms.post import NOTICE, Count, Format, Found, Post, Shape, deletion
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST
 
 POSTS = "app.bsky.feed.post"
@@ -131,6 +131,8 @@ class _View(Shape):
     record: _Record | None = None
     value: _Record | None = None
     indexedAt: str | None = None
+    likeCount: Count = None
+    repostCount: Count = None
 
 
 def _read_view(view: _View) -> Found:
@@ -139,7 +141,10 @@ def _read_view(view: _View) -> Found:
         return None
     did, is_post, rkey = view.uri[5:].partition(f"/{POSTS}/")
     commit, time = _Commit("create", POSTS, rkey, record), view.indexedAt or record.createdAt
-    return _change(did, commit, time, _NEVER) if is_post else NOTICE
+    post = _change(did, commit, time, _NEVER) if is_post else NOTICE
+    if post is not NOTICE:
+        post.likes, post.reposts = view.likeCount, view.repostCount
+    return post
 
 
 FORMATS = (

@@ -8,7 +8,7 @@ from msgspec import Raw, defstruct
 
 from moodwatch.sources.platforms.post import Format, Post, Shape
 
-_MAY_BE_NUMBERS = ("id", "time")
+_MAY_BE_NUMBERS = ("id", "time", "likes", "reposts")
 
 
 def flat_format(keys: Sequence[str], roles: Mapping[str, str]) -> Format | None:

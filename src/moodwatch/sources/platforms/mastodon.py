@@ -9,6 +9,7 @@ import msgspec
 from moodwatch.sources.blocks import Block
 from moodwatch.sources.platforms.post import (
     NOTICE,
+    Count,
     Format,
     Found,
     Post,
@@ -45,6 +46,8 @@ class _Status(Shape):
     language: str | None = None
     in_reply_to_account_id: str | int | None = None
     mentions: tuple[_Account, ...] = ()
+    favourites_count: Count = None
+    reblogs_count: Count = None
     reblog: "_Status | None" = None
 
 
@@ -71,6 +74,7 @@ def _read_status(status: _Status) -> Found:
         return Post(str(status.id), problem=NOT_A_POST)  # The id is its place in the timeline.
     post = Post(str(status.id), status.created_at, text, status.account.address, original.language)
     post.uri = status.uri  # The id is one server's own.
+    post.likes, post.reposts = status.favourites_count, status.reblogs_count
     if status.reblog:
         post.repost_of = original.account.address
         post.text = reposted(post.repost_of, text)

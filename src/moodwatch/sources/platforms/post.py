@@ -31,12 +31,15 @@ class Post(Shape):
     place: str | None = None
     country_code: str | None = None
     profile: str | None = None
+    likes: int | str | None = None
+    reposts: int | str | None = None
     deleted_post: str | None = None
     deleted_author: str | None = None
     problem: str | None = None
 
 
 NOTICE = Post(problem=NOT_A_POST)
+Count = int | str | None  # Personal archives write their numbers as text.
 # The rows of an object, or None if it is not in the format after all.
 Found = Post | list[Post] | None
 

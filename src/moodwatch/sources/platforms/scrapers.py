@@ -1,7 +1,16 @@
 """snscrape, and the objects of X's web client that Zeeschuimer saves."""
 
 from moodwatch.sources.platforms import twitter_v1
-from moodwatch.sources.platforms.post import NOTICE, Format, Found, Post, Shape, point, reposted
+from moodwatch.sources.platforms.post import (
+    NOTICE,
+    Count,
+    Format,
+    Found,
+    Post,
+    Shape,
+    point,
+    reposted,
+)
 
 
 class _User(Shape):
@@ -30,6 +39,8 @@ class _Scraped(Shape):
     retweetedTweet: "_Scraped | None" = None
     coordinates: _Coordinates | None = None
     place: _Place | None = None
+    likeCount: Count = None
+    retweetCount: Count = None
 
 
 def _read_scraped(tweet: _Scraped) -> Found:
@@ -37,7 +48,11 @@ def _read_scraped(tweet: _Scraped) -> Found:
     if not (text := original.rawContent or original.content):
         return None
     post = Post(str(tweet.id), str(tweet.date), text, tweet.user.username, tweet.lang)
-    post.profile = tweet.user.location
+    post.profile, post.likes, post.reposts = (
+        tweet.user.location,
+        tweet.likeCount,
+        tweet.retweetCount,
+    )
     if tweet.inReplyToUser:
         post.reply_to = tweet.inReplyToUser.username
     if tweet.retweetedTweet:

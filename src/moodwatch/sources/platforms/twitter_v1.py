@@ -4,6 +4,7 @@ from msgspec import Raw
 
 from moodwatch.sources.platforms.post import (
     NOTICE,
+    Count,
     Format,
     Found,
     Post,
@@ -55,6 +56,8 @@ class Tweet(Shape):
     coordinates: Point | None = None
     place: Place | None = None
     region: str | None = None
+    favorite_count: Count = None
+    retweet_count: Count = None
     entities: Raw = Raw()  # Only its presence matters: an archive's tweets have no user.
     delete: _Deletion | None = None
 
@@ -73,6 +76,8 @@ def as_post(tweet: Tweet) -> Post:
         tweet.lang,
         tweet.in_reply_to_screen_name,
         region=tweet.region,
+        likes=tweet.favorite_count,
+        reposts=tweet.retweet_count,
     )
     if user := tweet.user:
         post.author, post.profile = user.screen_name or user.id_str, user.location
@@ -134,6 +139,8 @@ class _Activity(_Object, kw_only=True):
     inReplyTo: _Named | None = None
     location: _Named | None = None
     geo: Point | None = None
+    favoritesCount: Count = None
+    retweetCount: Count = None
 
 
 def _read_activity(activity: _Activity) -> Found:
@@ -148,6 +155,8 @@ def _read_activity(activity: _Activity) -> Found:
         activity.actor.preferredUsername,
         activity.twitter_lang,
         profile=activity.actor.location.displayName if activity.actor.location else None,
+        likes=activity.favoritesCount,
+        reposts=activity.retweetCount,
     )
     if activity.inReplyTo:
         post.reply_to = activity.inReplyTo.link.partition("/statuses/")[0].rpartition("/")[2]

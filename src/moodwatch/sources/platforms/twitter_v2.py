@@ -4,6 +4,7 @@ from msgspec import Raw, field
 
 from moodwatch.sources.platforms.post import (
     NOTICE,
+    Count,
     Format,
     Found,
     Post,
@@ -38,6 +39,12 @@ class _Note(Shape):
     text: str | None = None
 
 
+class _Metrics(Shape):
+    like_count: Count = None
+    retweet_count: Count = None
+    repost_count: Count = None
+
+
 class _Tweet(Shape):
     id: str | int | None = None
     type: str | None = None  # In a reference.
@@ -56,6 +63,7 @@ class _Tweet(Shape):
     edit_history_post_ids: list[str] | None = None
     geo: _Geo | None = None
     region: str | None = None
+    public_metrics: _Metrics | None = None
     twarc: Raw = field(default=Raw(), name="__twarc")
 
     @property
@@ -102,6 +110,10 @@ class _Context:
             region=tweet.region,
             profile=author.location,
         )
+        if metrics := tweet.public_metrics:
+            post.likes, post.reposts = metrics.like_count, metrics.retweet_count
+            if post.reposts is None:
+                post.reposts = metrics.repost_count
         if len(tweet.versions) > 1:  # Each edit gets a new id.
             post.uri = tweet.versions[0]
         for reference in tweet.references:
