@@ -40,7 +40,8 @@ class Locator:
         if not is_wanted or set(PLACE_ROLES).isdisjoint(table.columns):
             return stated
         absent = {role: pl.lit(None, pl.String) for role in PLACE_ROLES if role not in table}
-        rows = table.with_columns(**absent).with_row_index("row").filter(region.is_null())
+        rows = table.with_columns(**absent).select("region", *PLACE_ROLES).with_row_index("row")
+        rows = rows.filter(region.is_null())
         spots = self._spots(rows.select("row", *PLACE_ROLES))
         if spots.is_empty():
             return stated
