@@ -12,7 +12,7 @@ from moodwatch import Config
 from moodwatch.analyses.attitudes.method.corpus import Corpus
 from moodwatch.analyses.attitudes.method.model import METHODS, Departures, fit
 from moodwatch.analyses.attitudes.method.seeds import Seeds
-from moodwatch.config.attitudes import sides_of
+from moodwatch.analyses.attitudes.settings import sides_of
 from moodwatch.interface.loose_posts import read_loose_posts
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import tokenise

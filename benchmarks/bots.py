@@ -16,8 +16,8 @@ from sklearn.svm import LinearSVC
 from moodwatch import Config
 from moodwatch.analyses.bots.api import bot_table, feature_tables
 from moodwatch.analyses.bots.method import training, views
-from moodwatch.analyses.bots.method.accounts import Accounts
 from moodwatch.analyses.bots.method.style import STYLE, latest, style
+from moodwatch.analyses.bots.method.timelines import Timelines
 
 RECIPE = str(Path(__file__).parents[1] / "models/bots/recipe.py")
 FAMILIES, BUCKETS = 15, 1 << 16
@@ -92,9 +92,9 @@ def main(data):
     accounts = first(pan, 1)
     is_bot = accounts["bot"].to_numpy()
     cuts = {size: first(pan, size) for size in (100, 20, 10)}
-    styles = {size: style(Accounts(posts)) for size, posts in cuts.items()}
+    styles = {size: style(Timelines(posts)) for size, posts in cuts.items()}
     searched = views.CHANGES["by hashtag"][0](views.CHANGES["no reposts"][0](pan))
-    searched = Accounts(first(searched.filter(pl.len().over("author") >= 10), 20))
+    searched = Timelines(first(searched.filter(pl.len().over("author") >= 10), 20))
     searched_style, searched_rows = (
         style(searched),
         accounts["author"].search_sorted(searched.authors).to_numpy(),

@@ -13,8 +13,8 @@ from moodwatch.analyses.superdiversity.method.graph import Corpus
 from moodwatch.analyses.superdiversity.method.index import Method, fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
 from moodwatch.analyses.superdiversity.method.sampling import usable
+from moodwatch.analyses.superdiversity.settings import Superdiversity
 from moodwatch.config.places import Places
-from moodwatch.config.superdiversity import Superdiversity
 
 METHODS = ("weighted", "paper")
 SHARES = np.linspace(0, 0.4, 9)

@@ -27,7 +27,7 @@ def latency(store, texts):
 
     from moodwatch import Config
     from moodwatch.analyses.superdiversity.job import jobs
-    from moodwatch.config.superdiversity import Superdiversity
+    from moodwatch.analyses.superdiversity.settings import Superdiversity
     from moodwatch.storage.workspace import open_workspace
     from moodwatch.streaming.jobs import JOB_STATES, run_job
     from moodwatch.streaming.scoring import Scorer
@@ -68,7 +68,7 @@ def against_networkx(texts, anew, size):
     from moodwatch.analyses.superdiversity.lexicons import load_method
     from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
     from moodwatch.analyses.superdiversity.method.lemmas import Lemmatiser, lemmatiser
-    from moodwatch.config.superdiversity import Superdiversity
+    from moodwatch.analyses.superdiversity.settings import Superdiversity
 
     frame = texts.sample(size, seed=0).to_frame().to_pandas()
     config = Config(lang="en", superdiversity=Superdiversity(lexicon=str(anew), method="paper"))

@@ -11,11 +11,12 @@ from samples import write_posts
 
 from moodwatch import Config, MoodwatchError, export_index, run
 from moodwatch.analyses.attitudes import job as refitting
+from moodwatch.analyses.attitudes import stored
 from moodwatch.analyses.attitudes.api import attitudes, export_attitudes
 from moodwatch.analyses.attitudes.page import heat_map, network_view
-from moodwatch.config.attitudes import TABLES, Attitudes
-from moodwatch.storage import attitudes as stored
-from moodwatch.storage import bots
+from moodwatch.analyses.attitudes.settings import TABLES, Attitudes
+from moodwatch.analyses.bots import stored as bots
+from moodwatch.storage.attitudes import load_weights
 from moodwatch.storage.store import Change, Range
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import erasure
@@ -45,7 +46,7 @@ def run_the_job(workspace):
     (job,) = refitting.jobs(workspace.config)
     run_job(workspace, job)
     assert JOB_STATES.get(workspace.store, job.name).error is None
-    return stored.current_fits(workspace.store).get("all")
+    return stored.FITS.all(workspace.store).get("all")
 
 
 def test_files_need_no_time_and_leave_no_store(cli, config, tmp_path):
@@ -139,7 +140,7 @@ def test_export_authors_joins_whatever_there_is(cli, workspace):
 def test_the_job_refits_when_due_with_the_sides_last_given(cli, workspace, tmp_path, monkeypatch):
     assert run_the_job(workspace) is None
     cli("attitudes", *FLAGS, "--method=paper")
-    first = stored.current_fits(workspace.store)["all"]
+    first = stored.FITS.all(workspace.store)["all"]
     assert run_the_job(workspace) == first
     for seed in (1, 2):
         workspace.archive.add(change := Change(), more_posts(workspace, seed))
@@ -149,9 +150,9 @@ def test_the_job_refits_when_due_with_the_sides_last_given(cli, workspace, tmp_p
         monkeypatch.setattr(time, "time", lambda now=tomorrow: now)
         latest = run_the_job(workspace)
     assert (latest.version, latest.recipe, latest.posts) == (3, first.recipe, len(POSTS) + 200)
-    assert stored.load_weights(workspace.store, "all", latest.previous).id == latest.previous
+    assert load_weights(workspace.store, "all", latest.previous).id == latest.previous
     with pytest.raises(MoodwatchError, match="replaced"):
-        stored.load_weights(workspace.store, "all", first.id)
+        load_weights(workspace.store, "all", first.id)
 
 
 def more_posts(workspace, seed):

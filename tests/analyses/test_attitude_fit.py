@@ -15,7 +15,7 @@ from moodwatch.analyses.attitudes.method import ngrams
 from moodwatch.analyses.attitudes.method.model import METHODS, fit
 from moodwatch.analyses.attitudes.method.nmf import factorise
 from moodwatch.analyses.attitudes.method.seeds import UNLABELLED, Seeds
-from moodwatch.config.attitudes import sides_of
+from moodwatch.analyses.attitudes.settings import sides_of
 from moodwatch.models.term_weights import SIDE_LIMIT, TermWeights, term_keys, word_keys
 from moodwatch.text.tokens import tokenise
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from statsmodels.nonparametric.smoothers_lowess import lowess as reference_lowess
 
 from moodwatch import MoodwatchError
+from moodwatch.analyses.attitudes.lexicons import read_dic, read_empath
 from moodwatch.analyses.attitudes.method import corpus as corpora
 from moodwatch.analyses.attitudes.method.analysis import analyse
 from moodwatch.analyses.attitudes.method.categories import Categories
@@ -21,8 +22,7 @@ from moodwatch.analyses.attitudes.method.model import METHODS, fit
 from moodwatch.analyses.attitudes.method.network import networks
 from moodwatch.analyses.attitudes.method.seeds import Seeds
 from moodwatch.analyses.attitudes.method.trend import lowess
-from moodwatch.config.attitudes import TABLES, sides_of
-from moodwatch.sources.categories import read_dic, read_empath
+from moodwatch.analyses.attitudes.settings import TABLES, sides_of
 
 POSTS = planted_posts()
 CORPUS = corpus_of(POSTS)
@@ -155,7 +155,7 @@ def test_a_dic_file_is_read_with_its_quirks(tmp_path, encoding):
     lines = ["%", "1\taffect (Affect)", "\t\t02\tmoney", "%", "alegría\t1", "kind of\t2\t1\t"]
     lines += ["pay* 2", "like\t(02 1)1/2\t(02 1)1", "(to) like\t1", ""]
     (tmp_path / "a.dic").write_bytes("\r\n".join(lines).encode(encoding))
-    assert read_dic(tmp_path / "a.dic").rows() == [
+    assert read_dic(tmp_path / "a.dic", encoding if encoding == "latin-1" else None).rows() == [
         ("alegría", "affect"),
         ("kind of", "money"),
         ("kind of", "affect"),

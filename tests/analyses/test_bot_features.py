@@ -13,11 +13,11 @@ from polars.testing import assert_frame_equal
 from sklearn.decomposition import NMF
 
 from moodwatch import MoodwatchError
-from moodwatch.analyses.bots.method.accounts import Accounts
 from moodwatch.analyses.bots.method.classifier import SHIPPED, BotModel
 from moodwatch.analyses.bots.method.diversity import diversity
 from moodwatch.analyses.bots.method.features import prune
 from moodwatch.analyses.bots.method.style import style
+from moodwatch.analyses.bots.method.timelines import Timelines
 from moodwatch.analyses.bots.method.topics import BotTopics, factorise
 from moodwatch.sources.emotions import read_emotions
 from moodwatch.text.emotions import EMOTIONS, Emotions
@@ -28,7 +28,7 @@ from moodwatch.text.tokens import tokenise
 def accounts_of(texts, authors="a"):
     table = pl.DataFrame({"text": texts}, {"text": pl.String})
     author = pl.lit(authors) if isinstance(authors, str) else pl.Series(authors)
-    return Accounts(table.with_columns(author=author, repost=False, reply_to=None))
+    return Timelines(table.with_columns(author=author, repost=False, reply_to=None))
 
 
 @given(st.lists(st.lists(st.integers(0, 25), min_size=2, max_size=70), min_size=1, max_size=3))

@@ -6,12 +6,12 @@ from polars.testing import assert_frame_equal
 
 import moodwatch
 from moodwatch import MoodwatchError
-from moodwatch.analyses.bots import by_author
+from moodwatch.analyses.bots import by_author, stored
 from moodwatch.analyses.bots.api import bots, export_emotions, features, prune_features, train_bots
 from moodwatch.analyses.bots.job import jobs
-from moodwatch.config.bots import Bots
-from moodwatch.storage import bots as stored
+from moodwatch.analyses.bots.settings import Bots
 from moodwatch.storage import tallies
+from moodwatch.storage.bots import suspected
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import open_workspace
 
@@ -60,10 +60,10 @@ def test_the_job_unsettles_only_the_days_of_changed_authors(config):
         assert {str(day): n for day, n in tallies.unsettled(workspace.store).items()} == {
             "2024-03-10": 1
         }
-        change, suspects = Change(), stored.suspected(workspace.store)
+        change, suspects = Change(), suspected(workspace.store)
         stored.forget(workspace.store, change, [suspects[0]])
         workspace.store.apply(change)
-        assert stored.suspected(workspace.store).to_list() == suspects[1:].to_list()
+        assert suspected(workspace.store).to_list() == suspects[1:].to_list()
         assert stored.scores(workspace.store).height == 23
     assert jobs(config.replace(bots=Bots(every_hours=0))) == []
 

@@ -13,7 +13,7 @@ from moodwatch.analyses.superdiversity import rolling, stored
 from moodwatch.analyses.superdiversity.api import study_superdiversity, superdiversity
 from moodwatch.analyses.superdiversity.job import jobs
 from moodwatch.analyses.superdiversity.lexicons import load_method
-from moodwatch.config.superdiversity import Superdiversity
+from moodwatch.analyses.superdiversity.settings import Superdiversity
 from moodwatch.errors import MoodwatchError
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.jobs import JOB_STATES, run_job

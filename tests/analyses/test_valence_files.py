@@ -37,9 +37,7 @@ def file(tmp_path):
         gzip.compress(",Word,V.Mean.Sum,V.Mean.M\n1,café,8,3\n2,null,2,3\n".encode()),
         "Eng_Word;Ita_Word;M_Val;SD_Val\ncoffee;café;8,0;1\nvoid;null;2,0;1\n",
         "ITALIAN\tENGLISH\tITALIAN_VALENCE_ALL_MEAN\ncafé\tcoffee\t8\nnull\tvoid\t2\n",
-        ",Word,ValenceMean,ValenceSD,,\r\n1,café,8,1,,\r\n2,null,2,1,,\r\n,,,,,\r\n".encode(
-            "latin-1"
-        ),
+        ",Word,ValenceMean,ValenceSD,,\r\n1,café,8,1,,\r\n2,null,2,1,,\r\n,,,,,\r\n",
         "word,valence\ncafé,8\nnull,2\n".encode("utf-16"),
     ],
 )
@@ -53,6 +51,13 @@ def test_published_norms_keep_their_ratings(file, contents):
 )
 def test_other_scales_become_0_to_10(file, contents, valences):
     assert read_valences(file(contents))["valence"].to_list() == valences
+
+
+def test_norms_in_another_encoding_need_its_name(file):
+    path = file("Word,ValenceMean\ncafé,8\nnull,2\n".encode("latin-1"))
+    with pytest.raises(MoodwatchError, match="--encoding"):
+        read_valences(path)
+    assert read_valences(path, "latin-1").rows() == [("café", 8), ("null", 2)]
 
 
 def test_the_italian_norms_are_read_from_their_workbook(tmp_path):

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section, beside, check_encoding
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section, beside, check_encoding
 
 MAX_LAG = 90
 

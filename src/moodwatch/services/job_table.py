@@ -2,11 +2,9 @@
 
 import time
 
+from moodwatch import analyses
 from moodwatch.alerts.delivery import deliver
 from moodwatch.alerts.monitor import check, check_feeds
-from moodwatch.analyses.attitudes import job as attitudes
-from moodwatch.analyses.bots import job as bots
-from moodwatch.analyses.superdiversity import job as superdiversity
 from moodwatch.config import Config
 from moodwatch.storage import rejected_rows
 from moodwatch.storage.archive import FILE_POSTS
@@ -36,7 +34,5 @@ def job_table(config: Config) -> list[Job]:
             _HOUR,
             lambda it, _: rejected_rows.expire_raw_rows(it.store, time.time()),
         ),
-        *attitudes.jobs(config),
-        *bots.jobs(config),
-        *superdiversity.jobs(config),
+        *analyses.jobs(config),
     ]

@@ -4,14 +4,15 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import starmap
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from moodwatch import analyses
 from moodwatch.alerts.tables import open_alerts
-from moodwatch.analyses.superdiversity import stored as superdiversity
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.counts import RowCounts
 from moodwatch.storage import progress
@@ -23,7 +24,6 @@ from moodwatch.streaming.jobs import JOB_STATES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _OUTCOMES = ("kept", "filtered", "repeated", "rejected", "not_a_post")
-_MOST_REGIONS = 200  # Their names come from the posts, so there may be any number.
 _INDEX = {
     "mood": "The index of the latest day, from -100 to 100. Absent while posts are too few.",
     "mood_low": "The lower end of the index's 95% interval.",
@@ -79,11 +79,7 @@ def _findings(workspace: Workspace) -> Iterator[Metric]:
     for labels, count in open_alerts(workspace.store).items():
         alerts.add_metric(labels, count)
     yield alerts
-    regions = superdiversity.latest(workspace.store).sort(
-        "sample", descending=True, nulls_last=True
-    )
-    values = dict(regions.head(_MOST_REGIONS).select("region", "si").rows())
-    yield _gauge("superdiversity", "The latest superdiversity index.", "region", values)
+    yield from starmap(_gauge, analyses.gauges(workspace.store))
 
 
 def _sources(workspace: Workspace) -> Iterator[Metric]:

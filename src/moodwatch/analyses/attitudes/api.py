@@ -1,4 +1,4 @@
-"""`attitudes`, `export attitudes` and `export authors`."""
+"""`attitudes` and `export attitudes`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,15 +9,15 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.analyses.attitudes import job as refitting
+from moodwatch.analyses.attitudes import stored
+from moodwatch.analyses.attitudes.settings import TABLES, Attitudes, Method, Seeds, Sides, sides_of
+from moodwatch.analyses.attitudes.stored import Fit, Recipe
 from moodwatch.config import Config
-from moodwatch.config.attitudes import TABLES, Attitudes, Method, Seeds, Sides, sides_of
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
 from moodwatch.interface.tables import write_csv
-from moodwatch.storage import attitudes as stored
-from moodwatch.storage import bots
-from moodwatch.storage.attitudes import Fit, Recipe
+from moodwatch.storage.attitudes import load_weights
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.define import check_queries, make_filter
@@ -30,11 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from moodwatch.models.term_weights import TermWeights
-
-_UNFITTED = pl.Schema(
-    {"author": pl.String, "tendency": pl.Float64, "polarity": pl.Float64}
-    | {"topic": pl.String, "side": pl.String, "topic_posts": pl.Int64}
-)
 
 
 @dataclass(frozen=True)
@@ -121,40 +116,6 @@ def drop_attitudes(config: Config | None = None, *, topic: str | None = None) ->
         settle(workspace)
 
 
-def export_authors(config: Config | None = None, *, topic: str | None = None) -> "pd.DataFrame":
-    """Every author in the archive, with attitudes and a bot score where there are any."""
-    with open_workspace(config or Config()) as workspace:
-        return author_table(workspace, topic).to_pandas()
-
-
-def author_table(workspace: Workspace, topic: str | None = None) -> pl.DataFrame:
-    """`export_authors`. An author has a row for each fitted topic that they wrote in."""
-    store, topics = workspace.store, sorted(stored.current_fits(workspace.store))
-    if topic is not None:
-        current_definitions(store).topic(topic)
-        topics = [topic]
-    fitted = [
-        table.with_columns(topic=pl.lit(name), topic_posts="posts").select(_UNFITTED.names())
-        for name in topics
-        if (table := stored.read_table(store, name, "authors")) is not None
-    ]
-    counts = [
-        part.read(["author"]).drop_nulls().group_by("author").agg(posts=pl.len().cast(pl.Int64))
-        for part in workspace.archive.snapshot().parts()
-    ]
-    nobody = pl.DataFrame(schema={"author": pl.String, "posts": pl.Int64})
-    leading = ("author", "posts", "tendency", "polarity", "bot_score")
-    return (
-        pl.concat([nobody, *counts])
-        .group_by("author")
-        .sum()
-        .join(pl.concat([_UNFITTED.to_frame(), *fitted]), "author", how="left")
-        .join(bots.scores(store).drop("posts"), "author", how="left")
-        .select(*leading, pl.exclude(leading))
-        .sort("author", "topic")
-    )
-
-
 def stored_report(workspace: Workspace, topic: str) -> AttitudeReport:
     """`export_attitudes`, from an open workspace."""
     fit = stored.FITS.get(workspace.store, topic)
@@ -163,7 +124,7 @@ def stored_report(workspace: Workspace, topic: str) -> AttitudeReport:
         cause = (attempt and attempt.problem) or "fit them with `moodwatch attitudes`"
         raise MoodwatchError(f"'{topic}' has no attitudes: {cause}")
     tables = stored.read_tables(workspace.store, topic, TABLES)
-    weights = stored.load_weights(workspace.store, topic, fit.id)
+    weights = load_weights(workspace.store, topic, fit.id)
     return AttitudeReport(fit.recipe.sides, tables, weights, fit)
 
 
@@ -173,7 +134,7 @@ def _chosen_topic(workspace: Workspace, topic: str | None) -> str:
     if topic is not None:
         definitions.topic(topic)
         return topic
-    sided = {*workspace.config.attitudes.topics, *stored.current_fits(workspace.store)}
+    sided = {*workspace.config.attitudes.topics, *stored.FITS.all(workspace.store)}
     choices = sorted(sided & definitions.topics.keys() or definitions.topics)
     if not choices:
         raise MoodwatchError("the store has no topics yet: fill it with `moodwatch run`")
@@ -199,7 +160,7 @@ def _fit_files(
     check_queries(config)
     pseudonyms = passing_pseudonyms(config)
     recipe = refitting.with_settings(
-        Recipe(refitting.hidden(sides_of(seeds), pseudonyms)), settings
+        Recipe(refitting.hidden(sides_of(seeds), pseudonyms)), config.replace(attitudes=settings)
     )
     seed_terms, lexicon = refitting.prepare(recipe)
     queries = config.keep or "*", config.topics.get(topic or "", "*")
@@ -218,3 +179,11 @@ def _matching(
         tokens = tokenise(posts["text"])
         wanted = matcher.match(tokens)[0]
         yield posts.filter(wanted), tokens.select(wanted)
+
+
+def __getattr__(name: str) -> object:
+    if name != "export_authors":  # To go, once the package lists it under services.
+        raise AttributeError(name)
+    from moodwatch.services.authors import export_authors
+
+    return export_authors

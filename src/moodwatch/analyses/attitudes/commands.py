@@ -1,4 +1,4 @@
-"""`attitudes`, and the exports of attitudes and authors."""
+"""`attitudes`, and `export attitudes`."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -81,19 +81,6 @@ def export_attitudes(config: "Config", topic: str | None, table: str, out: str |
     from moodwatch.analyses.attitudes import api
 
     _show(api.export_attitudes(config, topic=topic), table, out)
-
-
-@export.command()
-@click.option("--topic", metavar="NAME", help="Only this topic's attitudes.")
-@options.configured()
-def authors(config: "Config", topic: str | None) -> None:
-    """The authors, with their attitudes and bot scores."""
-    from moodwatch.analyses.attitudes.api import author_table
-    from moodwatch.interface.output import print_table
-    from moodwatch.storage.workspace import open_workspace
-
-    with open_workspace(config) as workspace:
-        print_table(author_table(workspace, topic))
 
 
 def _show(report: "AttitudeReport", table: str, out: str | None) -> None:

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 import polars as pl
 from msgspec.structs import replace
 
+from moodwatch.analyses.attitudes import stored
+from moodwatch.analyses.attitudes.lexicons import read_dic, read_empath
+from moodwatch.analyses.attitudes.settings import Side, Sides, sides_of
+from moodwatch.analyses.attitudes.stored import ATTEMPTS, FITS, Attempt, Fit, Recipe
 from moodwatch.config import Config
-from moodwatch.config.attitudes import Attitudes, Side, Sides, sides_of
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.categories import read_dic, read_empath
-from moodwatch.storage import attitudes as stored
 from moodwatch.storage import tombstones
 from moodwatch.storage.archive import Snapshot
-from moodwatch.storage.attitudes import ATTEMPTS, FITS, Attempt, Fit, Recipe
 from moodwatch.storage.definitions import Topic, current_definitions
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
@@ -73,18 +73,19 @@ def due_topics(workspace: Workspace) -> list[str]:
 
 def recipe_for(workspace: Workspace, topic: str) -> Recipe | None:
     """The configured settings, and for any that are not given, those of the topic's last fit."""
-    fit, settings = FITS.get(workspace.store, topic), workspace.config.attitudes
-    if topic in settings.topics:
-        sides = hidden(sides_of(settings.topics[topic]), workspace.pseudonyms())
-        return with_settings(replace(fit.recipe, sides=sides) if fit else Recipe(sides), settings)
-    return with_settings(fit.recipe, settings) if fit else None
+    fit, config = FITS.get(workspace.store, topic), workspace.config
+    if topic in config.attitudes.topics:
+        sides = hidden(sides_of(config.attitudes.topics[topic]), workspace.pseudonyms())
+        return with_settings(replace(fit.recipe, sides=sides) if fit else Recipe(sides), config)
+    return with_settings(fit.recipe, config) if fit else None
 
 
-def with_settings(recipe: Recipe, settings: Attitudes) -> Recipe:
+def with_settings(recipe: Recipe, config: Config) -> Recipe:
     """A recipe with the method and lexicon that are set, if any."""
+    settings = config.attitudes
     if settings.categories is not None:
         path = settings.categories and str(Path(settings.categories).expanduser().resolve())
-        recipe = replace(recipe, categories=path or None)
+        recipe = replace(recipe, categories=path or None, encoding=config.encoding)
     return replace(recipe, method=settings.method or recipe.method)
 
 
@@ -100,7 +101,7 @@ def prepare(recipe: Recipe) -> tuple["Seeds", "Categories"]:
     from moodwatch.analyses.attitudes.method.seeds import Seeds
 
     if recipe.categories:
-        return Seeds(recipe.sides), Categories(read_dic(Path(recipe.categories)))
+        return Seeds(recipe.sides), Categories(read_dic(Path(recipe.categories), recipe.encoding))
     return Seeds(recipe.sides), Categories(read_empath(), "en")
 
 

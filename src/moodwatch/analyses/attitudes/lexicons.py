@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.sources.plain_text import read_text
 
 MOST_BYTES = 10_000_000
 MOST_CATEGORIES = 1000
@@ -24,9 +25,11 @@ def read_empath() -> pl.DataFrame:
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
-def read_dic(path: Path) -> pl.DataFrame:
+def read_dic(path: Path, encoding: str | None = None) -> pl.DataFrame:
     """A table of `word` and `category`. Entries that depend on their context are left out."""
-    lines = [(number, line.strip()) for number, line in enumerate(_text(path).splitlines(), 1)]
+    if path.is_file() and path.stat().st_size > MOST_BYTES:
+        raise MoodwatchError(f"{path}: a .dic file may have up to {MOST_BYTES:,} bytes")
+    lines = list(enumerate(map(str.strip, read_text(path, encoding).splitlines()), 1))
     marks = [number for number, line in lines if line == "%"]
     if len(marks) < 2:
         raise MoodwatchError(
@@ -49,15 +52,3 @@ def read_dic(path: Path) -> pl.DataFrame:
     if not rows or len(names) > MOST_CATEGORIES:
         raise MoodwatchError(f"{path}: it needs words, in at most {MOST_CATEGORIES:,} categories")
     return pl.DataFrame(rows, _SCHEMA, orient="row")
-
-
-def _text(path: Path) -> str:
-    if not path.is_file():
-        raise MoodwatchError(f"{path}: there is no such file")
-    if path.stat().st_size > MOST_BYTES:
-        raise MoodwatchError(f"{path}: a .dic file may have up to {MOST_BYTES:,} bytes")
-    data = path.read_bytes()
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("latin-1")  # As the dictionaries of 2001 and 2007 are.

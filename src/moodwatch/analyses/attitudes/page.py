@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from moodwatch.storage import attitudes as stored
+from moodwatch.analyses.attitudes import stored
 from moodwatch.storage.store import Store
 
 _FEWEST_POSTS = 20  # A cell of the heat map with fewer stays blank.

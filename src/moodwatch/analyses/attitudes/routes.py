@@ -9,12 +9,12 @@ import polars as pl
 from fastapi import Response
 from msgspec import Struct
 
+from moodwatch.analyses.attitudes import stored
 from moodwatch.analyses.attitudes.page import heat_map, network_view
-from moodwatch.config.attitudes import Side
+from moodwatch.analyses.attitudes.settings import Side
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import Number, Routes, attachment, columns
 from moodwatch.interface.site import Here, Name
-from moodwatch.storage import attitudes as stored
 
 routes = Routes("Attitudes")
 
@@ -59,7 +59,7 @@ class AuthorNetwork(Struct):
 def attitude_topics(site: Here) -> list[AttitudeTopic]:
     """The topics that have been given two sides."""
     store = site.workspace.store
-    fits = stored.current_fits(store)
+    fits = stored.FITS.all(store)
     return [
         AttitudeTopic(name, name in fits, it.problem)
         for name, it in stored.ATTEMPTS.all(store).items()
@@ -70,7 +70,7 @@ def attitude_topics(site: Here) -> list[AttitudeTopic]:
 def attitude_fit(site: Here, topic: Name) -> AttitudeFit:
     """The trend, the distributions, the terms and the lexical categories."""
     store = site.workspace.store
-    fit = _fitted(stored.current_fits(store).get(topic), topic)
+    fit = _fitted(stored.FITS.all(store).get(topic), topic)
     return AttitudeFit(
         fit.version,
         datetime.fromtimestamp(int(fit.fitted), UTC),

@@ -10,8 +10,8 @@ from typing import Literal, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section, beside
 
 Method = Literal["default", "paper"]
 # Seed terms by side, the positive side first; or the name of a shipped example.
@@ -38,7 +38,7 @@ Sides = tuple[Side, Side]
 def sides_of(seeds: Seeds) -> Sides:
     """Check the sides as a user gives them."""
     if isinstance(seeds, str):
-        examples = tomllib.loads((files(__package__) / "attitude_seeds.toml").read_text("utf-8"))
+        examples = tomllib.loads((files(__package__) / "example_seeds.toml").read_text("utf-8"))
         if seeds not in examples:
             raise MoodwatchError(f"there are no example seeds {seeds!r}: use {', '.join(examples)}")
         return sides_of(examples[seeds])

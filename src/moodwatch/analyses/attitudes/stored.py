@@ -5,29 +5,28 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from msgspec import Struct
 
-from moodwatch.config.attitudes import TABLES, Method, Sides
-from moodwatch.errors import MoodwatchError
+from moodwatch.analyses.attitudes.settings import TABLES, Method, Sides
 from moodwatch.models.term_weights import TermWeights
+from moodwatch.storage.attitudes import CURRENT_FITS, WEIGHTS, FitId
 from moodwatch.storage.records import Records, to_parquet
-from moodwatch.storage.store import Change, Range, Store, get
+from moodwatch.storage.store import Change, Range, Store
 
-_WEIGHTS = "attitudes/weights"
 _TABLES = "attitudes/tables"
 _NAMING_AUTHORS = {"authors": ["author"], "links": ["source", "target"]}
 
 
 class Recipe(Struct, frozen=True):
-    """How a topic is to be fitted. RowCounts names in the seeds are pseudonymised."""
+    """How a topic is to be fitted. Account names in the seeds are pseudonymised."""
 
     sides: Sides
     method: Method = "default"
     categories: str | None = None
+    encoding: str | None = None  # Of that file.
 
 
-class Fit(Struct, frozen=True):
+class Fit(FitId, frozen=True):
     """One version of a topic's attitude model."""
 
-    id: str  # Of its weights.
     version: int  # Counts the topic's fits, from 1.
     recipe: Recipe
     fitted: float  # In seconds since 1970.
@@ -48,21 +47,8 @@ class Attempt(Struct, frozen=True):
 
 
 # All by topic name.
-FITS = Records("attitudes/current", Fit)
+FITS = Records(CURRENT_FITS, Fit)
 ATTEMPTS = Records("attitudes/attempts", Attempt)
-
-
-def current_fits(store: Store) -> dict[str, Fit]:
-    """The fit in force for each topic name that has one. This is one small read."""
-    return FITS.all(store)
-
-
-def load_weights(store: Store, topic: str, fit_id: str) -> TermWeights:
-    """The weights of a topic's current fit, or of the one before."""
-    data = get(store, (_WEIGHTS, f"{topic}/{fit_id}"))
-    if data is None:
-        raise MoodwatchError(f"the attitude fit {fit_id} of '{topic}' has been replaced")
-    return TermWeights.from_bytes(data)
 
 
 def read_table(store: Store, topic: str, name: str) -> pl.DataFrame | None:
@@ -93,8 +79,8 @@ def publish(
     version, previous = (old.version, old.previous) if old else (0, None)
     if old is None or old.id != weights.id:
         if previous:
-            change.put[_WEIGHTS, f"{topic}/{previous}"] = None
-        change.put[_WEIGHTS, f"{topic}/{weights.id}"] = weights.to_bytes()
+            change.put[WEIGHTS, f"{topic}/{previous}"] = None
+        change.put[WEIGHTS, f"{topic}/{weights.id}"] = weights.to_bytes()
         version, previous = version + 1, old.id if old else None
     authors = tables["authors"]
     posts = int(authors["posts"].sum())
@@ -108,7 +94,7 @@ def drop(store: Store, topic: str) -> None:
     """Delete all that is kept about a topic's attitudes."""
     change = Change()
     if fit := FITS.get(store, topic, unchanged_in=change):
-        change.put |= {(_WEIGHTS, f"{topic}/{it}"): None for it in (fit.id, fit.previous) if it}
+        change.put |= {(WEIGHTS, f"{topic}/{it}"): None for it in (fit.id, fit.previous) if it}
     change.put |= {(_TABLES, f"{topic}/{name}"): None for name in TABLES}
     store.apply(ATTEMPTS.put(FITS.put(change, topic, None), topic, None))
 

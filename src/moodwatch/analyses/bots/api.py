@@ -11,10 +11,10 @@ import msgspec
 import polars as pl
 
 from moodwatch.analyses.bots.job import score_authors, update
-from moodwatch.analyses.bots.method.accounts import Accounts
 from moodwatch.analyses.bots.method.classifier import BotModel
 from moodwatch.analyses.bots.method.features import author_features, post_features, prune
 from moodwatch.analyses.bots.method.style import latest
+from moodwatch.analyses.bots.method.timelines import Timelines
 from moodwatch.analyses.bots.posts import authors_of, posts_of, read_labels
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
@@ -106,13 +106,13 @@ def feature_tables(inputs: "Inputs | None", config: Config, per: Per) -> Iterato
     scorer, emotions = Scorer(models, {}), emotions_of(config.bots)
     topics, unstated = BotModel.load(config.bots.model).topics, 0
     for batch in posts_of(inputs, config) if per == "post" else authors_of(inputs, config):
-        accounts = Accounts(scorer.score(batch, tokenise(batch["text"])))
+        timelines = Timelines(scorer.score(batch, tokenise(batch["text"])))
         unstated += batch["lang"].null_count()
         if per == "post":
             leading = batch.select("id", "time", author="name", lang="lang", text="text")
-            yield leading.hstack(post_features(accounts, emotions, topics))
+            yield leading.hstack(post_features(timelines, emotions, topics))
         else:
-            yield author_features(accounts, emotions, topics)
+            yield author_features(timelines, emotions, topics)
     if unstated:
         log.warning("%s posts have no language, so no sentiment or emotion: see --lang.", unstated)
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
+from moodwatch.analyses.bots import stored
 from moodwatch.analyses.bots.by_author import by_author
-from moodwatch.analyses.bots.method.accounts import Accounts
 from moodwatch.analyses.bots.method.classifier import BotModel
 from moodwatch.analyses.bots.method.style import is_caseless, latest, style
+from moodwatch.analyses.bots.method.timelines import Timelines
+from moodwatch.analyses.bots.settings import Bots
 from moodwatch.config import Config
-from moodwatch.config.bots import Bots
 from moodwatch.index.days import with_local_time
 from moodwatch.storage import bots, tallies
 from moodwatch.storage.definitions import current_definitions
@@ -31,21 +32,21 @@ def jobs(config: Config) -> list[Job]:
 
 def score_authors(groups: Iterable[pl.DataFrame], settings: Bots) -> pl.DataFrame:
     """Every author in some batches of `by_author`, highest score first; some have no score."""
-    model, tables = BotModel.load(settings.model), [bots.SCHEMA.to_frame()]
+    model, tables = BotModel.load(settings.model), [stored.SCHEMA.to_frame()]
     for posts in groups:
         table = posts.group_by("author").agg(posts=pl.len().cast(pl.Int64))
         enough = latest(posts.filter(pl.len().over("author") >= settings.min_posts))
         if not enough.is_empty():
-            accounts = Accounts(enough)
-            features = style(accounts)
+            timelines = Timelines(enough)
+            features = style(timelines)
             scores = model.scores(features).round(4)
-            scored = accounts.authors.to_frame().with_columns(
+            scored = timelines.authors.to_frame().with_columns(
                 bot_score=scores,
                 suspected=scores >= settings.threshold,
                 reasons=pl.Series(model.reasons(features)),
             )
             if settings.model is None:  # The shipped model has seen only the Latin script.
-                scored = scored.filter(~is_caseless(accounts))
+                scored = scored.filter(~is_caseless(timelines))
             table = table.join(scored, "author", how="left")
         tables.append(table)
     return pl.concat(tables, how="diagonal").sort(
@@ -70,7 +71,7 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
             for day in with_local_time(posts.filter(has_changed), zone)["day"].unique()
         }
         tallies.mark_unsettled(change, days)
-    bots.put(change, table)
+    stored.put(change, table)
     store.apply(change)
     return table
 

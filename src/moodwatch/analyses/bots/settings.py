@@ -6,8 +6,8 @@ from typing import Self
 from msgspec import field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section, beside
 
 FEWEST_POSTS = 5  # Models are neither trained nor calibrated on fewer.
 

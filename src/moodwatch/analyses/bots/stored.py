@@ -1,9 +1,8 @@
 """Where bot scores are kept: one Parquet table, and the suspected authors again on their own."""
 
-import io
-
 import polars as pl
 
+from moodwatch.storage.bots import SUSPECTED
 from moodwatch.storage.records import to_parquet
 from moodwatch.storage.store import Change, Store, get
 
@@ -18,7 +17,6 @@ SCHEMA = pl.Schema(
     }
 )
 _SCORES = ("bots", "scores")
-_SUSPECTED = ("bots", "suspected")
 
 
 def scores(store: Store) -> pl.DataFrame:
@@ -26,22 +24,14 @@ def scores(store: Store) -> pl.DataFrame:
     data = get(store, _SCORES)
     if data is None:
         return SCHEMA.to_frame()
-    return pl.read_parquet(io.BytesIO(data), schema=SCHEMA, missing_columns="insert")
-
-
-def suspected(store: Store, *, unchanged_in: Change | None = None) -> pl.Series:
-    """The authors whose score reached the threshold, as `unchanged_in` expects them to stay."""
-    data = get(store, _SUSPECTED)
-    if unchanged_in is not None:
-        unchanged_in.expect[_SUSPECTED] = data
-    return pl.read_parquet(io.BytesIO(data))["author"] if data else SCHEMA.to_frame()["author"]
+    return pl.read_parquet(data, schema=SCHEMA, missing_columns="insert")
 
 
 def put(change: Change, table: pl.DataFrame) -> None:
     """Add the replacing of all the scores to a change."""
     table = table.select(SCHEMA.names()).drop_nulls("bot_score")
     change.put[_SCORES] = to_parquet(table)
-    change.put[_SUSPECTED] = to_parquet(table.filter("suspected").select("author").sort("author"))
+    change.put[SUSPECTED] = to_parquet(table.filter("suspected").select("author").sort("author"))
 
 
 def forget(store: Store, change: Change, authors: list[str]) -> None:

@@ -18,6 +18,7 @@ from moodwatch.analyses.superdiversity.method.index import Fit, fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
 from moodwatch.analyses.superdiversity.method.sampling import Pool, shuffled
 from moodwatch.analyses.superdiversity.posts import Period, Posts, Span, from_files, from_store
+from moodwatch.analyses.superdiversity.settings import MAX_SAMPLE
 from moodwatch.analyses.superdiversity.study import (
     GROUP,
     Analyst,
@@ -27,7 +28,6 @@ from moodwatch.analyses.superdiversity.study import (
     refusal,
 )
 from moodwatch.config import Config
-from moodwatch.config.superdiversity import MAX_SAMPLE
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs

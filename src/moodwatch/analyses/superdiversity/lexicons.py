@@ -25,12 +25,13 @@ def load_method(config: Config, language: str) -> tuple[Method, str]:
     settings, lemmas = config.superdiversity, lemmatiser(language)
     if settings.lexicon:
         path = Path(settings.lexicon).expanduser()
-        standard, name = read_valences(path), path.name
+        standard, name = read_valences(path, config.encoding), path.name
     else:
         standard = _default(config, language)
         name = "VADER" if language == "en" else f"model-labelled ({language})"
     if settings.auxiliary:
-        auxiliary = read_valences(Path(settings.auxiliary).expanduser(), as_auxiliary=True)
+        path = Path(settings.auxiliary).expanduser()
+        auxiliary = read_valences(path, config.encoding, as_auxiliary=True)
     else:
         auxiliary = _default(config, language)
     standard, auxiliary = lemmas.of_entries(standard), lemmas.of_entries(auxiliary)

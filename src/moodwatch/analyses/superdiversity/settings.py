@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section, beside
 
 MAX_SAMPLE = 2_000_000
 _LIMITS = {

@@ -8,11 +8,13 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from moodwatch.analyses import Gauge
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, Store
 
 Origin = Literal["job", "command"]
 _KEPT_WORDS = 1500  # Of a region: the commonest.
+_MOST_GAUGES = 200  # Regions' names come from the posts, so there may be any number.
 
 
 class Result(Struct, frozen=True):
@@ -84,6 +86,14 @@ def regions(store: Store, origin: Origin) -> list[str]:
 def latest(store: Store) -> pl.DataFrame:
     """Each region's latest result, highest SI first and refusals last; empty if there is none."""
     return to_table(_shown(store)[1]).sort("si", "posts", descending=True, nulls_last=True)
+
+
+def gauges(store: Store) -> list[Gauge]:
+    """The latest figures, for `/metrics`."""
+    values = dict(
+        latest(store).drop_nulls("si").top_k(_MOST_GAUGES, by="posts")["region", "si"].rows()
+    )
+    return [("superdiversity", "The latest superdiversity index.", "region", values)]
 
 
 def history(store: Store, region: str) -> pl.DataFrame:

@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.blocks import read_blocks
 from moodwatch.sources.columns import Roles
-from moodwatch.sources.files import InputFile, read_table
+from moodwatch.sources.files import read_table
 from moodwatch.sources.lexicons import read_lexicon
+from moodwatch.sources.plain_text import read_text
 
 _ROLES = Roles(
     {
@@ -21,6 +21,7 @@ _ROLES = Roles(
     },
     required=["word", "valence"],
 )
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".parquet")
 _BARE_PAIR = re.compile(r"[^\t\n]+\t[-+]?\d")
 _SYNSET = r"^([anvr])\t\d+\t(?<positive>[\d.]+)\t(?<negative>[\d.]+)\t(?<terms>[^\t]+)"
 _LANGUAGE_NAMES = {
@@ -33,14 +34,11 @@ _LANGUAGE_NAMES = {
 }
 
 
-def read_valences(path: Path, *, as_auxiliary: bool = False) -> pl.DataFrame:
+def read_valences(
+    path: Path, encoding: str | None = None, *, as_auxiliary: bool = False
+) -> pl.DataFrame:
     """ANEW, Warriner, the Italian or Spanish norms, SentiWordNet, or any words with scores."""
-    with InputFile(path).blamed():
-        data = b"".join(block.data for block in read_blocks(path))
-    try:
-        text, encoding = data.decode(), None
-    except UnicodeDecodeError:  # As the Spanish norms are.
-        text, encoding = data.decode("latin-1"), "latin-1"
+    text = "" if path.suffix.lower() in _WORKBOOKS else read_text(path, encoding)
     synsets = pl.Series(text.split("\n")).str.extract_groups(_SYNSET).struct.unnest().drop_nulls()
     if not synsets.is_empty():
         entries = _sentiwordnet(synsets)

@@ -1,1 +1,5 @@
 """Word vectors, and the vetting of a topic's keywords."""
+
+from moodwatch.analyses import Analysis
+
+ANALYSIS = Analysis(forget=None)  # Account names get no vectors.

@@ -11,7 +11,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Here, Name
 
-routes = Routes("Workbench")
+routes = Routes("Keywords")
 
 _NEIGHBOURS = 15
 

@@ -64,13 +64,8 @@ def _tune_process() -> None:
 
 
 # Each module of this package, and each analysis, lists its own commands.
-for _name in [
-    *(f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__)),
-    *(
-        f"moodwatch.analyses.{it.name}.commands"
-        for it in pkgutil.iter_modules(analyses.__path__)
-        if it.ispkg
-    ),
-]:
-    for _command in getattr(import_module(_name), "COMMANDS", ()):
+for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
+    for _command in getattr(import_module(_module.name), "COMMANDS", ()):
         main.add_command(_command)
+for _command in analyses.commands():
+    main.add_command(_command)

@@ -9,7 +9,7 @@ from moodwatch.analyses.attitudes.method.model import Model
 from moodwatch.analyses.attitudes.method.network import networks
 from moodwatch.analyses.attitudes.method.terms import suggested_seeds, top_terms
 from moodwatch.analyses.attitudes.method.trend import MEASURES, daily_trend
-from moodwatch.config.attitudes import Sides
+from moodwatch.analyses.attitudes.settings import Sides
 
 _BINS = 40
 

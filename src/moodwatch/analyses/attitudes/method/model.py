@@ -13,7 +13,7 @@ from moodwatch.analyses.attitudes.method.corpus import Corpus
 from moodwatch.analyses.attitudes.method.ngrams import Spellings, count_ngrams
 from moodwatch.analyses.attitudes.method.nmf import Factors, Matrix, factorise, row_squares
 from moodwatch.analyses.attitudes.method.seeds import UNLABELLED, Labels, Seeds
-from moodwatch.config.attitudes import Method
+from moodwatch.analyses.attitudes.settings import Method
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.term_weights import TermWeights, term_keys, word_keys
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from moodwatch.analyses.attitudes.method.corpus import Corpus, terms_of
-from moodwatch.config.attitudes import Sides
+from moodwatch.analyses.attitudes.settings import Sides
 from moodwatch.errors import MoodwatchError
 from moodwatch.text.terms import Term
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from moodwatch.analyses.bots.method.accounts import Floats
 from moodwatch.analyses.bots.method.style import STYLE, STYLE_VERSION
+from moodwatch.analyses.bots.method.timelines import Floats
 from moodwatch.analyses.bots.method.topics import BotTopics
 from moodwatch.errors import MoodwatchError, check_version
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwatch.analyses.bots.method.accounts import Floats, Numbers
+from moodwatch.analyses.bots.method.timelines import Floats, Numbers
 from moodwatch.native import inlined, kernel
 
 MTLD_THRESHOLD = 0.72

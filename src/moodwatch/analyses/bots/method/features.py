@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import polars as pl
 
-from moodwatch.analyses.bots.method.accounts import Accounts, Floats, Kind
 from moodwatch.analyses.bots.method.diversity import diversity
 from moodwatch.analyses.bots.method.style import MAX_POSTS, latest, style
+from moodwatch.analyses.bots.method.timelines import Floats, Kind, Timelines
 from moodwatch.analyses.bots.method.topics import BotTopics
 from moodwatch.models.sentiment import LABELS
 from moodwatch.text.emotions import Emotions
@@ -16,28 +16,28 @@ _BETWEEN_POSTS = pl.col("^(copy_share|same_.*|.*_(spread|overlap|reuse))$")
 
 
 def post_features(
-    accounts: Accounts, emotions: Emotions, topics: Mapping[str, BotTopics]
+    timelines: Timelines, emotions: Emotions, topics: Mapping[str, BotTopics]
 ) -> pl.DataFrame:
     """A row for each post. The posts also need their `lang` and sentiment probabilities."""
-    words, languages = accounts.words, accounts.posts["lang"]
-    shares = _by_language(languages, topics, lambda it: it.share(accounts))
+    words, languages = timelines.words, timelines.posts["lang"]
+    shares = _by_language(languages, topics, lambda it: it.share(timelines))
     table = pl.DataFrame(diversity(words.ids, words.offsets) | {"bot_topic_share": shares})
-    return _plain_features(accounts, emotions).hstack(table).fill_nan(None)
+    return _plain_features(timelines, emotions).hstack(table).fill_nan(None)
 
 
 def author_features(
-    accounts: Accounts, emotions: Emotions, topics: Mapping[str, BotTopics]
+    timelines: Timelines, emotions: Emotions, topics: Mapping[str, BotTopics]
 ) -> pl.DataFrame:
     """A row for each author: means over their posts, and measures of all their text together."""
-    posts = _plain_features(accounts, emotions).hstack(accounts.posts.select("author", "lang"))
+    posts = _plain_features(timelines, emotions).hstack(timelines.posts.select("author", "lang"))
     means = posts.group_by("author", maintain_order=True).agg(
         pl.col("lang").drop_nulls().mode().min(),
         pl.len().cast(pl.Int64).alias("posts"),
         pl.exclude("lang").mean(),
     )
-    overlap = _by_language(means["lang"], topics, lambda it: it.jaccard(accounts))
-    whole = diversity(accounts.words.ids, accounts.words.offsets[accounts.bounds])
-    recent = Accounts(latest(accounts.posts)) if accounts.sizes.max() > MAX_POSTS else accounts
+    overlap = _by_language(means["lang"], topics, lambda it: it.jaccard(timelines))
+    whole = diversity(timelines.words.ids, timelines.words.offsets[timelines.bounds])
+    recent = Timelines(latest(timelines.posts)) if timelines.sizes.max() > MAX_POSTS else timelines
     return (
         means.rename({f"sentiment_{label}": f"ratio_{label}" for label in LABELS})
         .hstack(pl.DataFrame(whole | {"bot_topic_jaccard": overlap}))
@@ -47,8 +47,8 @@ def author_features(
     )
 
 
-def _plain_features(accounts: Accounts, emotions: Emotions) -> pl.DataFrame:
-    counts = accounts.counts
+def _plain_features(timelines: Timelines, emotions: Emotions) -> pl.DataFrame:
+    counts = timelines.counts
     tokens = counts.sum(axis=0) - counts[Kind.PUNCTUATION]
     table = pl.DataFrame(
         {
@@ -60,11 +60,11 @@ def _plain_features(accounts: Accounts, emotions: Emotions) -> pl.DataFrame:
         }
     )
     likeliest = pl.concat_list(LABELS).list.arg_max()
-    classes = accounts.posts.select(
+    classes = timelines.posts.select(
         (likeliest == place).cast(pl.Int8).alias(f"sentiment_{label}")
         for place, label in enumerate(LABELS)
     )
-    return table.hstack(classes).hstack(emotions.flags(accounts.tokens, accounts.posts["lang"]))
+    return table.hstack(classes).hstack(emotions.flags(timelines.tokens, timelines.posts["lang"]))
 
 
 def _by_language(

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from moodwatch.analyses.bots.method.accounts import REPOST_PREFIX, Accounts, Floats, Kind, Numbers
+from moodwatch.analyses.bots.method.timelines import REPOST_PREFIX, Floats, Kind, Numbers, Timelines
 from moodwatch.native import kernel
 from moodwatch.text.copies import text_keys
 from moodwatch.text.tokens import Tokens
@@ -70,22 +70,22 @@ def latest(posts: pl.DataFrame) -> pl.DataFrame:
     return posts.filter(pl.int_range(pl.len(), 0, -1).over("author") <= MAX_POSTS)
 
 
-def style(accounts: Accounts) -> pl.DataFrame:
+def style(timelines: Timelines) -> pl.DataFrame:
     """A row for each author: `posts`, and the features in `STYLE`."""
-    features = _habits(accounts) | _repetition(accounts)
-    return pl.DataFrame({"posts": accounts.sizes} | {name: features[name] for name in STYLE})
+    features = _habits(timelines) | _repetition(timelines)
+    return pl.DataFrame({"posts": timelines.sizes} | {name: features[name] for name in STYLE})
 
 
-def is_caseless(accounts: Accounts) -> NDArray[np.bool_]:
+def is_caseless(timelines: Timelines) -> NDArray[np.bool_]:
     """Whether an author mostly writes in a script with no capitals, such as Japanese or Arabic."""
-    tokens = accounts.only(Kind.WORD)
+    tokens = timelines.only(Kind.WORD)
     votes = np.where(tokens.words.str.contains(r"^\p{Lo}").to_numpy(), 1, -1)[tokens.ids]
-    return np.bincount(accounts.owners[tokens.owners], votes, len(accounts)) > 0
+    return np.bincount(timelines.owners[tokens.owners], votes, len(timelines)) > 0
 
 
-def _habits(accounts: Accounts) -> dict[str, Floats]:
-    tokens, counts, mean = accounts.tokens, accounts.counts, accounts.mean
-    is_word = accounts.kinds == Kind.WORD
+def _habits(timelines: Timelines) -> dict[str, Floats]:
+    tokens, counts, mean = timelines.tokens, timelines.counts, timelines.mean
+    is_word = timelines.kinds == Kind.WORD
 
     def matching(pattern: str) -> NDArray[np.bool_]:
         return tokens.words.str.contains(pattern).to_numpy()
@@ -99,20 +99,20 @@ def _habits(accounts: Accounts) -> dict[str, Floats]:
     def edge(of_distinct: NDArray[np.bool_], place: int) -> NDArray[np.bool_]:
         return np.append(of_distinct, False)[_token_at(tokens, place)]
 
-    posts, words = accounts.posts, counts[Kind.WORD]
+    posts, words = timelines.posts, counts[Kind.WORD]
     is_repost = (posts["repost"] | posts["text"].str.contains(REPOST_PREFIX)).to_numpy()
-    is_reply = posts["reply_to"].is_not_null().to_numpy() | edge(accounts.kinds == Kind.MENTION, 0)
+    is_reply = posts["reply_to"].is_not_null().to_numpy() | edge(timelines.kinds == Kind.MENTION, 0)
     capitalised, some_words = total(is_word & matching(r"^\p{Lu}")), np.maximum(mean(words), 1)
     return {name: mean(total(matching(it)) > 0) for name, it in _MARKS.items()} | {
         "repost_share": mean(is_repost),
         "reply_share": mean(is_reply & ~is_repost),
         "link_share": mean(counts[Kind.LINK] > 0),
-        "link_last_share": mean(edge(accounts.kinds == Kind.LINK, -1)),
+        "link_last_share": mean(edge(timelines.kinds == Kind.LINK, -1)),
         "mention_share": mean(counts[Kind.MENTION] > 0),
         "hashtag_share": mean(counts[Kind.HASHTAG] > 0),
         "emoji_share": mean(counts[Kind.EMOJI] > 0),
         "number_share": mean(counts[Kind.NUMBER] > 0),
-        "line_break_share": mean(accounts.texts.str.contains("\n", literal=True).to_numpy()),
+        "line_break_share": mean(timelines.texts.str.contains("\n", literal=True).to_numpy()),
         "lower_start_share": mean(edge(is_word & matching(r"^\p{Ll}"), 0)),
         "full_stop_share": mean(edge(matching(r"^\.$"), -1)),
         "capitalised_share": mean(capitalised) / some_words,
@@ -127,30 +127,30 @@ def _habits(accounts: Accounts) -> dict[str, Floats]:
     }
 
 
-def _repetition(accounts: Accounts) -> dict[str, Floats]:
+def _repetition(timelines: Timelines) -> dict[str, Floats]:
     """Overlap is measured between pairs of posts, so it does not grow with their number."""
-    each_post = np.arange(len(accounts.tokens) + 1)
+    each_post = np.arange(len(timelines.tokens) + 1)
 
     def shared(codes: NDArray[np.integer], offsets: Numbers = each_post) -> Floats:
-        return _sharing(codes.astype(np.int64), offsets, accounts.bounds)
+        return _sharing(codes.astype(np.int64), offsets, timelines.bounds)
 
-    text = accounts.only(Kind.WORD, Kind.NUMBER)
+    text = timelines.only(Kind.WORD, Kind.NUMBER)
     # Names, links and numbers fill the slots of a template, so only their kind counts.
-    kinds = accounts.kinds[accounts.tokens.ids]
+    kinds = timelines.kinds[timelines.tokens.ids]
     is_slot = np.isin(kinds, [Kind.NUMBER, Kind.MENTION, Kind.LINK])
-    masked = np.where(is_slot, kinds, accounts.lowercase.ids + len(Kind))
-    pairs = masked << 32 | np.where(_is_last(accounts.tokens), 0, np.roll(masked, -1))
-    marks = np.minimum(accounts.counts[[Kind.LINK, Kind.HASHTAG, Kind.MENTION]], 9)
+    masked = np.where(is_slot, kinds, timelines.lowercase.ids + len(Kind))
+    pairs = masked << 32 | np.where(_is_last(timelines.tokens), 0, np.roll(masked, -1))
+    marks = np.minimum(timelines.counts[[Kind.LINK, Kind.HASHTAG, Kind.MENTION]], 9)
     features = {
-        "copy_share": shared(text_keys(accounts.tokens))[1],
+        "copy_share": shared(text_keys(timelines.tokens))[1],
         "same_start": shared(_token_at(text, 0))[0],
         "same_end": shared(_token_at(text, -1))[0],
-        "same_layout": shared(_layouts(kinds, accounts.tokens.offsets))[0],
+        "same_layout": shared(_layouts(kinds, timelines.tokens.offsets))[0],
         "same_counts": shared(np.array([100, 10, 1]) @ marks)[0],
     }
-    features["phrase_overlap"], features["phrase_reuse"] = shared(pairs, accounts.tokens.offsets)
+    features["phrase_overlap"], features["phrase_reuse"] = shared(pairs, timelines.tokens.offsets)
     for kind in (Kind.WORD, Kind.HASHTAG, Kind.MENTION, Kind.LINK):
-        name, tokens = kind.name.lower(), accounts.only(kind)
+        name, tokens = kind.name.lower(), timelines.only(kind)
         features[f"{name}_overlap"], features[f"{name}_reuse"] = shared(tokens.ids, tokens.offsets)
     return features
 

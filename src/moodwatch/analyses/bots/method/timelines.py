@@ -34,7 +34,7 @@ _NAMES = b"features"
 REPOST_PREFIX = r"^(?:RT|rt) @[\w.@-]+:?\s*"
 
 
-class Accounts:
+class Timelines:
     """Posts with `author`, `text`, `repost` and `reply_to`, each author's in one run of rows."""
 
     def __init__(self, posts: pl.DataFrame) -> None:

@@ -5,7 +5,7 @@ import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from moodwatch.analyses.bots.method.accounts import Accounts, Floats, Kind, Numbers, keep_tokens
+from moodwatch.analyses.bots.method.timelines import Floats, Kind, Numbers, Timelines, keep_tokens
 from moodwatch.native import kernel
 from moodwatch.text.tokens import Tokens
 
@@ -24,37 +24,39 @@ class BotTopics(Struct, frozen=True):
     topics: list[list[str]]
 
     @staticmethod
-    def fit(accounts: Accounts, is_bot: NDArray[np.bool_]) -> "BotTopics":
+    def fit(timelines: Timelines, is_bot: NDArray[np.bool_]) -> "BotTopics":
         """The topics of the bots' own topics. Stop words are those that most accounts use."""
-        tokens = accounts.only(Kind.WORD)
-        uses = pl.DataFrame({"word": tokens.ids, "author": accounts.owners[tokens.owners]}).unique()
+        tokens = timelines.only(Kind.WORD)
+        uses = pl.DataFrame(
+            {"word": tokens.ids, "author": timelines.owners[tokens.owners]}
+        ).unique()
         authors = np.bincount(uses["word"].to_numpy(), minlength=len(tokens.words))
         commonest = np.argsort(-authors, kind="stable")[:_STOP_WORDS]
-        stop_words = tokens.words.gather(commonest[2 * authors[commonest] > len(accounts)])
-        content = _content(accounts, stop_words.to_list())
+        stop_words = tokens.words.gather(commonest[2 * authors[commonest] > len(timelines)])
+        content = _content(timelines, stop_words.to_list())
         content = keep_tokens(content, authors[content.ids] >= _MIN_AUTHORS)
-        own = top_words(content.ids, content.offsets, accounts.bounds, len(tokens.words))[is_bot]
+        own = top_words(content.ids, content.offsets, timelines.bounds, len(tokens.words))[is_bot]
         rows = own.reshape(-1, TOPIC_WORDS)
         offsets = np.r_[0, np.cumsum((rows >= 0).sum(axis=1))]
         (shared,) = top_words(rows[rows >= 0], offsets, np.array([0, len(rows)]), len(authors))
         topics = [tokens.words.gather(it[it >= 0]).to_list() for it in shared if it[0] >= 0]
         return BotTopics(stop_words.to_list(), topics)
 
-    def share(self, accounts: Accounts) -> Floats:
+    def share(self, timelines: Timelines) -> Floats:
         """The share of each post's words, stop words aside, that are in a bot topic."""
-        content = _content(accounts, self.stop_words)
+        content = _content(timelines, self.stop_words)
         is_listed = np.asarray(self._holds(content).any(axis=0))
         found = np.bincount(content.owners, is_listed[content.ids], len(content))
         shares: Floats = found / np.where(content.lengths, content.lengths, np.nan)
         return shares
 
-    def jaccard(self, accounts: Accounts) -> Floats:
+    def jaccard(self, timelines: Timelines) -> Floats:
         """For each author, the mean Jaccard index of a topic of theirs and a topic of the bots."""
-        content = _content(accounts, self.stop_words)
-        own = top_words(content.ids, content.offsets, accounts.bounds, len(content.words))
+        content = _content(timelines, self.stop_words)
+        own = top_words(content.ids, content.offsets, timelines.bounds, len(content.words))
         holds = np.pad(self._holds(content), [(0, 0), (0, 1)])  # The last column answers for -1.
         sizes = (own >= 0).sum(axis=2)
-        total = np.zeros(len(accounts))
+        total = np.zeros(len(timelines))
         for topic, has in zip(self.topics, holds, strict=True):
             common = has[own].sum(axis=2)
             total += (common / (sizes + len(topic) - common)).sum(axis=1)
@@ -67,8 +69,8 @@ class BotTopics(Struct, frozen=True):
         return np.array(rows, np.bool_).reshape(len(self.topics), len(tokens.words))
 
 
-def _content(accounts: Accounts, stop_words: list[str]) -> Tokens:
-    tokens = accounts.only(Kind.WORD)
+def _content(timelines: Timelines, stop_words: list[str]) -> Tokens:
+    tokens = timelines.only(Kind.WORD)
     wanted = (tokens.words.str.len_chars() > 2) & ~tokens.words.is_in(stop_words)
     return keep_tokens(tokens, wanted.to_numpy()[tokens.ids])
 

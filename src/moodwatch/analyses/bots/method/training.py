@@ -11,11 +11,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from moodwatch.analyses.bots.method import views
-from moodwatch.analyses.bots.method.accounts import Accounts, Floats
 from moodwatch.analyses.bots.method.classifier import BotModel, to_inputs
 from moodwatch.analyses.bots.method.style import MAX_POSTS, STYLE, STYLE_VERSION, style
+from moodwatch.analyses.bots.method.timelines import Floats, Timelines
 from moodwatch.analyses.bots.method.topics import BotTopics
-from moodwatch.config.bots import FEWEST_POSTS
+from moodwatch.analyses.bots.settings import FEWEST_POSTS
 from moodwatch.errors import MoodwatchError
 
 MIN_ACCOUNTS = 10  # Of each class.
@@ -26,14 +26,14 @@ _MIN_SCALE = 0.05  # So that a feature which hardly varied in training cannot do
 
 
 def train(posts: pl.DataFrame) -> BotModel:
-    """A model from posts as `Accounts` takes them, with their `lang` and whether by a `bot`."""
+    """A model from posts as `Timelines` takes them, with their `lang` and whether by a `bot`."""
     model = fit(examples(posts))
     topics = {}
     for (lang,), written in posts.drop_nulls("lang").group_by("lang", maintain_order=True):
-        accounts = Accounts(written)
-        is_bot = written["bot"].gather(accounts.bounds[:-1]).to_numpy()
+        timelines = Timelines(written)
+        is_bot = written["bot"].gather(timelines.bounds[:-1]).to_numpy()
         if is_bot.sum() >= MIN_ACCOUNTS:
-            topics[lang] = BotTopics.fit(accounts, is_bot)
+            topics[lang] = BotTopics.fit(timelines, is_bot)
     return replace(model, topics=topics)
 
 
@@ -43,9 +43,9 @@ def examples(posts: pl.DataFrame) -> pl.DataFrame:
     tables = []
     for view in range(1 + _PLAIN_VIEWS + _DISTORTED_VIEWS):
         seen = views.distort(posts, rng) if view > _PLAIN_VIEWS else posts
-        accounts = Accounts(views.sample(seen, FEWEST_POSTS, MAX_POSTS, rng) if view else seen)
-        labels = accounts.posts.select("author", "bot", view=view)[accounts.bounds[:-1]]
-        tables.append(labels.hstack(style(accounts)))
+        timelines = Timelines(views.sample(seen, FEWEST_POSTS, MAX_POSTS, rng) if view else seen)
+        labels = timelines.posts.select("author", "bot", view=view)[timelines.bounds[:-1]]
+        tables.append(labels.hstack(style(timelines)))
     return pl.concat(tables).filter(pl.col("posts") >= FEWEST_POSTS)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from moodwatch.analyses.bots.method.accounts import REPOST_PREFIX
+from moodwatch.analyses.bots.method.timelines import REPOST_PREFIX
 
 _TEXT = pl.col("text")
 _IS_REPOST = pl.col("repost") | _TEXT.str.contains(REPOST_PREFIX)

@@ -1,0 +1,5 @@
+"""Moved to `moodwatch.analyses.attitudes.settings`."""
+
+from moodwatch.analyses.attitudes.settings import Attitudes
+
+__all__ = ["Attitudes"]

@@ -1,0 +1,5 @@
+"""Moved to `moodwatch.analyses.superdiversity.settings`."""
+
+from moodwatch.analyses.superdiversity.settings import Superdiversity
+
+__all__ = ["Superdiversity"]
