@@ -68,9 +68,13 @@ def describe(posts: pl.DataFrame) -> Contents:
 
 
 def encode(posts: pl.DataFrame) -> bytes:
-    """Posts as Parquet, in row groups small enough to read a few days alone."""
+    """Posts as Parquet, in row groups small enough to read a few days alone.
+
+    A column of `SCHEMA` that they lack is stored as nulls.
+    """
     file = io.BytesIO()
-    posts.select(SCHEMA.names()).sort("time", "key").write_parquet(
+    absent = [pl.lit(None, kind).alias(name) for name, kind in SCHEMA.items() if name not in posts]
+    posts.with_columns(absent).select(SCHEMA.names()).sort("time", "key").write_parquet(
         file,
         compression_level=1,
         row_group_size=16_384,
