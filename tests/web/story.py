@@ -8,10 +8,10 @@ from samples import START, make_posts, write_posts
 
 import moodwatch
 from moodwatch.analyses.attitudes import job as attitudes
+from moodwatch.analyses.attitudes.settings import Attitudes
 from moodwatch.analyses.bots import job as bots
 from moodwatch.analyses.words import stored as words
 from moodwatch.analyses.words.method.vectors import Vectors
-from moodwatch.config.attitudes import Attitudes
 from moodwatch.config.outside import Outside
 from moodwatch.config.places import Places
 from moodwatch.config.web import Web

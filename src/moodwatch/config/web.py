@@ -3,8 +3,8 @@
 import os
 from ipaddress import ip_address
 
-from moodwatch.config.section import Section
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section
 
 TOKEN_VARIABLE = "MOODWATCH_TOKEN"
 _MIN_TOKEN_LENGTH = 16

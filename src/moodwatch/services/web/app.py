@@ -11,9 +11,7 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
-from moodwatch.analyses.attitudes import routes as attitudes
-from moodwatch.analyses.superdiversity import routes as superdiversity
-from moodwatch.analyses.words import routes as words
+from moodwatch import analyses
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import describe_answers
 from moodwatch.interface.site import Here, Site
@@ -25,18 +23,8 @@ from moodwatch.storage.store import ConflictError
 
 MAX_BODY_BYTES = 1 << 20
 _GROUPS = [
-    it.routes
-    for it in (
-        status,
-        series,
-        review,
-        topics,
-        releases,
-        attitudes,
-        superdiversity,
-        workbench,
-        words,
-    )
+    *(module.routes for module in (status, series, review, topics, releases, workbench)),
+    *analyses.routes(),
 ]
 
 # Windows may list another type, and a browser then refuses the modules.
