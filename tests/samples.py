@@ -1,6 +1,7 @@
 """Invented posts for tests."""
 
 import csv
+import dataclasses
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -38,6 +39,7 @@ def write_posts(path, posts, encoding="utf-8", **dialect):
 
 
 def read_batch(path, zone="UTC", **options):
-    """A whole file, decoded, with its handles kept."""
+    """A whole file, decoded, with its handles kept, and without where each post was in it."""
     file = PostFile(InputFile(path), Reading(**options), Pseudonyms(None), zone)
-    return Batch.join([file.decoder.decode(rows) for rows in file.rows()])
+    batch = Batch.join([file.decoder.decode(rows) for rows in file.rows()])
+    return dataclasses.replace(batch, posts=batch.posts.drop("file", "row", strict=False))

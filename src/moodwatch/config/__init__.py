@@ -45,6 +45,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     # How input is read.
     lang: str | None = None
     columns: dict[str, str] = {}
+    carry: list[str] = []
     encoding: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     input_timezone: str | None = None
@@ -69,6 +70,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             if zone is not None:
                 _check_zone(zone)
         check_encoding(self.encoding)
+        if isinstance(self.carry, str):
+            raise MoodwatchError(f"carry takes a list of columns, such as {self.carry.split(',')}")
 
     @property
     def data_path(self) -> Path:

@@ -89,6 +89,15 @@ tables = _combine(
 reading = _combine(
     click.option("--lang", metavar="CODE", help="The language of posts that state none."),
     tables,
+    click.option(
+        "--carry",
+        multiple=True,
+        metavar="COLUMN,...",
+        callback=lambda _, __, values: (
+            [name.strip() for name in ",".join(values).split(",") if name.strip()] or None
+        ),
+        help="Keep these columns with each post, as they are.",
+    ),
     click.option("--input-timezone", metavar="ZONE", help="The zone of times that state none."),
     _flag("--keep-handles", "Store real account names instead of pseudonyms."),
 )

@@ -74,7 +74,7 @@ class PipeFeed:
 
     def __init__(self, stream: IO[bytes], reading: Reading, zone: str) -> None:
         self._stream, self._zone = stream, zone
-        self._roles = post_roles(reading.columns)
+        self._roles = post_roles(reading.columns, reading.carry)
         self._decoder = reading.decoder(Pseudonyms(None), zone)
 
     def read(self, cursor: str, stop: Event) -> Iterator[Delivery]:

@@ -42,7 +42,7 @@ class Classifier:
         self._context, self._sender = context, sender
         config = context.workspace.config
         self._others = Origin(OTHERS, stated_keep(config, context.pseudonyms))
-        self._lines = JsonLines(post_roles(config.columns))
+        self._lines = JsonLines(post_roles(config.columns, config.carry))
 
     def __call__(self, runs: Sequence[Run]) -> set[int]:
         """Process some runs, and return the partitions that must be fetched again."""
