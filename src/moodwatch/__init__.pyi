@@ -2,7 +2,6 @@ from .analyses.attitudes.api import AttitudeReport as AttitudeReport
 from .analyses.attitudes.api import attitudes as attitudes
 from .analyses.attitudes.api import drop_attitudes as drop_attitudes
 from .analyses.attitudes.api import export_attitudes as export_attitudes
-from .analyses.attitudes.api import export_authors as export_authors
 from .analyses.bots.api import bots as bots
 from .analyses.bots.api import export_emotions as export_emotions
 from .analyses.bots.api import features as features
@@ -31,6 +30,7 @@ from .services.alerts import replay_alerts as replay_alerts
 from .services.alerts import review as review
 from .services.alerts import send_test_alert as send_test_alert
 from .services.alerts import undo_verdict as undo_verdict
+from .services.authors import export_authors as export_authors
 from .services.backup import backup as backup
 from .services.cluster import ingest as ingest
 from .services.cluster import work as work

@@ -9,7 +9,7 @@ import msgspec
 from manual.pages import ROOT, each_page, examples
 
 import moodwatch
-from moodwatch.config.section import Section
+from moodwatch.section import Section
 from moodwatch.services.cli import main
 
 

@@ -8,17 +8,17 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 
+from moodwatch.analyses.attitudes.settings import Attitudes
+from moodwatch.analyses.bots.settings import Bots
+from moodwatch.analyses.superdiversity.settings import Superdiversity
 from moodwatch.config.alerts import Alerts
-from moodwatch.config.attitudes import Attitudes
-from moodwatch.config.bots import Bots
 from moodwatch.config.cluster import Cluster
 from moodwatch.config.live import Live
 from moodwatch.config.outside import Outside
 from moodwatch.config.places import Places
-from moodwatch.config.section import Section, beside, check_encoding
-from moodwatch.config.superdiversity import Superdiversity
 from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError, check_version
+from moodwatch.section import Section, beside, check_encoding
 
 CONFIG_VERSION = 1
 _TOPIC_NAME = re.compile(r"\w[\w .-]{0,63}")

@@ -7,8 +7,8 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section, beside
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section, beside
 
 KAFKA_PASSWORD_VARIABLE = "MOODWATCH_KAFKA_PASSWORD"
 REDIS_PASSWORD_VARIABLE = "MOODWATCH_REDIS_PASSWORD"
