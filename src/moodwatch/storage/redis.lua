@@ -55,4 +55,6 @@ for _, command in ipairs({'SREM', 'SADD'}) do
     redis.call(command, sets .. set, post)
   end
 end
+
+redis.call('INCR', take())
 return 0

@@ -98,9 +98,14 @@ class RedisStore:
             word for rows in lists for word in (len(rows), *chain.from_iterable(rows))
         ]
         arguments += [f"{self._prefix}seen:", _in_sets(change.forget), _in_sets(change.remember)]
+        arguments.append(f"{self._prefix}revision")
         with self._explained():
             if unmet := self._apply(args=arguments):
                 raise ConflictError("/".join(list(change.expect)[unmet - 1]))
+
+    def revision(self) -> int:
+        with self._explained():
+            return int(self._client.get(f"{self._prefix}revision") or 0)
 
     def close(self) -> None:
         self._client.close()

@@ -45,6 +45,7 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._idle: list[sqlite3.Connection] = []
+        self._observer: sqlite3.Connection | None = None
         with self._connection() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             check_version(f"the store {path}", version, STORE_VERSION)
@@ -88,12 +89,20 @@ class SqliteStore:
                 [_as_json(change.remember)],
             )
 
+    def revision(self) -> int:
+        # SQLite counts other connections' commits, so this one is kept and never writes.
+        with self._connection():
+            self._observer = self._observer or sqlite3.connect(self._path, check_same_thread=False)
+            return int(self._observer.execute("PRAGMA data_version").fetchone()[0])
+
     def copy_to(self, path: Path) -> None:
         """Write the store as of one moment to a new file."""
         with self._connection() as database, closing(sqlite3.connect(path)) as copy:
             database.backup(copy)
 
     def close(self) -> None:
+        if self._observer:
+            self._observer.close()
         while self._idle:
             self._idle.pop().close()
 

@@ -57,6 +57,9 @@ class Store(Protocol):
     def apply(self, change: Change) -> None:
         """Make a change durable, or raise `ConflictError` and write nothing."""
 
+    def revision(self) -> int:
+        """A number that differs from the last call's if any process has applied a change since."""
+
     def close(self) -> None:
         """Let go of files and connections."""
 
