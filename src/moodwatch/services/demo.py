@@ -14,12 +14,12 @@ from threading import Event, Thread
 import polars as pl
 
 from moodwatch.alerts.monitor import check, check_feeds
+from moodwatch.analyses.attitudes.settings import Attitudes
+from moodwatch.analyses.superdiversity.settings import Superdiversity
 from moodwatch.analyses.words import stored as words
 from moodwatch.analyses.words.api import train_vectors
 from moodwatch.config import Config
-from moodwatch.config.attitudes import Attitudes
 from moodwatch.config.outside import Outside
-from moodwatch.config.superdiversity import Superdiversity
 from moodwatch.errors import MoodwatchError
 from moodwatch.services.job_table import job_table
 from moodwatch.services.publishing.freeze import freeze
