@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from statsmodels.stats.proportion import proportion_confint
 
 from moodwatch.index.calendar import Collected, calendar
+from moodwatch.index.clusters import settled_measures
 from moodwatch.index.coverage import merge, seconds_between
 from moodwatch.index.days import days_from, start_of
-from moodwatch.index.interval import settled_measures
 from moodwatch.index.series import figures, with_means
 from moodwatch.index.tally import TALLY, sums, weigh
 
@@ -30,10 +31,11 @@ def weighed(positive, negative, **columns):
 
 
 def index_of(posts, settled=False):
-    tallies = posts.group_by("group_name").agg(**sums())
+    tallies = posts.group_by("group_name").agg(**sums(posts.columns))
     if settled:
         tallies = tallies.join(settled_measures(posts, ["group_name"]), "group_name")
-    return figures(tallies.with_columns(pl.lit(0).alias(it) for it in TALLY if it not in tallies))
+    absent = [pl.lit(0).alias(name) for name in TALLY if name not in tallies]
+    return figures(tallies.with_columns(absent), emotions=True)
 
 
 def test_the_published_example():
@@ -58,6 +60,28 @@ def test_one_post_gives_no_confidence(settled):
     assert day.select("mood_low", "mood_high").row(0) == (-100, 100)
 
 
+@pytest.mark.parametrize("settled", [False, True])
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_few_like_posts_do_not_settle_the_sign(count, settled):
+    day = index_of(weighed([0.95] * count, [0.01] * count), settled).row(0, named=True)
+    assert day["mood_low"] < 0
+    assert min(day["lexicon_margin"], day["clean_margin"] or 100) > 90
+
+
+def test_copies_of_two_like_texts_are_two_posts():
+    posts = weighed([0.95] * 100, [0.01] * 100, text_key=[0, 1] * 50)
+    assert index_of(posts, settled=True)["mood_low"][0] < 0
+
+
+@pytest.mark.parametrize("shown", [0, 3, 100])
+def test_an_open_days_emotion_has_wilsons_interval(shown):
+    joy = [0.9] * shown + [0.1] * (100 - shown) + [None]
+    day = index_of(weighed([0.5] * 101, [0.1] * 101, joy=joy))
+    expected = proportion_confint(shown, 100, method="wilson")
+    assert day.select("joy_low", "joy_high").row(0) == pytest.approx(expected, abs=1e-6)
+    assert day.select("joy", "joy_posts", "anger").row(0) == (shown / 100, 100, None)
+
+
 @pytest.mark.parametrize(
     ("cluster", "skew"), [(None, 0), ("author", 0), ("author", 1), ("text_key", 1)]
 )
@@ -68,20 +92,34 @@ def test_the_interval_covers_the_true_mood(cluster, skew):
     members = rng.choice(80, (days, size), p=odds / odds.sum())
     leaning = rng.normal(size=(days, size))
     if cluster:
-        leaning += 0.7 * np.take_along_axis(rng.normal(size=(days, 80)), members, axis=1)
+        shared = np.take_along_axis(rng.normal(size=(days, 80)), members, axis=1)
+        leaning = leaning + 0.7 * shared if cluster == "author" else shared
     positive = 0.9 / (1 + np.exp(-leaning.ravel()))
     columns = {"group_name": np.arange(days).repeat(size)}
     columns |= {cluster: members.ravel()} if cluster else {}
-    index = index_of(weighed(positive, 0.9 - positive, **columns), settled=bool(cluster))
-    assert 0.93 <= ((index["mood_low"] < 0) & (index["mood_high"] > 0)).mean() <= 0.97
+    posts = weighed(positive, 0.9 - positive, joy=positive / 0.9, **columns)
+    index = index_of(posts, settled=bool(cluster))
+    covered = index.select(
+        mood=(pl.col("mood_low") < 0) & (pl.col("mood_high") > 0),
+        lexicon=pl.col("lexicon_mood").abs() < pl.col("lexicon_margin"),
+        joy=(pl.col("joy_low") < 0.5) & (pl.col("joy_high") > 0.5),
+    )
+    assert covered.mean().row(0) == pytest.approx([0.95] * 3, abs=0.02)
 
 
 def test_means_skip_missing_days_and_need_most_of_the_window():
     mood = pl.Series([1.0, 2, None, 3, 6, None, None, None, 9])
     days = pl.DataFrame({"mood": mood, "mood_low": mood - 2, "mood_high": mood + 2, "region": "a"})
-    means = with_means(days)
+    means = with_means(days.with_columns(weight=1.0))
     assert means["mood_7d"].to_list() == [None] * 4 + [3, 3, 3, None, None]
     assert means["mood_7d_margin"][4] == 1
+
+
+def test_a_thin_day_weighs_by_its_sample_in_a_mean():
+    mood = pl.Series([80.0] * 3 + [-100] * 4)
+    days = pl.DataFrame({"mood": mood, "mood_low": mood - 2, "mood_high": mood + 2, "region": "a"})
+    means = with_means(days.with_columns(weight=pl.Series([200.0] * 3 + [1] * 4)))
+    assert means["mood_7d"][6] == pytest.approx((600 * 80 - 400) / 604)
 
 
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(1, 9))))

@@ -4,8 +4,15 @@ from functools import cache
 
 import polars as pl
 
-from moodwatch.index.interval import CLUSTERED, independent
-from moodwatch.index.tally import TALLY, UNIT
+from moodwatch.index.interval import (
+    WIDEST,
+    Z,
+    independent_error,
+    mood_bounds,
+    share_bounds,
+    student_margin,
+)
+from moodwatch.index.tally import EMOTIONS, RATIOS, TALLY, UNIT, classes, ratio_sums
 
 MEAN_WINDOWS = (7, 30)
 ATTITUDE_COLUMNS = "^(tendency|polarity).*$"
@@ -16,69 +23,120 @@ def _ratio(part: str, whole: str) -> pl.Expr:
     return pl.when(pl.col(whole) > 0).then(pl.col(part) / pl.col(whole))
 
 
-def _estimate(kind: str, scale: int = 1) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
-    """A ratio, its standard error and its 95% margin."""
-    value = _ratio(f"{kind}signed", f"{kind}weight")
-    doubts = independent(kind)
-    if kind in CLUSTERED:
-        doubts = {
-            name: pl.when(_SETTLED).then(pl.col(kind + name) / UNIT).otherwise(unsettled)
-            for name, unsettled in doubts.items()
-        }
-    error, margin = (pl.when(value.is_not_null()).then(scale * it) for it in doubts.values())
-    return scale * value, error, margin
+@cache
+def _margins() -> dict[str, pl.Expr]:
+    """Each ratio's margin: the clustered one once it is settled, or that of independent posts."""
+    margins = {}
+    for kind in RATIOS:
+        stored, count = pl.col(f"{kind}margin"), pl.col(ratio_sums(kind)[0])
+        is_set = _SETTLED & (stored > 0)
+        freedom = pl.when(~is_set, count > 1).then(count - 1)
+        independent = student_margin(independent_error(kind), freedom)
+        margins[f"{kind}margin"] = pl.when(is_set).then(stored / UNIT).otherwise(independent)
+    return margins
+
+
+def _error(kind: str) -> pl.Expr:
+    independent = independent_error(kind).fill_null(WIDEST / 2)
+    error = pl.when(_SETTLED).then(pl.col(f"{kind}error") / UNIT).otherwise(independent)
+    return pl.when(pl.col(f"{kind}weight") > 0).then(error)
+
+
+def _size(posts: pl.Expr) -> pl.Expr:
+    """A sample's size, in which copies of a text are one once the day is settled.
+
+    A day that 0.2.0 settled has no count of texts, and keeps its interval until it is recounted.
+    """
+    settled = pl.when(pl.col("texts") > 0).then(pl.min_horizontal(posts, "texts"))
+    return pl.when(_SETTLED).then(settled).otherwise(posts)
+
+
+def _mood(kind: str) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
+    """A mood and its bounds."""
+    mood = _ratio(f"{kind}signed", f"{kind}weight")
+    weight, squares = pl.col(f"{kind}weight") / UNIT, pl.col(f"{kind}weight_squared") / UNIT
+    posts = pl.min_horizontal(weight**2 / squares, ratio_sums(kind)[0])
+    low, high = mood_bounds(mood, pl.col(f"{kind}margin"), _size(posts))
+    return 100 * mood, 100 * low, 100 * high
+
+
+def wider_side(value: pl.Expr, low: pl.Expr, high: pl.Expr) -> pl.Expr:
+    """The margin that holds an interval which is not even."""
+    return pl.max_horizontal(value - low, high - value)
 
 
 @cache
-def _figures(spreads: bool) -> dict[str, pl.Expr]:
-    mood, error, margin = _estimate("", 100)
-    lexicon, _, lexicon_margin = _estimate("lexicon_", 100)
-    clean, _, clean_margin = (pl.when(_SETTLED).then(it) for it in _estimate("clean_", 100))
-    tendency, tendency_error, tendency_margin = _estimate("tendency_")
-    polarity, _, polarity_margin = _estimate("polarity_")
-    columns = {
+def _figures() -> dict[str, pl.Expr]:
+    mood, low, high = _mood("")
+    lexicon, clean = _mood("lexicon_"), _mood("clean_")
+    tendency = _ratio("tendency_signed", "tendency_weight")
+    polarity = _ratio("polarity_signed", "polarity_weight")
+    return {
         "posts": pl.col("posts"),
         "mood": mood,
-        "mood_low": (mood - margin).clip(-100),
-        "mood_high": (mood + margin).clip(None, 100),
+        "mood_low": low,
+        "mood_high": high,
         "positive_share": _ratio("leaning_positive", "scored"),
-        "mood_error": error,
+        "mood_error": 100 * _error(""),
         "scored": pl.col("scored"),
         "reposts": pl.col("reposts"),
         "authors": pl.when(_SETTLED, pl.col("authors") > 0).then("authors"),
         "settled": _SETTLED,
-        **{f"class_{it}": _ratio(it, "scored") for it in ("negative", "neutral", "positive")},
-        "lexicon_mood": lexicon,
-        "lexicon_margin": lexicon_margin,
+        **{f"class_{name}": _ratio(name, "scored") for name in classes()},
+        "lexicon_mood": lexicon[0],
+        "lexicon_margin": wider_side(*lexicon),
         "lexicon_posts": pl.col("lexicon_posts"),
-        "mood_clean": clean,
-        "clean_margin": clean_margin,
+        "mood_clean": pl.when(_SETTLED).then(clean[0]),
+        "clean_margin": pl.when(_SETTLED).then(wider_side(*clean)),
         "clean_posts": pl.when(_SETTLED).then("clean_posts"),
         "tendency": tendency,
-        "tendency_low": tendency - tendency_margin,
-        "tendency_high": tendency + tendency_margin,
-        "tendency_error": tendency_error,
+        "tendency_low": tendency - pl.col("tendency_margin"),
+        "tendency_high": tendency + pl.col("tendency_margin"),
+        "tendency_error": _error("tendency_"),
         "polarity": polarity,
-        "polarity_margin": polarity_margin,
+        "polarity_margin": pl.when(polarity.is_not_null()).then("polarity_margin"),
+        "weight": pl.col("weight") / UNIT,
     }
-    if spreads:
-        columns["mood_spread"] = 100 * independent("")["error"] * pl.col("scored").sqrt()
-        columns["tendency_spread"] = (
-            independent("tendency_")["error"] * pl.col("tendency_posts").sqrt()
-        )
+
+
+def _spreads() -> dict[str, pl.Expr]:
+    def spread(kind: str) -> pl.Expr:
+        return independent_error(kind).fill_null(WIDEST / 2) * pl.col(ratio_sums(kind)[0]).sqrt()
+
+    return {"mood_spread": 100 * spread(""), "tendency_spread": spread("tendency_")}
+
+
+def _emotions() -> dict[str, pl.Expr]:
+    columns = {}
+    for name in EMOTIONS:
+        posts, stored = pl.col(f"{name}_posts"), pl.col(f"{name}_margin")
+        share = _ratio(f"{name}_shown", f"{name}_posts")
+        independent = Z * (share * (1 - share) / posts).sqrt()
+        margin = pl.when(_SETTLED, stored > 0).then(stored / UNIT).otherwise(independent)
+        low, high = share_bounds(share, margin, _size(posts))
+        columns |= {name: share, f"{name}_low": low, f"{name}_high": high, f"{name}_posts": posts}
     return columns
 
 
-def figures(tallies: pl.DataFrame, *, spreads: bool = False) -> pl.DataFrame:
+def figures(
+    tallies: pl.DataFrame, *, spreads: bool = False, emotions: bool = False
+) -> pl.DataFrame:
     """Replace the tally columns with the figures that they give.
 
-    `spreads` adds the standard deviation of one post, for mood and for tendency.
+    `spreads` adds the standard deviation of one post, for mood and for tendency. `emotions` adds
+    each one's share, its bounds, and the posts that were judged for it.
     """
-    return tallies.select(pl.exclude(TALLY), **_figures(spreads))
+    columns = _figures() | (_spreads() if spreads else {}) | (_emotions() if emotions else {})
+    return tallies.with_columns(**_margins()).select(pl.exclude(TALLY), **columns)
 
 
 def daily_series(
-    grid: pl.DataFrame, tallies: pl.DataFrame, min_posts: int, *, spreads: bool = False
+    grid: pl.DataFrame,
+    tallies: pl.DataFrame,
+    min_posts: int,
+    *,
+    spreads: bool = False,
+    emotions: bool = False,
 ) -> pl.DataFrame:
     """Figures for each `series`, `region` and `day` of a grid, whose `collection` says how it went.
 
@@ -95,19 +153,33 @@ def daily_series(
         .then(pl.lit("thin"))
         .otherwise(pl.lit("ok"))
     )
-    return figures(table, spreads=spreads).with_columns(status=status).drop("collection")
+    table = figures(table, spreads=spreads, emotions=emotions)
+    return table.with_columns(status=status).drop("collection")
 
 
 def with_means(
     series: pl.DataFrame, windows: tuple[int, ...] = MEAN_WINDOWS, by: str = "region"
 ) -> pl.DataFrame:
-    """Add trailing means of `mood` and their 95% margins, where most of the days have a value."""
-    margin = (pl.col("mood_high") - pl.col("mood_low")) / 2
-    columns = {}
+    """Add trailing means of `mood` and their 95% margins, where most of the days have a value.
+
+    A day counts by its `weight`, so a mean is the mood of all the posts of its days.
+    """
+    mood, weight = pl.col("mood"), measured_weight()
+    margin = wider_side(mood, pl.col("mood_low"), pl.col("mood_high"))
+    terms = {"_known": mood.is_not_null(), "_weight": weight, "_signed": weight * mood}
+    terms["_squares"] = (weight * margin) ** 2
+    table = series.with_columns(
+        **{name: term.cast(pl.Float64).fill_null(0) for name, term in terms.items()}
+    )
     for days in windows:
-        enough = days // 2 + 1
-        known = pl.col("mood").is_not_null().cast(pl.Int32).rolling_sum(days, min_samples=1)
-        spread = margin.pow(2).rolling_sum(days, min_samples=enough).clip(0).sqrt()
-        columns[f"mood_{days}d"] = pl.col("mood").rolling_mean(days, min_samples=enough)
-        columns[f"mood_{days}d_margin"] = spread / known
-    return series.with_columns(**{name: value.over(by) for name, value in columns.items()})
+        sums = table.select(pl.col(list(terms)).rolling_sum(days, min_samples=1).over(by))
+        total = pl.when(2 * pl.col("_known") > days, pl.col("_weight") > 1e-7).then("_weight")
+        mean = (pl.col("_signed") / total).clip(-100, 100).alias(f"mood_{days}d")
+        spread = (pl.col("_squares").clip(0).sqrt() / total).alias(f"mood_{days}d_margin")
+        series = series.with_columns(sums.select(mean, spread))
+    return series
+
+
+def measured_weight() -> pl.Expr:
+    """A day's weight in a mean. An imputed day has none: it only repeats the days before it."""
+    return pl.when(pl.col("mood_low").is_not_null()).then("weight")

@@ -18,9 +18,11 @@ def ratio_sums(kind: str) -> tuple[str, ...]:
     return (f"{kind}posts" if kind else "scored", *(kind + name for name in fractions))
 
 
+EMOTIONS = ("anger", "anticipation", "disgust", "fear", "joy", "sadness", "surprise", "trust")
 RATIOS = ("", "lexicon_", "clean_", "tendency_", "polarity_")
 # The order is a stored format: add at the end only. What `settled_posts` counts, the authors,
-# the errors and margins, and the clean mood need a day's posts all together: settling sets them.
+# the texts, the errors and margins, and the clean mood need all of a day's posts: settling sets
+# them. A margin of 0 has not been set.
 TALLY = (
     *("posts", "reposts", "negative", "neutral", "positive", "leaning_positive"),
     *ratio_sums(""),
@@ -30,6 +32,8 @@ TALLY = (
     *ratio_sums("tendency_"),
     *ratio_sums("polarity_"),
     *("tendency_error", "tendency_margin"),
+    *("texts", "lexicon_margin", "clean_margin", "polarity_margin"),
+    *(f"{name}_{part}" for name in EMOTIONS for part in ("posts", "shown", "margin")),
 )
 # Lists with an item for each topic that a post matches.
 MEMBERSHIP = ("series", "tendency", "polarity")
@@ -45,15 +49,32 @@ def polarity(positive: pl.Expr, negative: pl.Expr) -> pl.Expr:
     return 1 - 4 * pl.arctan2(negative, positive) / math.pi
 
 
+def shows(emotion: str) -> pl.Expr:
+    """Whether a post shows an emotion; null if it was not judged for that one."""
+    return pl.col(emotion) >= 0.5
+
+
+def classes() -> dict[str, pl.Expr]:
+    """Whether each class is a post's likeliest; null if it has no scores."""
+    negative, neutral, positive = pl.col("negative"), pl.col("neutral"), pl.col("positive")
+    is_polar = (neutral < negative) | (neutral < positive)
+    return {
+        "negative": is_polar & (negative >= positive),
+        "neutral": ~is_polar,
+        "positive": is_polar & (positive > negative),
+    }
+
+
 def weigh(posts: pl.DataFrame, *, reposts_in_mood: bool) -> pl.DataFrame:
     """Add whether each post is `counted` in mood, and its `weight` and `signed` weight, by model
     and by lexicon. One that is not counted loses its scores.
     """
     counted = ~pl.col("repost") | reposts_in_mood
-    scores = pl.col("negative", "neutral", "positive", "lexicon_negative", "lexicon_positive")
+    sentiment = ("negative", "neutral", "positive", "lexicon_negative", "lexicon_positive")
+    scores = pl.selectors.by_name(*sentiment, *EMOTIONS, require_all=False)
     posts = posts.with_columns(pl.when(counted).then(scores), counted=counted)
     weights, signs = {}, {}
-    for kind in ("", "lexicon_"):
+    for kind in ("", "lexicon_") if "lexicon_positive" in posts else ("",):
         sides = [pl.col(kind + side).cast(pl.Float64) for side in ("positive", "negative")]
         weights[f"{kind}weight"] = intensity(*sides)
         signs[f"{kind}signed"] = pl.col(f"{kind}weight") * polarity(*sides)
@@ -92,17 +113,15 @@ def by_region(cells: pl.DataFrame) -> pl.DataFrame:
 
 def sums(columns: Collection[str] = ("weight", "lexicon_weight")) -> dict[str, pl.Expr]:
     """The aggregations that tally weighed posts with these columns."""
-    negative, neutral, positive = pl.col("negative"), pl.col("neutral"), pl.col("positive")
-    is_polar = (neutral < negative) | (neutral < positive)
     totals = {
         "posts": pl.len(),
         "reposts": pl.col("repost").sum(),
-        "negative": (is_polar & (negative >= positive)).sum(),
-        "neutral": (~is_polar).sum(),
-        "positive": (is_polar & (positive > negative)).sum(),
-        "leaning_positive": (positive > negative).sum(),
+        **{name: is_likeliest.sum() for name, is_likeliest in classes().items()},
+        "leaning_positive": (pl.col("positive") > pl.col("negative")).sum(),
     }
-    for kind in (it for it in RATIOS if f"{it}weight" in columns):
+    for name in (name for name in EMOTIONS if name in columns):
+        totals |= {f"{name}_posts": pl.col(name).count(), f"{name}_shown": shows(name).sum()}
+    for kind in (kind for kind in RATIOS if f"{kind}weight" in columns):
         weight, signed = pl.col(f"{kind}weight"), pl.col(f"{kind}signed")
         terms = weight, signed, weight * weight, weight * signed, signed * signed
         wholes = [(term * UNIT).round().cast(pl.Int64).sum() for term in terms]
