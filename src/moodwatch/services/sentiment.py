@@ -7,7 +7,6 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from moodwatch.config.section import check_encoding
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.labelled import NO_LANGUAGE, File
 from moodwatch.models.sentiment import (
@@ -18,6 +17,7 @@ from moodwatch.models.sentiment import (
     model_paths,
 )
 from moodwatch.models.sentiment.weights import Matrix
+from moodwatch.section import check_encoding
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, read_blocks
 from moodwatch.text.languages import language_code
 
