@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import httpx
@@ -8,7 +9,7 @@ from web.story import build
 
 from moodwatch.services.web.server import serve
 
-_PATIENCE_MS = 120_000
+_PATIENCE_MS = int(os.environ.get("BROWSER_TIMEOUT_MS", 120_000))
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,6 @@ from web.story import COPIES, DAYS, MISSING_DAY, VIRAL_DAY, VIRAL_TEXT
 
 import moodwatch
 from moodwatch.config.cluster import Cluster
-from moodwatch.interface.site import Site
 from moodwatch.services import preview
 from moodwatch.services.web.server import serve
 from moodwatch.storage.sqlite import SqliteStore
@@ -131,14 +130,6 @@ def test_a_release_lists_its_revisions_and_serves_its_files(client):
     file = client.get("/api/releases/1/daily.csv")
     assert "release-1-daily.csv" in file.headers["content-disposition"]
     assert "imputed" not in pl.read_csv(io.BytesIO(file.content))["status"]
-
-
-def test_dashboards_take_turns(stored):
-    with open_workspace(stored) as workspace:
-        site = Site(workspace)
-        waits = [site.next_turn_s() for _ in range(500)]
-    assert (waits[0], max(waits)) == (2, 120)
-    assert waits[49] > 60
 
 
 def test_schemathesis_finds_no_server_error(address):

@@ -110,7 +110,7 @@ def test_sizes_and_ranges_are_bounded(client):
     for path, message in {
         "series?topic=housing&first=2000-01-01": "at most 3,660 days",
         "series?topic=housing&first=2024-03-02&last=2024-03-01": "after the last",
-        "series?topic=housing&last=0001-01-01": "last: ",
+        "series?topic=housing&last=0001-01-01": "'last' cannot be below 1970-01-01",
         "regions?topic=housing&first=2024-03-01": "at most 30 days",
         "compare?topic=a&topic=b&topic=c&region=x&region=y&region=z": "at most 8 series",
     }.items():

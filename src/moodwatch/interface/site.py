@@ -16,6 +16,7 @@ from pydantic import Field
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
+from moodwatch.interface.tasks import Tasks
 from moodwatch.sources.outside import read_events
 from moodwatch.sources.places import shapes
 from moodwatch.storage.workspace import Workspace
@@ -24,8 +25,6 @@ from moodwatch.streaming.figures import Figures
 MAX_DAYS = 3660
 _HEAVY_AT_ONCE = 2
 _HEAVY_WAIT_S = 20
-_TURN_S = 2.0
-_LATEST_S = 120.0
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
@@ -37,7 +36,7 @@ class Site:
 
     workspace: Workspace
     clock: Callable[[], float] = time.time
-    _turn: float = 0
+    tasks: Tasks = field(default_factory=Tasks)
     _heavy: BoundedSemaphore = field(default_factory=lambda: BoundedSemaphore(_HEAVY_AT_ONCE))
 
     def __post_init__(self) -> None:
@@ -51,12 +50,6 @@ class Site:
 
     def figures(self) -> Figures:
         return Figures(self.workspace.store)
-
-    def next_turn_s(self) -> float:
-        """When a dashboard should refresh. They take turns, so many cost little more than one."""
-        now = time.monotonic()
-        self._turn = min(max(self._turn, now) + _TURN_S, now + _LATEST_S)
-        return round(self._turn - now, 1)
 
     @contextmanager
     def heavy(self) -> Iterator[Workspace]:

@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from moodwatch.config.web import is_loopback
+from moodwatch.config.web import Web, is_loopback
 
 _COOKIE = "moodwatch_session"
 _COOKIE_LIFETIME_S = 30 * 86_400
@@ -28,13 +28,13 @@ _HEADERS = {
 _bearer = HTTPBearer(auto_error=False, description="Needed when the server was given a token.")
 
 
-@dataclass(frozen=True)
 class Guard:
     """Middleware that turns away requests made by other sites' pages."""
 
-    app: ASGIApp
-    allowed_hosts: tuple[str, ...]
-    has_token: bool
+    def __init__(self, app: ASGIApp, web: Web) -> None:
+        self.app = app
+        self.allowed_hosts = [name.lower() for name in web.allowed_hosts]
+        self.has_token = web.required_token() is not None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_confined(message: Message) -> None:
@@ -88,7 +88,7 @@ class Lock:
             self._check_token(bearer.credentials if bearer else "")
 
     def routes(self) -> APIRouter:
-        """Signing in."""
+        """Signing in and out."""
         router = APIRouter()
 
         @router.post("/api/session", status_code=204, include_in_schema=False)
@@ -106,6 +106,10 @@ class Lock:
                 httponly=True,
                 samesite="strict",
             )
+
+        @router.delete("/api/session", status_code=204, include_in_schema=False)
+        async def sign_out(response: Response) -> None:
+            response.delete_cookie(_COOKIE, httponly=True, samesite="strict")
 
         return router
 

@@ -1,28 +1,54 @@
 """Running the application."""
 
+import logging
 import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Thread
+from threading import Event, Thread
 
 import uvicorn
+from fastapi import FastAPI
 
 from moodwatch.config import Config
 from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError
-from moodwatch.interface.site import Site
-from moodwatch.services.web.app import create_app
+from moodwatch.services.web import refusals
+from moodwatch.services.web.operations import NotReady, operations
+from moodwatch.services.web.safety import Guard, Lock
 from moodwatch.storage.workspace import Workspace, open_workspace
 
 _SHUTDOWN_S = 3
+log = logging.getLogger(__name__)
 
 
 @contextmanager
 def serving(workspace: Workspace, *, clock: Callable[[], float] = time.time) -> Iterator[str]:
     """Serve a workspace on a background thread, as its `[web]` table says. Yields the address."""
-    web = workspace.config.web
-    app = create_app(Site(workspace, clock))
+    from moodwatch.interface.site import Site
+    from moodwatch.services.web.app import create_app  # A worker needs none of its routes.
+
+    stopping = Event()
+    with _running(create_app(Site(workspace, clock), stopping), workspace.config.web) as address:
+        try:
+            yield address
+        finally:
+            stopping.set()
+
+
+@contextmanager
+def serving_probes(workspace: Workspace, web: Web, not_ready: NotReady) -> Iterator[None]:
+    """Serve only `/metrics`, `/healthz` and `/readyz`, for a process that has no dashboard."""
+    app = FastAPI(openapi_url=None, exception_handlers=refusals.HANDLERS)
+    app.include_router(operations(workspace, Lock(web.required_token()), not_ready))
+    app.add_middleware(Guard, web=web)
+    with _running(app, web) as address:
+        log.info("Metrics: %s/metrics", address)
+        yield
+
+
+@contextmanager
+def _running(app: FastAPI, web: Web) -> Iterator[str]:
     settings = uvicorn.Config(
         app,
         log_config=None,

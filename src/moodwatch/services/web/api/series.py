@@ -145,10 +145,11 @@ def regions(site: Here, topic: Name, first: Day | None = None, last: Day | None 
 
 
 @routes.get("/region-names")
-def region_names(site: Here) -> list[str]:
-    """The total, then every region in which some topic has a post."""
+def region_names(site: Here, topic: Name | None = None) -> list[str]:
+    """The total, then every region in which the topic, or any topic, has a post."""
     figures = site.figures()
-    found = {region for topic in figures.definitions.topics for region in figures.regions(topic)}
+    topics = [topic] if topic else figures.definitions.topics
+    found = {region for name in topics for region in figures.regions(name)}
     return [ALL_REGIONS, *sorted(found - {ALL_REGIONS})]
 
 

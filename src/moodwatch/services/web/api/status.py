@@ -12,6 +12,7 @@ from msgspec import Struct
 from moodwatch.index.days import day_of
 from moodwatch.interface.answers import Routes, columns
 from moodwatch.interface.site import Here, Site
+from moodwatch.interface.tasks import Task
 from moodwatch.sources import synthetic
 from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.sources import SOURCES, Source, watermark
@@ -33,7 +34,7 @@ class SourceHealth(Struct):
 
 
 class Status(Struct):
-    """`today` is the day that is still being collected. Ask again after `refresh_s` seconds."""
+    """`today` is the day that is still being collected. `tasks` were started from pages."""
 
     synthetic: bool
     timezone: str
@@ -45,7 +46,8 @@ class Status(Struct):
     sources: list[SourceHealth]
     failing_jobs: dict[str, str]
     events: Annotated[pl.DataFrame, columns(day=date, label=str, region=str | None)]
-    refresh_s: float
+    tasks: dict[str, Task]
+    has_token: bool
 
 
 @routes.get("/status")
@@ -65,7 +67,8 @@ def status(site: Here) -> Status:
         [_health(site, name, list(parts)) for name, parts in groupby(sources, _name)],
         {name: it.error for name, it in JOB_STATES.all(store).items() if it.error},
         site.events,
-        site.next_turn_s(),
+        site.tasks.latest,
+        site.workspace.config.web.required_token() is not None,
     )
 
 

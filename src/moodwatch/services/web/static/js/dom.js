@@ -20,14 +20,9 @@ export function h(selector, ...rest) {
   return element;
 }
 
-/** Replace an element's children. A link that had the keyboard's focus keeps it. */
+/** Replace an element's children. */
 export function fill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement.href;
   element.replaceChildren(...present(children));
-  if (focused)
-    [...element.querySelectorAll("a")]
-      .find((link) => link.href === focused)
-      ?.focus({ preventScroll: true });
   return element;
 }
 

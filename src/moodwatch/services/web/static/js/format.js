@@ -5,6 +5,7 @@ const DAY_MS = 86_400_000;
 const dates = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
 const SHORT = dates({ day: "numeric", month: "short" });
 const LONG = dates({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
+const FULL = dates({ day: "numeric", month: "short", year: "numeric" });
 const MONTH = dates({ month: "short", year: "numeric" });
 
 export function decimal(value, digits = 1, signDisplay = "negative") {
@@ -28,6 +29,11 @@ export const seriesName = ({ topic, region }) =>
 
 export const shortDay = (day) => SHORT.format(new Date(day));
 export const longDay = (day) => LONG.format(new Date(day)).replace(",", "");
+export const fullDay = (day) => FULL.format(new Date(day));
+export const dayRange = (first, last) =>
+  first === last
+    ? fullDay(last)
+    : `${(first.slice(0, 4) === last.slice(0, 4) ? shortDay : fullDay)(first)} to ${fullDay(last)}`;
 export const month = (day) => MONTH.format(new Date(day));
 export const dayAt = (milliseconds) =>
   new Date(milliseconds + DAY_MS / 2).toISOString().slice(0, 10);
@@ -40,7 +46,7 @@ export function duration(seconds) {
     [86_400, "day"],
     [3600, "hour"],
     [60, "minute"],
-  ].find(([it]) => seconds >= 2 * it) ?? [1, "second"];
+  ].find(([length]) => seconds >= 2 * length) ?? [1, "second"];
   return plural(Math.max(0, Math.round(seconds / size)), unit);
 }
 

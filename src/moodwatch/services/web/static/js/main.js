@@ -1,8 +1,10 @@
-// The frame: navigation, signing in, the theme, and the pulse that keeps pages live.
+// The frame: navigation, signing in, the theme, and the state of the connection.
 
-import { acting, get, post, refresh } from "./api.js";
+import { acting, post, refresh, request } from "./api.js";
 import { retheme } from "./charts/card.js";
+import { connect } from "./connection.js";
 import { fill, h } from "./dom.js";
+import { keepingState } from "./keep.js";
 import { alerts } from "./pages/alerts.js";
 import { attitudes } from "./pages/attitudes.js";
 import { bots } from "./pages/bots.js";
@@ -19,8 +21,8 @@ import { topic } from "./pages/topic.js";
 import { words } from "./pages/words.js";
 import { badge, field, heading, nothing, problem } from "./parts.js";
 import { current, link } from "./route.js";
+import { status } from "./status.js";
 
-const RETRY_S = 5;
 // Each page is a function from the address's parameters and the server's status to elements.
 const PAGES = {
   "": overview,
@@ -52,16 +54,15 @@ const MENU = {
   },
 };
 
-const [main, nav, banner, pulse] = ["page", "nav", "banner", "pulse"].map((id) =>
-  document.getElementById(id),
+const [main, nav, banner, pulse, signOut] = ["page", "nav", "banner", "pulse", "sign-out"].map(
+  (id) => document.getElementById(id),
 );
-const status = {};
-let timer;
-
 const hasData = () => Boolean(status.last && status.topics.length);
-const stage = () => status.topics && `${status.topics.length > 0} ${hasData()}`;
+// What every page was drawn for: whether there are posts, and of which topics.
+let drawnFor;
+let lastNews;
 
-function showPage() {
+function drawPage() {
   const { page, search } = current();
   const section = page === "day" ? "topic" : page;
   fill(
@@ -74,7 +75,6 @@ function showPage() {
     ]),
   );
   nav.scrollLeft = (nav.querySelector("[aria-current]")?.offsetLeft ?? 0) - 100;
-  const control = main.contains(document.activeElement) && document.activeElement.name;
   try {
     if (!Object.hasOwn(PAGES, page)) fill(main, nothing("There is no such page"));
     else fill(main, hasData() ? PAGES[page](search, status) : noData());
@@ -82,9 +82,14 @@ function showPage() {
     fill(main, problem(error));
   }
   document.title = [main.querySelector("h1")?.textContent, "moodwatch"].filter(Boolean).join(" · ");
-  ([...main.querySelectorAll("select")].find((it) => it.name === control) ?? main).focus({
-    preventScroll: true,
-  });
+}
+
+/** Go to the view in the address. A picker that led there keeps the focus. */
+function navigate() {
+  const name = main.contains(document.activeElement) && document.activeElement.name;
+  drawPage();
+  const picker = [...main.querySelectorAll(".heading [name]")].find((next) => next.name === name);
+  (picker ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
@@ -104,6 +109,9 @@ const noData = () =>
       ];
 
 function signIn() {
+  drawnFor = undefined;
+  signOut.hidden = true;
+  fill(nav);
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const output = h("div.stack");
   const onsubmit = acting(output, "Checking…", async () => {
@@ -129,46 +137,57 @@ function announce(region, content) {
   if (region.textContent !== (content?.textContent ?? "")) fill(region, content);
 }
 
-/** Ask for the status, refresh the page, and come back when the server says so. */
-async function beat() {
-  let wait = RETRY_S;
-  try {
-    const before = stage();
-    Object.assign(status, await get("status"));
-    if (before !== stage()) showPage();
-    else await refresh();
-    wait = hasData() ? status.refresh_s : 0.5;
-    if (status.synthetic) document.body.dataset.synthetic = "yes";
-    announce(
-      banner,
-      status.synthetic
-        ? h(
-            "p",
-            h("strong", "Synthetic data. "),
-            "Invented posts through the real pipeline, on a fast clock.",
-          )
-        : null,
-    );
-    const feeds = status.sources.filter((source) => source.live);
-    announce(
-      pulse,
-      !feeds.length
-        ? badge("Archive")
-        : feeds.some((it) => it.stalled)
-          ? badge("Stalled", "alarm")
-          : badge("● Live", "good"),
-    );
-  } catch (error) {
-    if (error.status === 401) return signIn();
-    announce(banner, h("p.problem", `Not updating: ${error.message}. Trying again.`));
-    announce(pulse, badge("Offline", "alarm"));
-  }
-  clearTimeout(timer);
-  timer = setTimeout(wake, 1000 * wait);
+const runningTasks = () =>
+  Object.values(status.tasks ?? {}).filter((task) => task.state === "running").length;
+
+function onNews(news) {
+  const running = runningTasks();
+  Object.assign(status, news.status);
+  const hasTaskEnded = runningTasks() < running;
+  const [stage, text] = [[hasData(), status.topics], news].map((part) => JSON.stringify(part));
+  if (!drawnFor) navigate();
+  else if (stage !== drawnFor) keepingState(main, drawPage);
+  else if (!news.revision || text !== lastNews || hasTaskEnded)
+    refresh(news.revision, hasTaskEnded);
+  [drawnFor, lastNews] = [stage, text];
+  document.body.classList.remove("stale");
+  if (status.synthetic) document.body.dataset.synthetic = "yes";
+  signOut.hidden = !status.has_token;
+  announce(banner, status.synthetic ? synthetic() : null);
+  announce(pulse, collection());
 }
 
-const wake = () =>
-  document.hidden ? addEventListener("visibilitychange", wake, { once: true }) : beat();
+const synthetic = () =>
+  h(
+    "p",
+    h("strong", "Synthetic data. "),
+    "Invented posts through the real pipeline, on a fast clock.",
+  );
+
+function collection() {
+  const feeds = status.sources.filter((source) => source.live);
+  if (!feeds.length) return badge("Archive");
+  return feeds.some((feed) => feed.stalled) ? badge("Stalled", "alarm") : badge("● Live", "good");
+}
+
+function onLost(error) {
+  const isLockedOut = error.status === 401;
+  lastNews = undefined;
+  document.body.classList.toggle("stale", !isLockedOut);
+  announce(
+    banner,
+    isLockedOut ? null : h("p.problem", `Not updating: ${error.message}. Trying again.`),
+  );
+  announce(pulse, isLockedOut ? null : badge("Offline", "alarm"));
+  if (isLockedOut && !main.querySelector(".sign-in")) signIn();
+}
+
+const connection = connect(onNews, onLost);
+signOut.addEventListener("click", async () => {
+  await request("session", { method: "DELETE" });
+  connection.checkAll();
+  location.reload();
+});
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const root = document.documentElement.dataset;
@@ -180,5 +199,4 @@ document.getElementById("theme").addEventListener("click", () => {
   retheme();
 });
 document.getElementById("skip").addEventListener("click", () => main.focus());
-addEventListener("hashchange", () => status.topics && showPage());
-beat();
+addEventListener("hashchange", () => drawnFor && navigate());

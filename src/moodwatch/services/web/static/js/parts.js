@@ -52,7 +52,9 @@ export const field = (label, control, style = "") =>
   h(`label.field.${style}`, h("span", label), control);
 
 export function select(label, values, chosen, onchange, show = (value) => value) {
-  const options = values.map((value) =>
+  // A choice that is not on offer is shown as it is, or the box would name another.
+  const shown = chosen == null || values.includes(chosen) ? values : [chosen, ...values];
+  const options = shown.map((value) =>
     h("option", { value, selected: value === chosen }, show(value)),
   );
   return field(

@@ -8,11 +8,12 @@ import { fill, h } from "./dom.js";
 import { causes, reading, wordShift } from "./explanation.js";
 import { longDay, sentence, shortDay, topicName } from "./format.js";
 import { card, heading, table } from "./parts.js";
+import { status } from "./status.js";
 import { headline, tile, tiles } from "./summary.js";
 
-const { made, version, status, account, topics } = JSON.parse(
-  document.getElementById("data").textContent,
-);
+const contents = JSON.parse(document.getElementById("data").textContent);
+const { made, version, account, topics } = contents;
+Object.assign(status, contents.status);
 
 function section({ series, definition, ranking, alerts, explanations }) {
   const { topic } = series;

@@ -2,23 +2,50 @@
 
 import { sparkline } from "./charts/spark.js";
 import { h } from "./dom.js";
-import { count, decimal, interval, plural, shortDay, signed, topicName } from "./format.js";
+import {
+  count,
+  dayRange,
+  decimal,
+  fullDay,
+  interval,
+  plural,
+  shortDay,
+  signed,
+  topicName,
+} from "./format.js";
 import { badge, figures } from "./parts.js";
+import { isThin, isTooThin, reliable } from "./thin.js";
 
 /** A day that was cut short, such as the last hour of an archive. */
 export const isFragment = (row, { today }) => row.status === "partial" && row.day !== today;
 
-/** The latest day that has enough posts and is no fragment or, failing that, any. */
+/**
+ * The figure to lead with: the latest day of the last week that has enough posts and is no
+ * fragment. Where days are thin, it is the latest days together, as many as make enough.
+ */
 function latest(days, status) {
   const known = days.filter((row) => row.mood != null);
-  return (
-    known.slice(-7).findLast((row) => row.scored >= status.min_posts && !isFragment(row, status)) ??
-    known.at(-1)
-  );
+  const firm = known.slice(-7).findLast((row) => !isThin(row.scored) && !isFragment(row, status));
+  if (firm || !known.length) return firm;
+  const recent = [];
+  const total = (value) => recent.reduce((sum, row) => sum + value(row), 0);
+  while (known.length && isThin(total((row) => row.scored))) recent.unshift(known.pop());
+  const scored = total((row) => row.scored);
+  return {
+    first: recent[0].day,
+    day: recent.at(-1).day,
+    scored,
+    posts: total((row) => row.posts),
+    ...(recent.length > 1 ? { mood: total((row) => row.scored * row.mood) / scored } : recent[0]),
+  };
 }
 
-const when = (row, status) =>
-  row.day === status.today ? "today so far" : `on ${shortDay(row.day)}`;
+function when({ first, day }, status) {
+  if (first && first !== day) return `from ${dayRange(first, day)}`;
+  return day === status.today ? "today so far" : `on ${fullDay(day)}`;
+}
+
+const hasInterval = (row) => row.mood_low != null && !isTooThin(row.scored);
 
 /** The last whole week against the one before. It has a direction only beyond its margin. */
 function weekChange(days, status) {
@@ -26,6 +53,8 @@ function weekChange(days, status) {
   if (closed.at(-1)?.status === "partial") closed.pop();
   const [now, before] = [closed.at(-1), closed.at(-8)];
   if (now?.mood_7d == null || before?.mood_7d == null) return null;
+  const scored = (week) => week.reduce((sum, row) => sum + row.scored, 0);
+  if ([closed.slice(-7), closed.slice(-14, -7)].map(scored).some(isThin)) return null;
   const change = now.mood_7d - before.mood_7d;
   const margin = Math.hypot(now.mood_7d_margin, before.mood_7d_margin);
   const [arrow, tone] =
@@ -62,8 +91,9 @@ export function tile({ topic, days }, alerts, status, href) {
           "div.row",
           h(
             "span",
-            h("span.big", signed(row.mood)),
-            h("span.soft.note", `± ${decimal((row.mood_high - row.mood_low) / 2)}`),
+            h("span.big", reliable(signed(row.mood), row.scored)),
+            hasInterval(row) &&
+              h("span.soft.note", `± ${decimal((row.mood_high - row.mood_low) / 2)}`),
           ),
           change && h("span.note", h("strong", change.text), " on the week"),
         )
@@ -72,14 +102,14 @@ export function tile({ topic, days }, alerts, status, href) {
       h(
         "p.note",
         `${plural(row.posts, "post")} ${when(row, status)}`,
-        row.scored < status.min_posts && ": too few to rely on",
+        isThin(row.scored) && ": too few to rely on",
       ),
     sparkline(
       days,
       alerts.filter((alert) => alert.region === "all" && alert.measure === "mood"),
     ),
     days.length > 0 &&
-      h("div.row.note", h("span", shortDay(days[0].day)), h("span", shortDay(days.at(-1).day))),
+      h("div.row.note", h("span", shortDay(days[0].day)), h("span", fullDay(days.at(-1).day))),
   );
 }
 
@@ -87,22 +117,25 @@ export function headline(days, status) {
   const row = latest(days, status);
   if (!row) return h("p.soft", "No scored posts in this period.");
   const change = weekChange(days, status);
-  const missing = days.filter((it) => it.status === "missing").length;
+  const missing = days.filter((day) => day.status === "missing").length;
   return figures(
     [
       `Mood ${when(row, status)}`,
-      signed(row.mood),
-      `95%: ${interval(row.mood_low, row.mood_high)}`,
+      reliable(signed(row.mood), row.scored),
+      [
+        hasInterval(row) && `95%: ${interval(row.mood_low, row.mood_high)}, from `,
+        plural(row.scored, "post"),
+      ],
     ],
     change && [
       "7-day mean",
       signed(change.week.mood_7d),
-      `± ${decimal(change.week.mood_7d_margin)}, to ${shortDay(change.week.day)}`,
+      `± ${decimal(change.week.mood_7d_margin)}, to ${fullDay(change.week.day)}`,
     ],
     change && ["On the week before", change.text, `± ${decimal(change.margin)}`],
     [
       "Posts",
-      count(days.reduce((sum, it) => sum + it.posts, 0)),
+      count(days.reduce((sum, day) => sum + day.posts, 0)),
       `in ${plural(days.length, "day")}`,
     ],
     ["Days not collected", count(missing), missing ? "drawn as gaps" : "no gaps"],

@@ -3,9 +3,13 @@
 import * as echarts from "../../vendor/echarts.js";
 import { download, fill, h } from "../dom.js";
 import { csv, dayAt } from "../format.js";
+import { succeeding } from "../keep.js";
 import { empty, table } from "../parts.js";
 import { picture } from "./picture.js";
 import { baseOption, palette } from "./style.js";
+
+const LEAST_PICTURE_PIXELS = 720;
+const views = new WeakMap();
 
 /**
  * A card whose `show(figure)` draws or redraws it. A figure has:
@@ -16,14 +20,13 @@ import { baseOption, palette } from "./style.js";
 export function chartCard(title, figure) {
   const note = h("p.note");
   const legend = h("ul.legend");
-  const plot = h("div.plot", {
-    role: "img",
-    "aria-label": `${title}. The Table button gives its figures.`,
-  });
   const instead = h("div.stack");
   const button = (label, onclick) =>
     h("button.quiet", { onclick, "aria-label": `${label}: ${title}` }, label);
-  const toggle = button("Table", () => ((asTable = !asTable), draw()));
+  const toggle = button("Table", () => {
+    view.asTable = !view.asTable;
+    draw();
+  });
   const tools = h(
     "div.tools",
     toggle,
@@ -33,19 +36,20 @@ export function chartCard(title, figure) {
         URL.createObjectURL(new Blob([csv(figure.rows)], { type: "text/csv" })),
       ),
     ),
-    button("PNG", () => download(`${title}.png`, picture(chart, title, figure))),
+    button("PNG", () => download(`${title}.png`, picture(title, figure, pictureWidth()))),
   );
+  const pictureWidth = () => Math.max(LEAST_PICTURE_PIXELS, element.clientWidth - 40);
+  let view = plotView(title);
   const element = h(
     "section.card",
     h("header", h("h2", title), tools, note),
     legend,
-    plot,
+    view.plot,
     instead,
   );
-  let chart;
-  let asTable = false;
 
   function draw() {
+    const { plot, asTable } = view;
     const hasRows = figure.rows.length > 0;
     fill(note, figure.note);
     tools.hidden = !hasRows;
@@ -66,23 +70,62 @@ export function chartCard(title, figure) {
         : empty(figure.empty ?? "Nothing to show"),
     );
     if (figure.onOpen) plot.tabIndex = 0;
-    if (!plot.clientWidth) return;
-    if (!chart) follow((chart = echarts.init(plot)), plot, () => figure);
+    view.show(figure);
+  }
+
+  element.show = (next) => {
+    figure = next;
+    draw();
+    return element;
+  };
+  views.set(element, view);
+  // A card that replaces one of the same title takes over its chart, and its choice of table.
+  succeeding(element, `chart ${title}`, (old) => {
+    view.plot.replaceWith(views.get(old).plot);
+    view = views.get(old);
+    views.set(element, view);
+    if (figure) draw();
+  });
+  return figure ? element.show(figure) : element;
+}
+
+/** The element that ECharts draws on, whenever it has a size. */
+function plotView(title) {
+  const plot = h("div.plot", {
+    role: "img",
+    "aria-label": `${title}. The Table button gives its figures.`,
+  });
+  let chart;
+  let figure;
+  let isFollowed = false;
+
+  function draw() {
+    if (!plot.isConnected) {
+      chart?.dispose();
+      chart = undefined;
+    }
+    if (!figure || !plot.clientWidth) return;
+    chart ??= echarts.init(plot);
+    if (!isFollowed) follow(plot, () => figure);
+    isFollowed = true;
     const colours = palette();
-    chart.resize();
+    if (chart.getWidth() !== plot.clientWidth || chart.getHeight() !== plot.clientHeight)
+      chart.resize();
     chart.setOption(baseOption(colours, figure.option(colours, plot.clientWidth)), {
       replaceMerge: ["series"],
     });
   }
 
-  new ResizeObserver(() => {
-    if (plot.isConnected) return figure && draw();
-    chart?.dispose();
-    chart = undefined;
-  }).observe(plot);
+  new ResizeObserver(draw).observe(plot);
   plot.addEventListener("retheme", draw);
-  element.show = (next) => ((figure = next), draw(), element);
-  return figure ? element.show(figure) : element;
+  return {
+    plot,
+    asTable: false,
+    show(next) {
+      figure = next;
+      draw();
+    },
+  };
 }
 
 /** Redraw every chart in the page's present colours. */
@@ -100,31 +143,28 @@ function plainTable(title, rows) {
 }
 
 /** Let the mouse and the keyboard pick a day, and the slider a period. */
-function follow(chart, plot, figure) {
-  let zoomed = false;
+function follow(plot, figure) {
+  const chart = () => echarts.getInstanceByDom(plot);
+  const zoomed = () => {
+    const [{ startValue, endValue }] = chart().getOption().dataZoom;
+    return [dayAt(startValue + 1), dayAt(endValue - 1)];
+  };
   let picked;
-  chart.on("datazoom", () => (zoomed = true));
-  plot.addEventListener("pointerdown", () =>
-    addEventListener(
-      "pointerup",
-      () => {
-        if (!zoomed) return;
-        zoomed = false;
-        const [{ startValue, endValue }] = chart.getOption().dataZoom;
-        setTimeout(() => figure().onZoom(dayAt(startValue + 1), dayAt(endValue - 1)));
-      },
-      { once: true },
-    ),
-  );
+  plot.addEventListener("pointerdown", () => {
+    if (!figure().onZoom) return;
+    const before = `${zoomed()}`;
+    const report = () => `${zoomed()}` !== before && setTimeout(figure().onZoom, 0, ...zoomed());
+    addEventListener("pointerup", report, { once: true });
+  });
   plot.addEventListener("click", ({ offsetX, offsetY, pointerType }) => {
     // A tap shows the day's figures instead; the table of days has the links.
     if (
       !figure().onOpen ||
       pointerType === "touch" ||
-      !chart.containPixel("grid", [offsetX, offsetY])
+      !chart().containPixel("grid", [offsetX, offsetY])
     )
       return;
-    const day = dayAt(chart.convertFromPixel({ xAxisIndex: 0 }, offsetX));
+    const day = dayAt(chart().convertFromPixel({ xAxisIndex: 0 }, offsetX));
     if (figure().days.includes(day)) figure().onOpen(day);
   });
   plot.addEventListener("keydown", (event) => {
@@ -134,9 +174,9 @@ function follow(chart, plot, figure) {
     if (!step) return;
     event.preventDefault();
     picked = days.includes(picked) ? (days[days.indexOf(picked) + step] ?? picked) : days.at(-1);
-    chart.dispatchAction({
+    chart().dispatchAction({
       type: "showTip",
-      x: chart.convertToPixel({ xAxisIndex: 0 }, Date.parse(picked)),
+      x: chart().convertToPixel({ xAxisIndex: 0 }, Date.parse(picked)),
       y: 60,
     });
   });

@@ -1,8 +1,22 @@
 // Several daily series on one scale.
 
 import { interval, signed } from "../format.js";
-import { axis, backdrop, band, dayAxis, dayTip, inView, limits, line } from "./style.js";
+import { sampleOf, splitThin, thinKey, withCaution } from "../thin.js";
+import {
+  MOOD_SCALE,
+  axis,
+  backdrop,
+  band,
+  dayAxis,
+  dayTip,
+  inView,
+  limits,
+  line,
+  rings,
+} from "./style.js";
 
+// Counts, and means over many days, do not hang on one day's sample.
+const NEVER_THIN = /(posts|_\d+d|trend)$/;
 // Lines differ in pattern too, for readers who cannot tell their colours apart.
 const PATTERNS = [
   ["", "solid"],
@@ -12,42 +26,52 @@ const PATTERNS = [
 
 /**
  * Each line is `{ label, rows, name }`, where `name` is its column, and may have a `colour`, a
- * `width` and `dots`. With `banded`, its rows have `_low` and `_high` columns too.
+ * `width` and `dots`. With `banded`, its rows have `_low` and `_high` columns too. Thin days are
+ * rings, by `sample(row)`: by default the row's `scored` or `posts`. The axis stays within `scale`.
  */
-export function linesFigure(lines, { show = signed, events, ...figure }) {
-  const styled = lines.map((it, n) => ({
-    colour: `series-${n % 8}`,
-    pattern: PATTERNS[n % 3],
-    ...it,
-  }));
-  const days = [...new Set(lines.flatMap((it) => it.rows.map((row) => row.day)))].sort();
-  const lookups = lines.map((it) => new Map(it.rows.map((row) => [row.day, row])));
-  const ends = (it, row) => (it.banded ? [row?.[`${it.name}_low`], row?.[`${it.name}_high`]] : []);
-  const describe = (day) =>
-    lines.map((it, n) => {
-      const row = lookups[n].get(day);
-      const [low, high] = ends(it, row);
-      return [
-        it.label,
-        show(row?.[it.name]) + (low == null ? "" : ` (${interval(low, high, show)})`),
-      ];
-    });
-  const values = lines.flatMap((it) =>
-    it.banded ? inView(it.rows, it.name) : it.rows.map((row) => row[it.name]),
+export function linesFigure(
+  lines,
+  { show = signed, scale = show === signed ? MOOD_SCALE : undefined, events, ...figure },
+) {
+  const styled = lines.map(
+    ({ name, sample = NEVER_THIN.test(name) ? null : sampleOf, ...rest }, n) => ({
+      colour: `series-${n % 8}`,
+      pattern: PATTERNS[n % 3],
+      name,
+      sample,
+      byDay: new Map(rest.rows.map((row) => [row.day, row])),
+      ...splitThin(rest.rows, name, sample),
+      ...rest,
+    }),
   );
+  const days = [...new Set(styled.flatMap(({ byDay }) => [...byDay.keys()]))].sort();
+  const describe = (day) =>
+    styled.map(({ label, name, banded, sample, byDay }) => {
+      const row = byDay.get(day) ?? {};
+      const [low, high] = [row[`${name}_low`], row[`${name}_high`]];
+      const range = banded && low != null ? ` (${interval(low, high, show)})` : "";
+      return [label, withCaution(show(row[name]) + range, sample?.(row))];
+    });
+  const values = styled.flatMap(({ name, banded, firm, thin }) => [
+    ...(banded ? inView(firm, name) : firm.map((row) => row[name])),
+    ...thin.map((row) => row[name]),
+  ]);
   const calendar = days.map((day) => ({
     day,
-    status: lookups.every((it) => it.get(day)?.status === "missing") ? "missing" : "",
+    status: styled.every(({ byDay }) => byDay.get(day)?.status === "missing") ? "missing" : "",
   }));
-  const scale = limits(values);
-  if (values.every((value) => !(value < 0))) scale.min = Math.max(0, scale.min);
+  const range = limits(values, 5, scale);
+  if (values.every((value) => !(value < 0))) range.min = Math.max(0, range.min);
   return {
     days,
-    legend: styled.map((it) => [it.label, it.colour, it.pattern[0]]),
+    legend: [
+      ...styled.map(({ label, colour, pattern }) => [label, colour, pattern[0]]),
+      ...(styled.some(({ thin }) => thin.length) ? [thinKey()] : []),
+    ],
     option: (colours, width) => ({
       xAxis: dayAxis(colours, days[0], days.at(-1), width),
       yAxis: axis(colours, "value", {
-        ...scale,
+        ...range,
         axisLabel: {
           formatter: (value) => show(value).replace(/(\.\d*?[1-9])0+(?=%?$)|\.0+(?=%?$)/, "$1"),
         },
@@ -55,13 +79,10 @@ export function linesFigure(lines, { show = signed, events, ...figure }) {
       tooltip: dayTip(describe),
       series: [
         backdrop(colours, calendar, events),
-        ...styled.flatMap((it, id) => [
-          ...(it.banded ? band(it.rows, it.name, colours[it.colour], { id: `band ${id}` }) : []),
-          line(it.rows, it.name, colours[it.colour], {
-            type: it.pattern[1],
-            width: it.width ?? 2,
-            dots: it.dots,
-          }),
+        ...styled.flatMap(({ name, firm, thin, banded, colour, pattern, width = 2, dots }, id) => [
+          ...(banded ? band(firm, name, colours[colour], { id: `band ${id}` }) : []),
+          line(firm, name, colours[colour], { type: pattern[1], width, dots }),
+          rings(thin, name, colours[colour]),
         ]),
       ],
     }),

@@ -3,8 +3,10 @@
 import { covers } from "../alerts.js";
 import { count, interval, signed } from "../format.js";
 import { dayStatus } from "../parts.js";
+import { LEAST_SHOWN, isTooThin, sampleOf, splitThin, thinKey, withCaution } from "../thin.js";
 import {
   HALF_DAY,
+  MOOD_SCALE,
   SLIDER_PIXELS,
   atDay,
   axis,
@@ -15,22 +17,25 @@ import {
   inView,
   limits,
   line,
+  rings,
   tip,
 } from "./style.js";
 
-const LEAST_IN_AN_HOUR = 5; // Scored posts, for its mood to be drawn.
 const signedAxis = { formatter: (value) => signed(value, Number.isInteger(value) ? 0 : 1) };
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
 function moodAxis(colours, rows) {
-  const { min, max, interval } = limits(inView(rows, "mood"));
-  return axis(colours, "value", {
-    min: Math.max(min, -100),
-    max: Math.min(max, 100),
-    interval: max - min > 150 ? 50 : interval,
-    axisLabel: signedAxis,
-  });
+  const { firm, thin } = splitThin(rows, "mood");
+  const others = [...thin.map((row) => row.mood), ...rows.map((row) => row.mood_7d)];
+  const range = limits([...inView(firm, "mood"), ...others], 5, MOOD_SCALE);
+  return axis(colours, "value", { ...range, axisLabel: signedAxis });
 }
+
+const moodPairs = (row) => [
+  ["Mood", withCaution(signed(row.mood), sampleOf(row))],
+  !isTooThin(sampleOf(row)) && ["95% interval", interval(row.mood_low, row.mood_high)],
+];
+const hasThin = (rows) => splitThin(rows, "mood").thin.length > 0;
 
 function volumeAxis(colours, rows) {
   const { max } = limits([0, 10, ...rows.map((row) => row.posts)], 8);
@@ -62,6 +67,7 @@ export function moodFigure(
 ) {
   const { days, topic, region } = series;
   const shown = period ? days.filter(period.includes) : days;
+  const { firm, thin } = splitThin(days, "mood");
   const byDay = new Map(days.map((row) => [row.day, row]));
   const alertsOn = (day) => alerts.filter((alert) => covers(alert, day));
   const slider = period ? SLIDER_PIXELS : 0;
@@ -71,8 +77,7 @@ export function moodFigure(
   const describe = (day) => {
     const row = byDay.get(day);
     return [
-      ["Mood", signed(row.mood)],
-      ["95% interval", interval(row.mood_low, row.mood_high)],
+      ...moodPairs(row),
       ["7-day mean", signed(row.mood_7d)],
       ["Posts", count(row.posts)],
       ["Day", dayStatus(row, today)[0]],
@@ -108,6 +113,7 @@ export function moodFigure(
     legend: [
       ["Daily mood", "accent"],
       ["95% interval", "accent", "area"],
+      hasThin(shown) && thinKey(),
       ["7-day mean", "ink"],
       ["30-day mean", "series-1", "dashed"],
       ["Posts", "edge", "box"],
@@ -134,14 +140,15 @@ export function moodFigure(
         dataZoom: period && zoom(colours, shown),
         series: [
           {
-            ...line(days, "mood", colours.accent, {
+            ...line(firm, "mood", colours.accent, {
               width: isDense ? 0.5 : 1.5,
               dots: shown.length < 46,
             }),
             z: 4,
           },
           backdrop(colours, days, events, region),
-          ...band(days, "mood", colours.accent),
+          ...band(firm, "mood", colours.accent),
+          rings(thin, "mood", colours.accent),
           { ...line(days, "mood_7d", colours.ink, { width: isDense ? 1.2 : 2.2 }), z: 5 },
           { ...line(days, "mood_30d", colours["series-1"], { type: [6, 4], width: 2 }), z: 6 },
           volume(
@@ -182,20 +189,19 @@ export function hoursFigure(hours, note) {
   const clock = (hour) => `${String(hour).padStart(2, "0")}:00`;
   const x = (row) => clock(row.hour);
   const byHour = new Map(hours.map((row) => [row.hour, row]));
-  const rows = Array.from({ length: 24 }, (_, hour) => {
-    const row = byHour.get(hour);
-    return row?.scored >= LEAST_IN_AN_HOUR ? row : { hour, posts: row?.posts };
-  });
+  const rows = Array.from({ length: 24 }, (_, hour) => byHour.get(hour) ?? { hour });
+  const { firm, thin } = splitThin(rows, "mood");
   return {
-    note: `${note} An hour needs ${LEAST_IN_AN_HOUR} scored posts.`,
+    note: `${note} An hour needs ${LEAST_SHOWN} scored posts.`,
     empty: "No posts on this day",
     rows: hours.some((row) => row.posts) ? hours : [],
     height: 300,
     legend: [
       ["Hourly mood", "accent"],
       ["95% interval", "accent", "area"],
+      hasThin(rows) && thinKey(),
       ["Posts", "edge", "box"],
-    ],
+    ].filter(Boolean),
     option: (colours) => ({
       grid: [
         { left: 42, right: 14, top: 12, bottom: 96, outerBoundsMode: "none" },
@@ -211,18 +217,14 @@ export function hoursFigure(hours, note) {
         trigger: "axis",
         formatter([{ axisValue }]) {
           const row = rows.find((it) => x(it) === axisValue);
-          return tip(
-            x(row),
-            ["Mood", signed(row.mood)],
-            ["95% interval", interval(row.mood_low, row.mood_high)],
-            ["Posts", count(row.posts)],
-          );
+          return tip(x(row), ...moodPairs(row), ["Posts", count(row.posts)]);
         },
       },
       series: [
-        line(rows, "mood", colours.accent, { x, dots: true }),
+        line(firm, "mood", colours.accent, { x, dots: true }),
         backdrop(colours, []),
-        ...band(rows, "mood", colours.accent, { x }),
+        ...band(firm, "mood", colours.accent, { x }),
+        rings(thin, "mood", colours.accent, { x }),
         volume(
           colours,
           rows.map((row) => [x(row), row.posts]),

@@ -1,15 +1,19 @@
 // A chart as an image that can stand alone, with its title, note and legend.
 
-import { SLIDER_PIXELS, palette } from "./style.js";
+import * as echarts from "../../vendor/echarts.js";
+import { SLIDER_PIXELS, baseOption, palette } from "./style.js";
 
 const SCALE = 2;
 const MARGIN = 20;
 const LINE = 20;
+const RING = "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0 -6 0";
 const DASHES = { dashed: [5, 3], dotted: [2, 3] };
 
-export function picture(chart, title, { note, legend, onZoom }) {
+/** The figure is drawn anew, since the chart on the page may be hidden behind its table. */
+export function picture(title, { option, note, legend, onZoom, height = 280 }, width) {
   const colours = palette();
-  const [width, height] = [chart.getWidth(), chart.getHeight()];
+  const chart = echarts.init(document.createElement("div"), null, { width, height });
+  chart.setOption(baseOption(colours, option(colours, width)));
   const canvas = document.createElement("canvas");
   const pen = canvas.getContext("2d");
   const mark = document.body.dataset.synthetic ? " Synthetic data." : "";
@@ -44,6 +48,7 @@ export function picture(chart, title, { note, legend, onZoom }) {
   pen.fillText(title, MARGIN, MARGIN + 12, width);
   text();
   pen.drawImage(chart.renderToCanvas({ pixelRatio: SCALE }), MARGIN, top, width, height);
+  chart.dispose();
   return canvas.toDataURL();
 }
 
@@ -56,6 +61,7 @@ function key(pen, x, y, colour, shape) {
   pen.translate(x + 8, y);
   if (shape === "diamond") pen.rotate(Math.PI / 4);
   const half = ["box", "diamond"].includes(shape) ? 4.5 : 8;
-  pen.stroke(new Path2D(`M${-half} 0H${half}`));
+  if (shape === "ring") pen.lineWidth = 1.2;
+  pen.stroke(new Path2D(shape === "ring" ? RING : `M${-half} 0H${half}`));
   pen.restore();
 }

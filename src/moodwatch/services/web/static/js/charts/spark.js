@@ -1,17 +1,19 @@
 // A sparkline with its interval, its gaps and its alerts.
 
 import { h } from "../dom.js";
+import { splitThin } from "../thin.js";
 
 const LEAST_SPAN = 60; // In points of mood, so that a calm topic looks calm.
 
-export function sparkline(days, alerts) {
-  const moods = days.map((row) => row.mood).filter((mood) => mood != null);
+export function sparkline(rows, alerts) {
+  const { firm: days, thin } = splitThin(rows, "mood");
+  const moods = [...days, ...thin].map((row) => row.mood).filter((mood) => mood != null);
   const [least, most] = moods.length ? [Math.min(...moods), Math.max(...moods)] : [0, 0];
   const margin = Math.max(8, (LEAST_SPAN - (most - least)) / 2);
   const [low, high] = [least - margin, most + margin];
   const y = (mood) => (100 * (high - Math.max(low, Math.min(high, mood)))) / (high - low);
   const at = (row, name) =>
-    `${(100 * days.indexOf(row)) / Math.max(1, days.length - 1)} ${y(row[name])}`;
+    `${(100 * days.findIndex(({ day }) => day === row.day)) / Math.max(1, days.length - 1)} ${y(row[name])}`;
   const runs = [[]];
   for (const row of days) row.mood == null ? runs.push([]) : runs.at(-1).push(row);
   const path = (kind, points) =>
@@ -35,6 +37,7 @@ export function sparkline(days, alerts) {
       ...run.map((row) => at(row, "mood_high")).reverse(),
     ]),
     path("trace", (run) => run.map((row) => at(row, "mood"))),
+    h("path.dots", { d: thin.map((row) => `M${at(row, "mood")}h0`).join("") }),
     h("path.mark", { d: marked.map((row) => `M${at(row, "mood")}h0`).join("") }),
   );
 }

@@ -23,7 +23,10 @@ const SERIES = Array.from({ length: 8 }, (_, number) => `series-${number}`);
 
 export function palette() {
   const probe = document.body.appendChild(h("i"));
-  const resolve = (name) => ((probe.style.color = `var(--${name})`), getComputedStyle(probe).color);
+  const resolve = (name) => {
+    probe.style.color = `var(--${name})`;
+    return getComputedStyle(probe).color;
+  };
   const colours = Object.fromEntries([...NAMES, ...SERIES].map((name) => [name, resolve(name)]));
   colours.font = getComputedStyle(probe).fontFamily;
   probe.remove();
@@ -104,8 +107,11 @@ export const dayAxis = (colours, first, last, width) =>
     axisLabel: ticks(first, last, width),
   });
 
-/** Round limits that hold these values. */
-export function limits(values, steps = 5) {
+export const MOOD_SCALE = [-100, 100];
+export const SHARE_SCALE = [0, 1];
+
+/** Round limits that hold these values, and stay within the `scale` on which they are measured. */
+export function limits(values, steps = 5, [least, most] = [-Infinity, Infinity]) {
   const known = values.filter((value) => value != null);
   if (!known.length) return { min: -1, max: 1, interval: 1 };
   const [low, high] = known.reduce(
@@ -116,8 +122,8 @@ export function limits(values, steps = 5) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const interval = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.8);
   return {
-    min: interval * Math.floor(low / interval - 0.02),
-    max: interval * Math.ceil(high / interval + 0.02),
+    min: Math.max(least, interval * Math.floor(low / interval - 0.02)),
+    max: Math.min(most, interval * Math.ceil(high / interval + 0.02)),
     interval,
   };
 }
@@ -170,6 +176,15 @@ export function line(rows, name, colour, { x = atDay, dots = false, ...style } =
     emphasis: { disabled: true },
   };
 }
+
+/** Thin figures, from `splitThin`: rings that no line joins. */
+export const rings = (rows, name, colour, { x = atDay } = {}) => ({
+  type: "scatter",
+  data: rows.map((row) => [x(row), row[name]]),
+  symbolSize: rows.length > 100 ? 4 : 6,
+  itemStyle: { color: "transparent", borderColor: colour, borderWidth: 1, opacity: 0.6 },
+  silent: true,
+});
 
 /** The interval of a column, from its `_low` and `_high`: an unseen floor, and a strip on it. */
 export function band(rows, name, colour, { x = atDay, id = name } = {}) {

@@ -5,16 +5,15 @@ import { get, loaded } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { hoursFigure, moodFigure } from "../charts/mood.js";
 import { loadShapes, regionCards } from "../charts/regions.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import {
   addDays,
   count,
+  dayRange,
   decimal,
   interval,
   longDay,
-  percent,
   seriesName,
-  shortDay,
   signed,
   topicName,
 } from "../format.js";
@@ -23,69 +22,53 @@ import { periodPicker } from "../period.js";
 import { chosenSeries, regionPicker, topicPicker } from "../pickers.js";
 import { dayLink, link } from "../route.js";
 import { headline, isFragment } from "../summary.js";
+import { isTooThin, reliable } from "../thin.js";
 
 const LISTED_DAYS = 10;
 const REGION_DAYS = 30;
 
 export function topic(search, status) {
   const chosen = chosenSeries(search, status);
-  const chart = chartCard(`Mood on ${seriesName(chosen)}`);
-  const hours = chartCard(`By the hour: ${topicName(chosen.topic)}`);
-  const [picker, summary, listed, days] = [
-    h("div"),
-    h("section.card"),
-    h("div.columns"),
-    h("div.stack"),
-  ];
   const period = periodPicker(search, status, () => {
-    // A period may be picked before the series has arrived.
-    if (data) draw();
-    else period.show();
-    hourly.reload();
-    places.reload();
+    for (const part of [daily, places]) part.reload();
   });
   const onOpen = (day) => location.assign(dayLink({ ...chosen, day }));
-  let data;
 
-  function draw(next = data) {
-    const [series, raised] = (data = next);
+  async function load() {
+    const [series, raised] = await Promise.all([
+      get("series", chosen),
+      get("alerts", { topic: chosen.topic }),
+    ]);
+    const shown = series.days.filter(period.includes);
+    const day = shown.findLast((row) => row.posts && !isFragment(row, status))?.day ?? period.last;
+    const hours = await get("hours", { topic: chosen.topic, day });
+    return { series, raised, day, hours, period: [period.first, period.last] };
+  }
+
+  function draw({ series, raised, day, hours }) {
     const standing = raised.filter((alert) => alert.state !== "withdrawn");
     const alerts = standing.filter((alert) => alert.region === chosen.region);
     const relevant = chosen.region === "all" ? standing : alerts;
     const shown = series.days.filter(period.includes);
-    if (!picker.firstChild) fill(picker, regionPicker(series.regions, chosen.region));
-    period.show();
-    fill(summary, headline(shown, status));
-    fill(listed, alertCard(relevant.filter((alert) => period.includes({ day: alert.peak_day }))));
-    fill(days, dayTable(shown.slice(-LISTED_DAYS).reverse(), chosen, status));
-    chart.show(
-      moodFigure(series, { alerts, events: status.events, today: status.today, period, onOpen }),
-    );
-    return [summary, chart];
+    return [
+      h("section.card", headline(shown, status)),
+      chartCard(
+        `Mood on ${seriesName(chosen)}`,
+        moodFigure(series, { alerts, events: status.events, today: status.today, period, onOpen }),
+      ),
+      h(
+        "div.columns",
+        chartCard(
+          `By the hour: ${topicName(chosen.topic)}`,
+          hoursFigure(hours, `${day === status.today ? "Today" : longDay(day)}, all regions.`),
+        ),
+        alertCard(relevant.filter((alert) => period.includes({ day: alert.peak_day }))),
+      ),
+      dayTable(shown.slice(-LISTED_DAYS).reverse(), chosen, status),
+    ];
   }
 
-  const daily = loaded(
-    () => Promise.all([get("series", chosen), get("alerts", { topic: chosen.topic })]),
-    draw,
-    {
-      live: true,
-    },
-  );
-  const hourly = loaded(
-    async () => {
-      await daily.ready;
-      const day =
-        data?.[0].days.findLast(
-          (row) => period.includes(row) && row.posts && !isFragment(row, status),
-        )?.day ?? period.last;
-      return [day, await get("hours", { topic: chosen.topic, day })];
-    },
-    ([day, rows]) =>
-      hours.show(
-        hoursFigure(rows, `${day === status.today ? "Today" : longDay(day)}, all regions.`),
-      ),
-    { live: true },
-  );
+  const daily = loaded(load, draw);
   const places = loaded(
     () => regionsOf(chosen.topic, period),
     ([ranking, shapes]) =>
@@ -93,27 +76,28 @@ export function topic(search, status) {
       regionCards(ranking.regions, "mood", shapes, {
         title: `Mood on ${topicName(chosen.topic)}`,
         measure: "Mood",
-        note: `${shortDay(ranking.first)} to ${shortDay(ranking.last)}, weighted by posts. A region needs ${status.min_posts} scored posts.`,
+        note: `${dayRange(ranking.first, ranking.last)}, weighted by posts. A region needs ${status.min_posts} scored posts.`,
       }),
   );
-  return [
-    heading(
-      seriesName(chosen),
-      h("a", { href: link("queries", { topic: chosen.topic }) }, "See or change its query"),
-      topicPicker(status.topics, chosen.topic),
-      picker,
-      period.controls,
-    ),
-    daily,
-    h("div.columns", hourly, listed),
-    places,
-    days,
-  ];
+  const top = heading(
+    seriesName(chosen),
+    h("a", { href: link("queries", { topic: chosen.topic }) }, "See or change its query"),
+    topicPicker(status.topics, chosen.topic),
+    ...(status.topics.includes(chosen.topic) ? [regionsPicker(chosen), period.controls] : []),
+  );
+  return [top, daily, status.topics.includes(chosen.topic) && places];
 }
+
+const regionsPicker = ({ topic, region }) =>
+  loaded(
+    () => get("region-names", { topic }),
+    (regions) => regionPicker(regions, region),
+    { waiting: null },
+  );
 
 async function regionsOf(topic, { first, last }) {
   const earliest = addDays(last, 1 - REGION_DAYS);
-  const ranking = await get("regions", { topic, first: first > earliest ? first : earliest, last });
+  const ranking = await get("regions", { topic, first: [first, earliest].sort()[1], last });
   return [ranking, ranking.regions.length ? await loadShapes() : []];
 }
 
@@ -136,16 +120,14 @@ const dayTable = (rows, chosen, status) =>
     "The chart's Table and CSV buttons give every day and column.",
     table("Latest days", rows, [
       ["Day", (row) => h("a", { href: dayLink({ ...chosen, day: row.day }) }, longDay(row.day))],
-      ["Mood", (row) => h("strong", signed(row.mood)), "number"],
-      ["95% interval", (row) => interval(row.mood_low, row.mood_high), "number"],
-      ["Posts", (row) => count(row.posts), "number"],
-      ["Authors", (row) => count(row.authors), "number"],
-      ["Word-list mood", (row) => signed(row.lexicon_mood), "number"],
+      ["Mood", (row) => h("strong", reliable(signed(row.mood), row.scored || null)), "number"],
       [
-        "Word-list coverage",
-        (row) => percent(row.scored ? row.lexicon_posts / row.scored : null),
+        "95% interval",
+        (row) => !isTooThin(row.scored) && interval(row.mood_low, row.mood_high),
         "number",
       ],
+      ["Posts", (row) => count(row.posts), "number"],
+      ["Authors", (row) => count(row.authors), "number"],
       ...(rows.some((row) => row.hours)
         ? [["Hours collected", (row) => decimal(row.hours), "number"]]
         : []),
