@@ -92,6 +92,7 @@ export function isInUse(root) {
   const open = CSS.supports("selector(:open)") ? ":is(select, input):open" : "select:focus";
   return (
     held.some((node) => node instanceof Node && root.contains(node)) ||
-    root.querySelector(`${open}, [type=date]:focus, [aria-busy=true]`) !== null
+    root.querySelector(`${open}, [type=date]:focus`) !== null ||
+    (root.closest("form") ?? root).querySelector("[aria-busy=true]") !== null
   );
 }

@@ -6,7 +6,7 @@ import { linesFigure } from "../charts/lines.js";
 import { fill, h } from "../dom.js";
 import { count, decimal, longDay, moment, percent } from "../format.js";
 import { badge, card, empty, field, figures, heading, postText, table } from "../parts.js";
-import { link, remember } from "../route.js";
+import { link, remember, showAgain } from "../route.js";
 
 export function queries(search, status) {
   return [
@@ -14,21 +14,24 @@ export function queries(search, status) {
       "Queries",
       "A small change to a query can move the index a lot. Try it on the archive first.",
     ),
+    search.has("saved") && savedNotice(search.get("topic")),
+    // The editor starts from the saved query, and from then on is the user's.
     loaded(
       () => get("topics"),
-      (topics) => {
-        const list = h("div.stack", versions(topics));
-        return [
-          ...editor(search, topics, status, (saved) => {
-            status.topics = saved.map((it) => it.name);
-            fill(list, versions(saved));
-          }),
-          list,
-        ];
-      },
+      (topics) => editor(search, topics, status),
+      { live: false },
     ),
+    loaded(() => get("topics"), versions),
   ];
 }
+
+const savedNotice = (topic) =>
+  h(
+    "p.well",
+    { role: "status" },
+    "Saved, and rebuilt from the archive. ",
+    h("a", { href: link("topic", { topic }) }, `Open ${topic}`),
+  );
 
 const versions = (topics) =>
   card(
@@ -62,7 +65,7 @@ const versions = (topics) =>
     ]),
   );
 
-function editor(search, topics, status, onSaved) {
+function editor(search, topics, status) {
   const start = topics.find((it) => it.name === (search.get("topic") ?? topics[0].name));
   const name = h("input", {
     name: "name",
@@ -76,11 +79,14 @@ function editor(search, topics, status, onSaved) {
     search.get("query") ?? start?.query,
   );
   const output = h("div.stack");
+  const typed = () => ({ name: name.value.trim(), query: query.value });
   const onsubmit = acting(output, "Reading the archive…", async () => {
-    const topic = { name: name.value.trim(), query: query.value };
-    remember({ topic: topic.name, query: topic.query });
+    const topic = typed();
+    remember({ topic: topic.name, query: topic.query, saved: null });
     const trial = await post("topics/preview", topic);
-    return comparison(trial, status, saving(topic, status.topics.includes(topic.name), onSaved));
+    if (JSON.stringify(typed()) !== JSON.stringify(topic))
+      return h("p.well", { role: "status" }, "You have changed it meanwhile. Try it again.");
+    return comparison(trial, status, saving(topic, status.topics.includes(topic.name)));
   });
   const form = h(
     "form.card",
@@ -98,16 +104,12 @@ function editor(search, topics, status, onSaved) {
   return [form, output];
 }
 
-function saving(topic, exists, onSaved) {
+function saving(topic, exists) {
   const output = h("div.stack");
   const onclick = acting(output, "Rebuilding the series from the archive…", async () => {
-    onSaved(await post("topics", topic));
-    return h(
-      "p.well",
-      { role: "status" },
-      "Saved, and rebuilt from the archive. ",
-      h("a", { href: link("topic", { topic: topic.name }) }, `Open ${topic.name}`),
-    );
+    await post("topics", topic);
+    remember({ query: null, saved: "yes" });
+    showAgain();
   });
   const note = exists
     ? "The whole series is rebuilt under a new definition. Releases keep their figures."
