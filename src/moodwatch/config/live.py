@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from moodwatch.config.section import Section
+from moodwatch.section import Section
 
 
 class Live(Section, frozen=True):

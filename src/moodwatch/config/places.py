@@ -6,8 +6,8 @@ from typing import Self
 from msgspec import field
 from msgspec.structs import replace
 
-from moodwatch.config.section import Section
 from moodwatch.errors import MoodwatchError
+from moodwatch.section import Section
 
 
 class Polygons(Section, frozen=True):
