@@ -198,7 +198,7 @@ class Decoder:
             repost=marked.fill_null(False) | pl.col("repost_of").is_not_null(),
             repost_of=hide.of_names(table["repost_of"]),
             reply_to=hide.of_names(table["reply_to"]),
-        ).hstack([*self.locator.locate(table), *_particulars(table)])
+        ).hstack([*self.locator.locate(table), *_particulars(table, hide)])
         named = posts
         if "uri" in table:
             named = posts.with_columns(id=hide.in_texts(table["uri"]).fill_null(posts["id"]))
@@ -207,11 +207,12 @@ class Decoder:
         return posts.insert_column(0, post_keys(named, ruined).alias("key")), ruined
 
 
-def _particulars(table: pl.DataFrame) -> pl.DataFrame:
+def _particulars(table: pl.DataFrame, hide: Pseudonyms) -> pl.DataFrame:
     """Where each post was in its file, its reach, and the user's own columns as a JSON object."""
     own = {name.removeprefix(CARRIED): name for name in table.columns if name.startswith(CARRIED)}
     cells = [
-        pl.col(own[name]).str.strip_chars().replace("", None).alias(name) for name in sorted(own)
+        hide.in_texts(table[own[name]].str.strip_chars().replace("", None)).alias(name)
+        for name in sorted(own)
     ]
     return table.with_columns(
         file=pl.col("file") if "file" in table else pl.lit(None, pl.String),

@@ -55,6 +55,7 @@ def reading_of(config: Config) -> Reading:
         config.input_timezone,
         None if config.places == Places() else config.places,
         " ".join(InputFile(Path(it.file)).fingerprint for it in config.places.polygons) or None,
+        tuple(config.carry),
     )
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError, check_version
 
-ARCHIVE_VERSION = 1
+ARCHIVE_VERSION = 2
 _VERSION_KEY = "moodwatch_archive_version"
 
 # Columns may be added: in older parts they read as null.
@@ -29,6 +29,11 @@ SCHEMA = pl.Schema(
         "reply_to": pl.String(),
         "regions": pl.List(pl.String),
         "located_by": pl.String(),
+        "file": pl.String(),
+        "row": pl.Int64(),
+        "like_count": pl.Int64(),
+        "repost_count": pl.Int64(),
+        "carried": pl.String(),  # The user's own columns, as a JSON object of texts.
         "negative": pl.Float32(),
         "neutral": pl.Float32(),
         "positive": pl.Float32(),
