@@ -5,11 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from functools import wraps
+from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from moodwatch.errors import MoodwatchError
 from moodwatch.interface import options
 
 if TYPE_CHECKING:
@@ -29,7 +31,9 @@ def listening(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_address(config: "Config", host: str | None, port: int | None, **rest: Any) -> Any:
         from msgspec.structs import replace
 
-        given = {name: it for name, it in (("host", host), ("port", port)) if it is not None}
+        given = {
+            name: value for name, value in (("host", host), ("port", port)) if value is not None
+        }
         web = replace(config.web, **given)
         web.required_token()
         return command(config.replace(web=web), **rest)
@@ -71,11 +75,23 @@ def report(
     """
     from moodwatch.services.web import report as api
 
+    if file != "-":
+        _check_report_path(Path(file))
     page = api.report(config, topics=topics, first=first, last=last)
     with click.open_file(file, "wb", atomic=file != "-") as output:
         output.write(page.encode())
     if file != "-":
         click.echo(f"Wrote {file}", err=True)
+
+
+def _check_report_path(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise MoodwatchError(
+            f"the report is a web page, so its name must end in .html, unlike '{path.name}'. "
+            "For a PDF, open it in a browser and print it"
+        )
+    if not path.parent.is_dir():
+        raise MoodwatchError(f"there is no folder '{path.parent}' to write the report in")
 
 
 COMMANDS = [serve, report]

@@ -29,6 +29,7 @@ from moodwatch.storage.workspace import open_workspace
 
 _ENTRY = "js/report.js"
 _IMPORT = re.compile(r'^((?:import .*|\}) from ")(\.[^"]+)(";)$', re.MULTILINE)
+_SETTINGS = ("synthetic", "timezone", "min_posts", "events")
 _MOST_EXPLAINED = 5  # For each topic.
 
 
@@ -50,27 +51,34 @@ def _contents(site: Site, names: Sequence[str], first: date | None, last: date |
     days = [day for day in figures.days if first <= day <= last]
     if not days or not figures.definitions.topics:
         raise MoodwatchError("there is nothing to report: the store has no posts on those days")
-    overall, versions = status.status(site), {it.name: it for it in topics.topics(site)}
+    overall, versions = status.status(site), {topic.name: topic for topic in topics.topics(site)}
+    sections = [
+        _topic(site, name, days[0], days[-1]) | {"definition": versions[name]}
+        for name in dict.fromkeys(names or versions)
+    ]
+    has_regions = any(section["ranking"].regions.height for section in sections)
     return {
         "made": datetime.now(UTC).date(),
         "version": version("moodwatch"),
-        "status": msgspec.structs.replace(
-            overall, first=days[0], last=days[-1], sources=[], failing_jobs={}, topics=[]
-        ),
-        "account": str(sum((it.account for it in overall.sources), RowCounts())),
-        "topics": [
-            _topic(site, name, days[0], days[-1]) | {"definition": versions[name]}
-            for name in dict.fromkeys(names or versions)
-        ],
+        # It is read on another day, so it has no today: an open day is one that is part collected.
+        "status": {
+            "first": days[0],
+            "last": days[-1],
+            **{name: getattr(overall, name) for name in _SETTINGS},
+        },
+        "account": str(sum((source.account for source in overall.sources), RowCounts())),
+        "shapes": [site.shapes, msgspec.Raw(_read("vendor/atlas.json"))] if has_regions else [],
+        "topics": sections,
     }
 
 
 def _topic(site: Site, name: str, first: date, last: date) -> dict[str, Any]:
     index = series.series(site, name, ALL_REGIONS, first, last)
-    alerts = review.alerts(site, name, ALL_REGIONS).filter(
-        pl.col("peak_day").is_between(first, last), pl.col("state") != "withdrawn"
+    alerts = review.alerts(site, name).filter(
+        pl.col("day") <= last, pl.col("last_day") >= first, pl.col("state") != "withdrawn"
     )
-    strongest, explanations = alerts.top_k(_MOST_EXPLAINED, by=pl.col("score").abs()), []
+    on_total = alerts.filter(pl.col("peak_day").is_between(first, last), region=pl.lit(ALL_REGIONS))
+    strongest, explanations = on_total.top_k(_MOST_EXPLAINED, by=pl.col("score").abs()), []
     for day, measure in strongest.sort("peak_day").select("peak_day", "measure").rows():
         with suppress(MoodwatchError):  # Its posts have been erased, or are past retention.
             found = review.explanation(site, name, day, ALL_REGIONS, measure)

@@ -155,5 +155,5 @@ def region_names(site: Here, topic: Name | None = None) -> list[str]:
 
 @routes.get("/shapes")
 def shapes(site: Here) -> dict[str, Any]:
-    """GeoJSON: the configured outlines, and a point for each country and US state."""
+    """The configured outlines, as GeoJSON."""
     return site.shapes

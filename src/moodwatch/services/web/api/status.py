@@ -15,10 +15,13 @@ from moodwatch.interface.site import Here, Site
 from moodwatch.interface.tasks import Task
 from moodwatch.sources import synthetic
 from moodwatch.sources.counts import RowCounts
+from moodwatch.storage import rejected_rows
 from moodwatch.storage.sources import SOURCES, Source, watermark
 from moodwatch.streaming.jobs import JOB_STATES
 
 routes = Routes("Status")
+
+_MOST_REASONS = 50
 
 
 class SourceHealth(Struct):
@@ -70,6 +73,13 @@ def status(site: Here) -> Status:
         site.tasks.latest,
         site.workspace.config.web.required_token() is not None,
     )
+
+
+@routes.get("/rejections")
+def rejections(site: Here) -> Annotated[pl.DataFrame, columns(reason=str, rows=int)]:
+    """Why rows and whole files were rejected: the latest reasons, with how often each was given."""
+    reasons = rejected_rows.table(site.workspace.store).reverse()
+    return reasons.group_by("reason", maintain_order=True).len("rows").head(_MOST_REASONS)
 
 
 _name = attrgetter("name")

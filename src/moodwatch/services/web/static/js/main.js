@@ -19,8 +19,9 @@ import { releases } from "./pages/releases.js";
 import { superdiversity } from "./pages/superdiversity.js";
 import { topic } from "./pages/topic.js";
 import { words } from "./pages/words.js";
-import { badge, field, heading, nothing, problem } from "./parts.js";
+import { badge, field, nothing, problem } from "./parts.js";
 import { current, link } from "./route.js";
+import { start } from "./start.js";
 import { status } from "./status.js";
 
 // Each page is a function from the address's parameters and the server's status to elements.
@@ -77,7 +78,7 @@ function drawPage() {
   nav.scrollLeft = (nav.querySelector("[aria-current]")?.offsetLeft ?? 0) - 100;
   try {
     if (!Object.hasOwn(PAGES, page)) fill(main, nothing("There is no such page"));
-    else fill(main, hasData() ? PAGES[page](search, status) : noData());
+    else fill(main, hasData() ? PAGES[page](search, status) : start());
   } catch (error) {
     fill(main, problem(error));
   }
@@ -92,21 +93,6 @@ function navigate() {
   (picker ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
-
-const noData = () =>
-  status.topics.length
-    ? h("div.loading", { role: "status" }, "Waiting for the first posts…")
-    : [
-        heading("Overview"),
-        nothing(
-          "No posts yet",
-          "Fill the store with ",
-          h("code", "moodwatch run"),
-          " or ",
-          h("code", "moodwatch watch"),
-          ". This page will follow by itself.",
-        ),
-      ];
 
 function signIn() {
   drawnFor = undefined;

@@ -6,18 +6,19 @@ import { moodFigure } from "./charts/mood.js";
 import { regionCards } from "./charts/regions.js";
 import { fill, h } from "./dom.js";
 import { causes, reading, wordShift } from "./explanation.js";
-import { longDay, sentence, shortDay, topicName } from "./format.js";
+import { dayRange, longDay, sentence, topicName } from "./format.js";
 import { card, heading, table } from "./parts.js";
 import { status } from "./status.js";
 import { headline, tile, tiles } from "./summary.js";
 
 const contents = JSON.parse(document.getElementById("data").textContent);
 const { made, version, account, topics } = contents;
+const shapes = contents.shapes.flatMap((collection) => collection.features);
 Object.assign(status, contents.status);
 
 function section({ series, definition, ranking, alerts, explanations }) {
   const { topic } = series;
-  const note = `${shortDay(ranking.first)} to ${shortDay(ranking.last)}, weighted by posts.`;
+  const note = `${dayRange(ranking.first, ranking.last)}, weighted by posts.`;
   return h(
     "section.stack",
     heading(topicName(topic), [
@@ -31,10 +32,14 @@ function section({ series, definition, ranking, alerts, explanations }) {
     h("div.card", headline(series.days, status)),
     chartCard(
       `Mood on ${topicName(topic)}`,
-      moodFigure(series, { alerts, events: status.events, today: status.today, height: 380 }),
+      moodFigure(series, {
+        alerts: alerts.filter((alert) => alert.region === "all"),
+        events: status.events,
+        height: 380,
+      }),
     ),
     ranking.regions.length > 1 &&
-      regionCards(ranking.regions, "mood", [], {
+      regionCards(ranking.regions, "mood", shapes, {
         title: `Mood on ${topicName(topic)}`,
         measure: "Mood",
         note,
@@ -42,7 +47,7 @@ function section({ series, definition, ranking, alerts, explanations }) {
     alerts.length > 0 &&
       card(
         "Unusual days",
-        null,
+        "In the total and in single regions.",
         table("Unusual days", alerts.toReversed(), [
           ["When", alertDays],
           ["Alert", alertTitle],
@@ -51,16 +56,16 @@ function section({ series, definition, ranking, alerts, explanations }) {
           ["State", alertState],
         ]),
       ),
-    explanations.map((it) =>
+    explanations.map((explanation) =>
       h(
         "div.columns",
         card(
-          `${sentence(it.measure)} on ${longDay(it.day)}`,
-          alertFigures(it),
-          reading(it),
-          causes(it),
+          `${sentence(explanation.measure)} on ${longDay(explanation.day)}`,
+          alertFigures(explanation),
+          reading(explanation),
+          causes(explanation),
         ),
-        wordShift(it, 10),
+        wordShift(explanation, 10),
       ),
     ),
   );
@@ -71,7 +76,7 @@ const method = card(
   null,
   h(
     "p",
-    "A sentiment model gives each post a positive and a negative score. A day's mood is the posts' mean polarity, weighted by their intensity, from −100 to +100. The 95% interval allows for sampling, and for repeated authors and texts once the day has closed. It does not allow for who posts: this is the mood of the posts, not of the population. A day that was not collected is a gap, never a zero.",
+    "A sentiment model gives each post a positive and a negative score. A day's mood is the posts' mean polarity, weighted by their intensity, from −100 to +100. The 95% interval allows for sampling, and for repeated authors and texts once the day has closed. It does not allow for who posts: this is the mood of the posts, not of the population. A day with few posts is a ring off the line. A day that was not collected is a gap, never a zero.",
   ),
   h("p.note", `Rows in the store: ${account}. Made on ${longDay(made)} by moodwatch ${version}.`),
 );

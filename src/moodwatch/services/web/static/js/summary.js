@@ -76,7 +76,7 @@ export function tile({ topic, days }, alerts, status, href) {
   const open = alerts.filter((alert) => alert.open).length;
   const notes = {
     rebuilding: "Rebuilding from the archive…",
-    missing: "Not collected in the last 60 days",
+    missing: "Not collected in this period",
   };
   return h(
     `${href ? "a" : "div"}.card.tile`,
@@ -97,7 +97,7 @@ export function tile({ topic, days }, alerts, status, href) {
           ),
           change && h("span.note", h("strong", change.text), " on the week"),
         )
-      : h("p.soft", notes[days.at(-1)?.status] ?? "No scored posts in the last 60 days"),
+      : h("p.soft", notes[days.at(-1)?.status] ?? "No scored posts in this period"),
     row &&
       h(
         "p.note",

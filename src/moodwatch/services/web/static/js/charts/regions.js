@@ -3,162 +3,166 @@
 import * as echarts from "../../vendor/echarts.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, interval, signed } from "../format.js";
+import { count, interval, plural, signed } from "../format.js";
 import { barsFigure } from "./bars.js";
 import { chartCard } from "./card.js";
 import { colourScale, tip } from "./style.js";
 
-const FRAME = { left: 0, right: 0, top: 4, bottom: 40 };
 const MOST_NAMED = 20;
 const ENDS = 10;
-let atlas;
+const LEAST_WORLD_VIEW = 220; // In the atlas's units, of which the equator has 4,000.
+// Countries, their states and the user's outlines overlap, so each kind has its own cards.
+const LEVELS = { outline: "area", country: "country", state: "US state", other: "region" };
+let shapes;
 
-/** The regions' shapes, fetched once, with the land that points are drawn on. */
+/** The configured outlines in degrees, then countries and US states, which are already projected. */
 export async function loadShapes() {
-  if (!atlas) {
-    const [shapes, land] = await Promise.all([
+  shapes ??= (
+    await Promise.all([
       get("shapes"),
-      fetch("static/vendor/land.json").then((it) => it.json()),
-    ]);
-    echarts.registerMap("land", { type: "FeatureCollection", features: [land] });
-    atlas = shapes.features;
-  }
-  return atlas;
+      fetch("static/vendor/atlas.json").then((file) => file.json()),
+    ])
+  ).flatMap((collection) => collection.features);
+  return shapes;
 }
 
 /** Rows have a `region`, `posts`, and the column `name` with its interval. */
-export function regionCards(rows, name, shapes, { title, measure, note, show = signed }) {
-  const describe = (row) => [
-    ["95% interval", interval(row[`${name}_low`], row[`${name}_high`], show)],
-    ["Posts", count(row.posts)],
-  ];
-  const byName = new Map(rows.filter((row) => row[name] != null).map((row) => [row.region, row]));
-  const ranked = [...byName.values()];
+export function regionCards(rows, name, shapes, options) {
+  const levelOf = new Map(
+    shapes.toReversed().map(({ properties }) => [properties.name, properties.level]),
+  );
+  const byLevel = Map.groupBy(rows, (row) => levelOf.get(row.region) ?? "other");
+  const hasFigures = (group, least) => group.filter((row) => row[name] != null).length >= least;
+  // One region makes no map, and no ranking of its own.
+  const mapped = Object.keys(LEVELS).filter(
+    (level) => level !== "other" && hasFigures(byLevel.get(level) ?? [], 2),
+  );
+  const rest = rows.filter((row) => !mapped.includes(levelOf.get(row.region)));
+  const cards = (level) => {
+    const features = shapes.filter(({ properties }) => properties.level === level);
+    const ranking = rankingCard(byLevel.get(level), name, level, options);
+    return h("div.columns", mapCard(byLevel.get(level), name, level, features, options), ranking);
+  };
+  return h(
+    "div.stack",
+    mapped.map(cards),
+    (hasFigures(rest, 1) || !mapped.length) && rankingCard(rest, name, "other", options),
+  );
+}
+
+const describe = (row, name, show) => [
+  ["95% interval", interval(row[`${name}_low`], row[`${name}_high`], show)],
+  ["Posts", count(row.posts)],
+];
+
+function rankingCard(rows, name, level, { title, measure, note, show = signed }) {
+  const ranked = rows.filter((row) => row[name] != null);
   const isCut = ranked.length > 2 * ENDS;
   const drawn = isCut ? [...ranked.slice(0, ENDS), ...ranked.slice(-ENDS)] : ranked;
-  const ranking = barsFigure(drawn, "region", name, {
-    rows: drawn.length ? rows : [],
-    measure,
-    show,
-    describe,
-    ranged: true,
-    empty: "No region has enough posts",
-  });
-  const cut = isCut ? ` These are the ${ENDS} highest and lowest; the table has them all.` : "";
-  const features = oneLevel(shapes, byName);
-  const hasMap = features.length > 1;
-  const height = hasMap ? Math.max(ranking.height, 380) : ranking.height;
-  const data = features.map(({ properties, geometry }) => ({
-    name: properties.name,
-    geometry,
-    value: byName.get(properties.name)[name],
-  }));
-  const option = (colours, width) => ({
-    visualMap: colourScale(
-      colours,
-      data.map((it) => it.value),
+  const thin = rows.length - ranked.length;
+  return chartCard(
+    `${title}, by ${LEVELS[level]}`,
+    barsFigure(drawn, "region", name, {
+      rows: drawn.length ? rows : [],
+      measure,
       show,
-    ),
-    tooltip: {
-      formatter: ({ name: region }) =>
-        tip(region, [measure, show(byName.get(region)[name])], ...describe(byName.get(region))),
-    },
-    ...(data[0].geometry.type === "Point"
-      ? dots(colours, data, width / (height - 44))
-      : areas(colours, data, features)),
-  });
-  return h(
-    "div.columns",
-    hasMap && chartCard(`${title}, on the map`, { note, rows, option, height }),
-    chartCard(`${title}, by region`, {
-      ...ranking,
-      height,
-      note: `${hasMap ? "" : `${note} `}Lines are 95% intervals.${cut}`,
+      describe: (row) => describe(row, name, show),
+      ranged: true,
+      empty: "No region has enough posts",
+      note: [
+        level === "other" && note,
+        drawn.length && "Lines are 95% intervals.",
+        isCut && `These are the ${ENDS} highest and the ${ENDS} lowest of ${ranked.length}.`,
+        thin && drawn.length && `The table also has ${plural(thin, "region")} with too few posts.`,
+      ]
+        .filter(Boolean)
+        .join(" "),
     }),
   );
 }
 
-/** Countries and their states would overlap, so draw outlines, or else the fullest level. */
-function oneLevel(features, known) {
-  const levels = Map.groupBy(
-    features.filter((it) => known.has(it.properties.name)),
-    (it) => it.properties.level,
+function mapCard(rows, name, level, features, { title, measure, note, show = signed }) {
+  const byName = new Map(rows.map((row) => [row.region, row]));
+  const figureOf = ({ properties }) => byName.get(properties.name)?.[name];
+  // A place too small to see is a disc, which is drawn only when it has a figure.
+  const drawn = features.filter(
+    (feature) => !feature.properties.small || figureOf(feature) != null,
   );
-  if (levels.get("outline")?.length > 1) return levels.get("outline");
-  return [...levels.values()].sort((a, b) => b.length - a.length)[0] ?? [];
-}
+  const known = drawn.filter((feature) => figureOf(feature) != null);
+  const tooltip = (region, row) =>
+    row?.[name] == null
+      ? tip(region, [measure, "Too few posts"], ["Posts", count(row?.posts ?? 0)])
+      : tip(region, [measure, show(row[name])], ...describe(row, name, show));
 
-const squeeze = (latitude) => Math.cos((latitude * Math.PI) / 180);
-
-function areas(colours, data, features) {
-  echarts.registerMap("regions", { type: "FeatureCollection", features });
-  const label = {
-    show: data.length <= MOST_NAMED,
-    color: colours.ink,
-    fontSize: 11,
-    textBorderColor: colours.card,
-    textBorderWidth: 3,
-    formatter: ({ name }) => name,
-  };
-  return {
-    series: {
-      type: "map",
-      map: "regions",
-      ...FRAME,
-      preserveAspect: "contain",
-      aspectScale: squeeze(data[0].geometry.coordinates.flat(Infinity)[1]),
-      selectedMode: false,
-      data: data.map(({ name, value }) => ({ name, value })),
-      itemStyle: { borderColor: colours.edge, borderWidth: 1 },
-      label,
-      labelLayout: { hideOverlap: true },
-      emphasis: {
+  function option(colours) {
+    const map = `${level} ${drawn.map(({ properties }) => properties.name)}`;
+    if (!echarts.getMap(map))
+      echarts.registerMap(map, { type: "FeatureCollection", features: drawn });
+    const label = {
+      show: level === "outline" && drawn.length <= MOST_NAMED,
+      color: colours.ink,
+      fontSize: 11,
+      textBorderColor: colours.card,
+      textBorderWidth: 3,
+      formatter: ({ name }) => name,
+    };
+    return {
+      visualMap: colourScale(colours, known.map(figureOf), show),
+      tooltip: { formatter: ({ name: region }) => tooltip(region, byName.get(region)) },
+      series: {
+        type: "map",
+        map,
+        left: 0,
+        right: 0,
+        top: 4,
+        bottom: 40,
+        preserveAspect: "contain",
+        clip: true,
+        aspectScale: level === "outline" ? Math.cos((corners(known)[0][1] * Math.PI) / 180) : 1,
+        boundingCoords: level === "country" ? around(known) : undefined,
+        selectedMode: false,
+        data: known.map((feature) => ({
+          name: feature.properties.name,
+          value: figureOf(feature),
+          itemStyle: { borderColor: colours.soft, borderWidth: 0.7 },
+        })),
+        itemStyle: { areaColor: colours.card, borderColor: colours.edge, borderWidth: 0.5 },
         label,
-        itemStyle: { areaColor: "inherit", borderColor: colours.ink, borderWidth: 1.5 },
+        labelLayout: { hideOverlap: true },
+        emphasis: {
+          label,
+          itemStyle: { areaColor: "inherit", borderColor: colours.ink, borderWidth: 1.5 },
+        },
       },
-    },
-  };
+    };
+  }
+
+  return chartCard(`${title}, on the map${level === "state" ? " of US states" : ""}`, {
+    note: `${note} Blank areas have too few posts.`,
+    rows,
+    option,
+    height: Math.min(480, 0.8 * innerWidth),
+  });
 }
 
-/** Countries and states are dots on the land, in a window of the given shape around them all. */
-function dots(colours, data, shape) {
+/** The points of each feature's first ring, which in the atlas is its mainland. */
+const corners = (features) =>
+  features.flatMap(({ geometry: { type, coordinates } }) =>
+    type === "Polygon" ? coordinates[0] : coordinates[0][0],
+  );
+
+/** A window on the world that holds these countries, as its top left and bottom right. */
+function around(features) {
+  const points = corners(features);
   const [[x, wide], [y, tall]] = [0, 1].map((axis) => {
-    const degrees = data.map((it) => it.geometry.coordinates[axis]);
-    const [low, high] = [Math.min(...degrees), Math.max(...degrees)];
-    return [(low + high) / 2, 0.56 * (high - low) + 3];
+    const values = points.map((point) => point[axis]);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return [(low + high) / 2, 0.53 * Math.max(high - low, LEAST_WORLD_VIEW)];
   });
-  const down = Math.max(tall, (wide * squeeze(y)) / shape);
-  const across = (down * shape) / squeeze(y);
-  const few = data.length <= MOST_NAMED;
-  return {
-    geo: {
-      map: "land",
-      ...FRAME,
-      clip: true,
-      silent: true,
-      boundingCoords: [
-        [x - across, y + down],
-        [x + across, y - down],
-      ],
-      itemStyle: { areaColor: colours.line, borderWidth: 0 },
-    },
-    series: {
-      type: "scatter",
-      coordinateSystem: "geo",
-      data: data.map(({ name, value, geometry }) => ({
-        name,
-        value: [...geometry.coordinates, value],
-      })),
-      symbolSize: few ? 26 : 12,
-      itemStyle: { borderColor: colours.soft, opacity: 1 },
-      label: {
-        show: few,
-        position: "bottom",
-        color: colours.ink,
-        fontSize: 11,
-        formatter: ({ name }) => name,
-      },
-      labelLayout: { hideOverlap: true },
-    },
-  };
+  const across = Math.max(wide, 1.5 * tall);
+  const down = across / 1.5;
+  return [
+    [x - across, y + down],
+    [x + across, y - down],
+  ];
 }
