@@ -59,7 +59,7 @@ def test_the_other_views_agree_with_the_series(client):
 def test_a_region_is_the_weighted_mean_of_its_days_or_has_no_figure(client):
     ranking = get(client, "regions", topic="housing")
     days = days_of(client, region="North", first=ranking["first"]).values()
-    mean = sum(it["mood"] * it["scored"] for it in days) / sum(it["scored"] for it in days)
+    mean = sum(day["mood"] * day["weight"] for day in days) / sum(day["weight"] for day in days)
     north = next(it for it in ranking["regions"] if it["region"] == "North")
     assert north["mood_low"] < north["mood"] == pytest.approx(mean, abs=1e-3)
     thin = get(client, "regions", topic="housing", first="2024-03-01", last="2024-03-01")

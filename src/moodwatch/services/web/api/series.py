@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
+from moodwatch.index.series import measured_weight, wider_side
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Day, Here, Name, check_region, period
@@ -18,7 +19,6 @@ routes = Routes("Index")
 MAX_COMPARED = 8
 _GLANCE_DAYS = 60
 REGION_DAYS = 30
-_Z = 1.96
 
 _MOOD = {"posts": int | None, "mood": Number, "mood_low": Number, "mood_high": Number}
 _BRIEF = {
@@ -28,8 +28,10 @@ _BRIEF = {
     "status": str,
     "mood_7d": Number,
     "mood_7d_margin": Number,
+    "mood_30d": Number,
+    "mood_30d_margin": Number,
 }
-Days = Annotated[pl.DataFrame, columns(**_BRIEF, mood_30d=Number, review=str | None)]
+Days = Annotated[pl.DataFrame, columns(**_BRIEF, review=str | None)]
 BriefDays = Annotated[pl.DataFrame, columns(**_BRIEF)]
 Hours = Annotated[pl.DataFrame, columns(day=date, hour=int, scored=int, **_MOOD)]
 Regions = Annotated[pl.DataFrame, columns(region=str, scored=int, **_MOOD)]
@@ -119,21 +121,21 @@ def hours(site: Here, topic: Name, day: Day) -> Hours:
 
 @routes.get("/regions")
 def regions(site: Here, topic: Name, first: Day | None = None, last: Day | None = None) -> Ranking:
-    """Each region's mood over up to 30 days: the mean of its days, weighted by scored posts."""
+    """Each region's mood over up to 30 days: that of all its posts. Days count as independent."""
     figures = site.figures()
     first, last = period(figures, first, last, REGION_DAYS)
-    has_mood = pl.col("mood").is_not_null()
-    weight = pl.col("scored").filter(has_mood)
-    mood = (weight * pl.col("mood").filter(has_mood)).sum() / weight.sum()
-    errors = weight * pl.col("mood_error").filter(has_mood)
-    margin = _Z * errors.pow(2).sum().sqrt() / weight.sum()
-    is_enough = pl.when(weight.sum() >= figures.definitions.min_posts)
+    weight = measured_weight()
+    mood = (weight * pl.col("mood")).sum() / weight.sum()
+    margins = weight * wider_side(pl.col("mood"), pl.col("mood_low"), pl.col("mood_high"))
+    margin = margins.pow(2).sum().sqrt() / weight.sum()
+    scored = pl.col("scored").filter(weight.is_not_null()).sum()
+    is_enough = pl.when(scored >= figures.definitions.min_posts)
     table = (
         figures.daily(topic, None, first, last)
         .group_by("region")
         .agg(
             pl.col("posts").sum(),
-            scored=weight.sum(),
+            scored=scored,
             mood=is_enough.then(mood),
             mood_low=is_enough.then((mood - margin).clip(-100)),
             mood_high=is_enough.then((mood + margin).clip(None, 100)),

@@ -69,7 +69,7 @@ export function periodPicker(search, status, onchange) {
     const isCut = first < status.first || last > status.last;
     if (isRefused)
       fill(notice, `${isOutside ? collected : "From is after To"}: the period is unchanged.`);
-    else fill(notice, isCut && `${collected}, so the period ends there.`);
+    else fill(notice, isCut && `${collected}, so only those days are shown.`);
     if (!isRefused)
       [from, to] = [first > status.first ? first : null, last < status.last ? last : null];
     return !isRefused;

@@ -18,7 +18,7 @@ Object.assign(status, contents.status);
 
 function section({ series, definition, ranking, alerts, explanations }) {
   const { topic } = series;
-  const note = `${dayRange(ranking.first, ranking.last)}, weighted by posts.`;
+  const note = `${dayRange(ranking.first, ranking.last)}. A region needs ${status.min_posts} scored posts.`;
   return h(
     "section.stack",
     heading(topicName(topic), [

@@ -3,6 +3,7 @@
 import { sparkline } from "./charts/spark.js";
 import { h } from "./dom.js";
 import {
+  addDays,
   count,
   dayRange,
   decimal,
@@ -19,29 +20,40 @@ import { isThin, isTooThin, reliable } from "./thin.js";
 /** A day that was cut short, such as the last hour of an archive. */
 export const isFragment = (row, { today }) => row.status === "partial" && row.day !== today;
 
+const total = (days, name) => days.reduce((sum, row) => sum + row[name], 0);
+
 /**
  * The figure to lead with: the latest day of the last week that has enough posts and is no
- * fragment. Where days are thin, it is the latest days together, as many as make enough.
+ * fragment. Where days are thin, it is the last week or month. Failing that, it is the latest day.
  */
 function latest(days, status) {
   const known = days.filter((row) => row.mood != null);
-  const firm = known.slice(-7).findLast((row) => !isThin(row.scored) && !isFragment(row, status));
-  if (firm || !known.length) return firm;
-  const recent = [];
-  const total = (value) => recent.reduce((sum, row) => sum + value(row), 0);
-  while (known.length && isThin(total((row) => row.scored))) recent.unshift(known.pop());
-  const scored = total((row) => row.scored);
+  if (!known.length) return null;
+  const recent = (length) => days.slice(0, days.indexOf(known.at(-1)) + 1).slice(-length);
+  const firm = recent(7).findLast(
+    (row) => row.mood != null && !isThin(row.scored) && !isFragment(row, status),
+  );
+  const mean = [7, 30]
+    .map((length) => meanOf(recent(length), length))
+    .find(({ mood, scored }) => mood != null && !isThin(scored));
+  return firm ?? mean ?? known.at(-1);
+}
+
+function meanOf(days, length) {
+  const { day, [`mood_${length}d`]: mood, [`mood_${length}d_margin`]: margin } = days.at(-1);
   return {
-    first: recent[0].day,
-    day: recent.at(-1).day,
-    scored,
-    posts: total((row) => row.posts),
-    ...(recent.length > 1 ? { mood: total((row) => row.scored * row.mood) / scored } : recent[0]),
+    first: addDays(day, 1 - length),
+    day,
+    mood,
+    mood_low: Math.max(-100, mood - margin),
+    mood_high: Math.min(100, mood + margin),
+    scored: total(days, "scored"),
+    posts: total(days, "posts"),
   };
 }
 
 function when({ first, day }, status) {
-  if (first && first !== day) return `from ${dayRange(first, day)}`;
+  if (first) return `from ${dayRange(first, day)}`;
   return day === status.today ? "today so far" : `on ${fullDay(day)}`;
 }
 
@@ -53,8 +65,8 @@ function weekChange(days, status) {
   if (closed.at(-1)?.status === "partial") closed.pop();
   const [now, before] = [closed.at(-1), closed.at(-8)];
   if (now?.mood_7d == null || before?.mood_7d == null) return null;
-  const scored = (week) => week.reduce((sum, row) => sum + row.scored, 0);
-  if ([closed.slice(-7), closed.slice(-14, -7)].map(scored).some(isThin)) return null;
+  if ([closed.slice(-7), closed.slice(-14, -7)].some((week) => isThin(total(week, "scored"))))
+    return null;
   const change = now.mood_7d - before.mood_7d;
   const margin = Math.hypot(now.mood_7d_margin, before.mood_7d_margin);
   const [arrow, tone] =
@@ -133,11 +145,7 @@ export function headline(days, status) {
       `± ${decimal(change.week.mood_7d_margin)}, to ${fullDay(change.week.day)}`,
     ],
     change && ["On the week before", change.text, `± ${decimal(change.margin)}`],
-    [
-      "Posts",
-      count(days.reduce((sum, day) => sum + day.posts, 0)),
-      `in ${plural(days.length, "day")}`,
-    ],
+    ["Posts", count(total(days, "posts")), `in ${plural(days.length, "day")}`],
     ["Days not collected", count(missing), missing ? "drawn as gaps" : "no gaps"],
   );
 }

@@ -22,16 +22,30 @@ export function reliable(text, posts) {
 
 export const thinKey = () => [`Under ${status.min_posts} posts`, "soft", "ring"];
 
+/** The posts behind a mean of `days` days that ends at a row. Days before the first are assumed alike. */
+const sampleOver = (days) => (_, n, rows) => {
+  const window = rows.slice(Math.max(0, n + 1 - days), n + 1);
+  const sizes = window.map(sampleOf).filter((posts) => posts != null);
+  return sizes.length ? Math.round((days * sizes.reduce((a, b) => a + b)) / window.length) : null;
+};
+
+/** What a column's figures rest on. Counts and fitted trends are never thin. */
+export function sampleFor(name) {
+  if (/(posts|trend)$/.test(name)) return () => null;
+  const days = name.match(/_(\d+)d$/)?.[1];
+  return days ? sampleOver(Number(days)) : sampleOf;
+}
+
 /**
  * Rows split for drawing the column `name`. In `firm`, a thin row has neither the figure nor its
  * interval. `thin` holds those of them that may be shown.
  */
-export function splitThin(rows, name, sample = sampleOf) {
-  const isWeak = (row) => sample && row.status !== "imputed" && isThin(sample(row));
+export function splitThin(rows, name, sample = sampleFor(name)) {
+  const sizes = rows.map((row, n) => (row.status === "imputed" ? null : sample?.(row, n, rows)));
   const blank = { [name]: null, [`${name}_low`]: null, [`${name}_high`]: null };
   return {
-    firm: rows.map((row) => (isWeak(row) ? { ...row, ...blank } : row)),
-    thin: rows.filter((row) => isWeak(row) && row[name] != null && !isTooThin(sample(row))),
+    firm: rows.map((row, n) => (isThin(sizes[n]) ? { ...row, ...blank } : row)),
+    thin: rows.filter((row, n) => row[name] != null && isThin(sizes[n]) && !isTooThin(sizes[n])),
   };
 }
 

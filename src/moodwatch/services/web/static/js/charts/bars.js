@@ -1,20 +1,21 @@
 // Ranked bars, and histograms.
 
 import { count, signed } from "../format.js";
-import { axis, strokes, tip } from "./style.js";
+import { axis, limits, strokes, tip } from "./style.js";
 
 const ROW_PIXELS = 23;
 const MOST_BARS = 30;
 
 /**
  * A bar for each of the first rows, named by its `label` column. With `ranged`, whiskers give the
- * interval in the `_low` and `_high` columns. `describe(row)` adds pairs to the tooltip.
+ * interval in the `_low` and `_high` columns. `describe(row)` adds pairs to the tooltip. The axis
+ * stays within `scale`, if one is given.
  */
 export function barsFigure(
   rows,
   label,
   name,
-  { show = signed, measure, ranged, most = MOST_BARS, describe = () => [], ...figure },
+  { show = signed, measure, ranged, scale, most = MOST_BARS, describe = () => [], ...figure },
 ) {
   const drawn = rows.filter((row) => row[name] != null).slice(0, most);
   const ends = drawn.map((row, n) => [row[`${name}_low`], n, row[`${name}_high`], n]);
@@ -27,6 +28,12 @@ export function barsFigure(
         name: measure,
         nameGap: 26,
         splitNumber: width < 420 ? 3 : 5,
+        ...(scale &&
+          limits(
+            [0, ...drawn.map((row) => row[name]), ...ends.flatMap(([low, , high]) => [low, high])],
+            4,
+            scale,
+          )),
       }),
       yAxis: axis(colours, "category", {
         data: drawn.map((row) => row[label]),

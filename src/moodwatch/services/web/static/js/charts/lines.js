@@ -1,7 +1,7 @@
 // Several daily series on one scale.
 
 import { interval, signed } from "../format.js";
-import { sampleOf, splitThin, thinKey, withCaution } from "../thin.js";
+import { sampleFor, splitThin, thinKey, withCaution } from "../thin.js";
 import {
   MOOD_SCALE,
   axis,
@@ -15,8 +15,6 @@ import {
   rings,
 } from "./style.js";
 
-// Counts, and means over many days, do not hang on one day's sample.
-const NEVER_THIN = /(posts|_\d+d|trend)$/;
 // Lines differ in pattern too, for readers who cannot tell their colours apart.
 const PATTERNS = [
   ["", "solid"],
@@ -33,24 +31,23 @@ export function linesFigure(
   lines,
   { show = signed, scale = show === signed ? MOOD_SCALE : undefined, events, ...figure },
 ) {
-  const styled = lines.map(
-    ({ name, sample = NEVER_THIN.test(name) ? null : sampleOf, ...rest }, n) => ({
-      colour: `series-${n % 8}`,
-      pattern: PATTERNS[n % 3],
-      name,
-      sample,
-      byDay: new Map(rest.rows.map((row) => [row.day, row])),
-      ...splitThin(rest.rows, name, sample),
-      ...rest,
-    }),
-  );
+  const styled = lines.map(({ name, sample = sampleFor(name), ...rest }, n) => ({
+    colour: `series-${n % 8}`,
+    pattern: PATTERNS[n % 3],
+    name,
+    byDay: new Map(
+      rest.rows.map((row, at) => [row.day, { ...row, sample: sample?.(row, at, rest.rows) }]),
+    ),
+    ...splitThin(rest.rows, name, sample),
+    ...rest,
+  }));
   const days = [...new Set(styled.flatMap(({ byDay }) => [...byDay.keys()]))].sort();
   const describe = (day) =>
-    styled.map(({ label, name, banded, sample, byDay }) => {
+    styled.map(({ label, name, banded, byDay }) => {
       const row = byDay.get(day) ?? {};
       const [low, high] = [row[`${name}_low`], row[`${name}_high`]];
       const range = banded && low != null ? ` (${interval(low, high, show)})` : "";
-      return [label, withCaution(show(row[name]) + range, sample?.(row))];
+      return [label, withCaution(show(row[name]) + range, row.sample)];
     });
   const values = styled.flatMap(({ name, banded, firm, thin }) => [
     ...(banded ? inView(firm, name) : firm.map((row) => row[name])),

@@ -21,13 +21,19 @@ import {
   tip,
 } from "./style.js";
 
+const LEAST_SPAN = 20;
 const signedAxis = { formatter: (value) => signed(value, Number.isInteger(value) ? 0 : 1) };
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
-function moodAxis(colours, rows) {
+/** It spans at least `LEAST_SPAN`, so that a calm series looks calm. `more` must fit on it too. */
+function moodAxis(colours, rows, more = []) {
   const { firm, thin } = splitThin(rows, "mood");
-  const others = [...thin.map((row) => row.mood), ...rows.map((row) => row.mood_7d)];
-  const range = limits([...inView(firm, "mood"), ...others], 5, MOOD_SCALE);
+  const values = [...inView(firm, "mood"), ...thin.map((row) => row.mood), ...more].filter(
+    (value) => value != null,
+  );
+  const middle = (Math.min(...values) + Math.max(...values)) / 2;
+  const ends = values.length ? [middle - LEAST_SPAN / 2, middle + LEAST_SPAN / 2] : MOOD_SCALE;
+  const range = limits([...values, ...ends], 5, MOOD_SCALE);
   return axis(colours, "value", { ...range, axisLabel: signedAxis });
 }
 
@@ -38,7 +44,7 @@ const moodPairs = (row) => [
 const hasThin = (rows) => splitThin(rows, "mood").thin.length > 0;
 
 function volumeAxis(colours, rows) {
-  const { max } = limits([0, 10, ...rows.map((row) => row.posts)], 8);
+  const { max } = limits([0, 9, ...rows.map((row) => row.posts)], 8);
   return axis(colours, "value", {
     gridIndex: 1,
     min: 0,
@@ -68,6 +74,13 @@ export function moodFigure(
   const { days, topic, region } = series;
   const shown = period ? days.filter(period.includes) : days;
   const { firm, thin } = splitThin(days, "mood");
+  const [weeks, months] = ["mood_7d", "mood_30d"].map((name) => splitThin(days, name).firm);
+  const means = [
+    ...weeks.map((row) => [row, row.mood_7d]),
+    ...months.map((row) => [row, row.mood_30d]),
+  ]
+    .filter(([row]) => !period || period.includes(row))
+    .map(([, mean]) => mean);
   const byDay = new Map(days.map((row) => [row.day, row]));
   const alertsOn = (day) => alerts.filter((alert) => covers(alert, day));
   const slider = period ? SLIDER_PIXELS : 0;
@@ -78,7 +91,7 @@ export function moodFigure(
     const row = byDay.get(day);
     return [
       ...moodPairs(row),
-      ["7-day mean", signed(row.mood_7d)],
+      ["7-day mean", signed(weeks[days.indexOf(row)].mood_7d)],
       ["Posts", count(row.posts)],
       ["Day", dayStatus(row, today)[0]],
       row.review && ["Review", row.review],
@@ -135,7 +148,7 @@ export function moodFigure(
           { ...across, show: false },
           { ...across, gridIndex: 1 },
         ],
-        yAxis: [moodAxis(colours, shown), volumeAxis(colours, shown)],
+        yAxis: [moodAxis(colours, shown, means), volumeAxis(colours, shown)],
         tooltip: dayTip(describe),
         dataZoom: period && zoom(colours, shown),
         series: [
@@ -149,8 +162,8 @@ export function moodFigure(
           backdrop(colours, days, events, region),
           ...band(firm, "mood", colours.accent),
           rings(thin, "mood", colours.accent),
-          { ...line(days, "mood_7d", colours.ink, { width: isDense ? 1.2 : 2.2 }), z: 5 },
-          { ...line(days, "mood_30d", colours["series-1"], { type: [6, 4], width: 2 }), z: 6 },
+          { ...line(weeks, "mood_7d", colours.ink, { width: isDense ? 1.2 : 2.2 }), z: 5 },
+          { ...line(months, "mood_30d", colours["series-1"], { type: [6, 4], width: 2 }), z: 6 },
           volume(
             colours,
             days.map((row) => [atDay(row), row.posts]),
@@ -216,7 +229,7 @@ export function hoursFigure(hours, note) {
       tooltip: {
         trigger: "axis",
         formatter([{ axisValue }]) {
-          const row = rows.find((it) => x(it) === axisValue);
+          const row = rows.find((hour) => x(hour) === axisValue);
           return tip(x(row), ...moodPairs(row), ["Posts", count(row.posts)]);
         },
       },

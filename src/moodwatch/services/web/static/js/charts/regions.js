@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { count, interval, plural, signed } from "../format.js";
 import { barsFigure } from "./bars.js";
 import { chartCard } from "./card.js";
-import { colourScale, tip } from "./style.js";
+import { MOOD_SCALE, colourScale, tip } from "./style.js";
 
 const MOST_NAMED = 20;
 const ENDS = 10;
@@ -55,7 +55,7 @@ const describe = (row, name, show) => [
   ["Posts", count(row.posts)],
 ];
 
-function rankingCard(rows, name, level, { title, measure, note, show = signed }) {
+function rankingCard(rows, name, level, { title, measure, note, scale, show = signed }) {
   const ranked = rows.filter((row) => row[name] != null);
   const isCut = ranked.length > 2 * ENDS;
   const drawn = isCut ? [...ranked.slice(0, ENDS), ...ranked.slice(-ENDS)] : ranked;
@@ -68,6 +68,7 @@ function rankingCard(rows, name, level, { title, measure, note, show = signed })
       show,
       describe: (row) => describe(row, name, show),
       ranged: true,
+      scale: scale ?? (name === "mood" ? MOOD_SCALE : undefined),
       empty: "No region has enough posts",
       note: [
         level === "other" && note,
@@ -137,7 +138,7 @@ function mapCard(rows, name, level, features, { title, measure, note, show = sig
     };
   }
 
-  return chartCard(`${title}, on the map${level === "state" ? " of US states" : ""}`, {
+  return chartCard(`${title}, on the ${level === "state" ? "US " : ""}map`, {
     note: `${note} Blank areas have too few posts.`,
     rows,
     option,

@@ -29,9 +29,7 @@ const REGION_DAYS = 30;
 
 export function topic(search, status) {
   const chosen = chosenSeries(search, status);
-  const period = periodPicker(search, status, () => {
-    for (const part of [daily, places]) part.reload();
-  });
+  const period = periodPicker(search, status, () => cards.reload());
   const onOpen = (day) => location.assign(dayLink({ ...chosen, day }));
 
   async function load() {
@@ -41,11 +39,14 @@ export function topic(search, status) {
     ]);
     const shown = series.days.filter(period.includes);
     const day = shown.findLast((row) => row.posts && !isFragment(row, status))?.day ?? period.last;
-    const hours = await get("hours", { topic: chosen.topic, day });
-    return { series, raised, day, hours, period: [period.first, period.last] };
+    const [hours, places] = await Promise.all([
+      get("hours", { topic: chosen.topic, day }),
+      series.regions.length > 1 && regionsOf(chosen.topic, period),
+    ]);
+    return { series, raised, day, hours, places, period: [period.first, period.last] };
   }
 
-  function draw({ series, raised, day, hours }) {
+  function draw({ series, raised, day, hours, places }) {
     const standing = raised.filter((alert) => alert.state !== "withdrawn");
     const alerts = standing.filter((alert) => alert.region === chosen.region);
     const relevant = chosen.region === "all" ? standing : alerts;
@@ -64,29 +65,29 @@ export function topic(search, status) {
         ),
         alertCard(relevant.filter((alert) => period.includes({ day: alert.peak_day }))),
       ),
+      places && placeCards(places, chosen.topic, status),
       dayTable(shown.slice(-LISTED_DAYS).reverse(), chosen, status),
     ];
   }
 
-  const daily = loaded(load, draw);
-  const places = loaded(
-    () => regionsOf(chosen.topic, period),
-    ([ranking, shapes]) =>
-      ranking.regions.length > 0 &&
-      regionCards(ranking.regions, "mood", shapes, {
-        title: `Mood on ${topicName(chosen.topic)}`,
-        measure: "Mood",
-        note: `${dayRange(ranking.first, ranking.last)}, weighted by posts. A region needs ${status.min_posts} scored posts.`,
-      }),
-  );
-  const top = heading(
-    seriesName(chosen),
-    h("a", { href: link("queries", { topic: chosen.topic }) }, "See or change its query"),
-    topicPicker(status.topics, chosen.topic),
-    ...(status.topics.includes(chosen.topic) ? [regionsPicker(chosen), period.controls] : []),
-  );
-  return [top, daily, status.topics.includes(chosen.topic) && places];
+  const cards = loaded(load, draw);
+  return [
+    heading(
+      seriesName(chosen),
+      h("a", { href: link("queries", { topic: chosen.topic }) }, "See or change its query"),
+      topicPicker(status.topics, chosen.topic),
+      status.topics.includes(chosen.topic) && [regionsPicker(chosen), period.controls],
+    ),
+    cards,
+  ];
 }
+
+const placeCards = ([ranking, shapes], topic, status) =>
+  regionCards(ranking.regions, "mood", shapes, {
+    title: `Mood on ${topicName(topic)}`,
+    measure: "Mood",
+    note: `${dayRange(ranking.first, ranking.last)}. A region needs ${status.min_posts} scored posts.`,
+  });
 
 const regionsPicker = ({ topic, region }) =>
   loaded(
