@@ -11,9 +11,17 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.clusters import settled_measures
 from moodwatch.index.days import day_of
-from moodwatch.index.interval import settled_measures
-from moodwatch.index.tally import MEMBERSHIP, TALLY, by_region, by_series, tally_cells, with_clean
+from moodwatch.index.tally import (
+    EMOTIONS,
+    MEMBERSHIP,
+    TALLY,
+    by_region,
+    by_series,
+    tally_cells,
+    with_clean,
+)
 from moodwatch.storage import bots, sources, tallies
 from moodwatch.storage.definitions import CURRENT, DEFINITIONS, Definitions, current_definitions
 from moodwatch.storage.records import Records
@@ -98,12 +106,12 @@ def counted_cells(
 
 def recount(cells: pl.DataFrame, suspects: pl.Series) -> pl.DataFrame:
     """The whole tally of each series, region, day and hour, from all the posts of its day."""
-    needed = cells.select(
-        "key", "author", "text_key", "regions", "series", "day", "^.*(weight|signed)$"
-    )
+    cells = with_clean(cells, suspects)
+    measured = pl.selectors.matches("(weight|signed)$|^(" + "|".join(EMOTIONS) + ")$")
+    needed = cells.select("key", "author", "text_key", "regions", "series", "day", measured)
     extras = settled_measures(by_region(needed), ["series", "region", "day"])
     whole_days = extras.with_columns(hour=pl.lit(None, pl.Int8))
-    sums = tally_cells(with_clean(cells, suspects))
+    sums = tally_cells(cells)
     # Hours have no clean mood: it would double the writing, and nothing reads it.
     sums = sums.with_columns(pl.when(pl.col("hour").is_null()).then(pl.col("^clean_.*$")))
     whole = sums.join(whole_days, tallies.CELL, how="left", nulls_equal=True)
