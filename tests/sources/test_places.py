@@ -112,10 +112,10 @@ def test_nested_polygons_and_boxes(tmp_path):
     assert locate(places, coordinates="8.2,44.2")[0] == ["Italy"]
     assert locate(places, coordinates="-175,-5")[0] == ["Pacific"]
     kinds = {it["properties"]["name"]: it["geometry"]["type"] for it in shapes(places)["features"]}
-    assert [kinds[name] for name in ("Turin", "Pacific", "Italy")] == [
+    assert [kinds.get(name) for name in ("Turin", "Pacific", "Italy")] == [
         "Polygon",
         "MultiPolygon",
-        "Point",
+        None,
     ]
 
 

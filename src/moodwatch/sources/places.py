@@ -90,23 +90,11 @@ class Locator:
 
 
 def shapes(places: Places) -> dict[str, Any]:
-    """GeoJSON for a map: the configured outlines, and a point for each country and US state.
-
-    Each feature has the region's `name`, and its `level`: outline, state or country.
-    """
+    """The configured outlines, as GeoJSON for a map. Each feature has its region's `name`."""
     outlines = _outlines(places)
-    found = {
-        name: ("outline", it) for name, it in (outlines.geometries() if outlines else {}).items()
-    }
-    for column, names in _levels(places).items():
-        # Where its people are, which is on land more often than the middle of its extent is.
-        middles = towns.towns().group_by(column).agg(pl.col("longitude", "latitude").median())
-        for code, *point in middles.drop_nulls().sort(column).rows():
-            if code in names:
-                found.setdefault(names[code], (column, {"type": "Point", "coordinates": point}))
     features = [
-        {"type": "Feature", "properties": {"name": name, "level": level}, "geometry": geometry}
-        for name, (level, geometry) in found.items()
+        {"type": "Feature", "properties": {"name": name, "level": "outline"}, "geometry": geometry}
+        for name, geometry in (outlines.geometries() if outlines else {}).items()
     ]
     return {"type": "FeatureCollection", "features": features}
 
