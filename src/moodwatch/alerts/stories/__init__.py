@@ -1,0 +1,1 @@
+"""Stories: words that many authors suddenly use together."""

@@ -1,0 +1,216 @@
+"""Spikes: stretches of a stream in which far more authors use a word than usually do.
+
+A word is tested each time that a new author uses it, over windows that end with that post and
+hold its last 4, 5, 7, ... authors. So there is no time step, a thin stream is served as well as
+a busy one, and nothing that comes later changes when a spike was raised.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwatch.alerts.stories.words import NO_WORD
+from moodwatch.native import inlined, kernel
+
+Ints = NDArray[np.int64]
+
+HOUR, DAY, WEEK = 3600, 86_400, 7 * 86_400
+LIMIT = 22.0  # The log-likelihood ratio at which a spike starts a story.
+FAINT = 9.0  # From here on, it may add its word to a story that there is.
+_RATIO = 2.0  # Ordinary talk may be this many times a word's usual share.
+_FEWEST_AUTHORS = 5
+_LEAST_SHARE = 0.015  # Of the authors in the window.
+_LEAST_HISTORY = 30  # Authors before the window.
+_QUIET = 2 * HOUR  # A spike is over after this long without its word being frequent...
+_QUIET_AUTHORS = 40  # ...and this many authors, which takes longer in a thin stream.
+_VISIT = 900  # An author's posts this close together count once among all authors.
+_NEVER = -(1 << 60)
+
+
+class Stream(NamedTuple):
+    """A topic's posts in order of time."""
+
+    times: Ints  # In seconds.
+    authors: Ints  # Numbered from 0.
+    texts: Ints  # Copies of a text have the same key.
+    codes: NDArray[np.uint32]  # Post `n` has the words `codes[offsets[n]:offsets[n + 1]]`.
+    offsets: Ints
+
+
+class Spike(NamedTuple):
+    """One word's spike. Its posts are `posts[first:last + 1]`, of those that `find_spikes` gives."""
+
+    code: int
+    first: int
+    faint: int  # The post with which its score passed `FAINT`.
+    raised: int  # The same for `LIMIT`, or -1.
+    last: int
+    score: float
+    ratio: float  # Its share of authors over the usual one.
+
+
+def find_spikes(stream: Stream, since: int) -> tuple[list[Spike], Ints]:
+    """The spikes found from a time on, and the numbers of the posts with each word, word by word.
+
+    Earlier posts, of which eight days are used, only say what is usual.
+    """
+    uses = _uses(stream.codes, stream.offsets)
+    uses.sort()
+    posts, found = _scan(uses, stream.times, stream.authors, since)
+    places = found[:, :5].astype(np.int64).tolist()
+    return [Spike(*at, *size) for at, size in zip(places, found[:, 5:].tolist(), strict=True)], posts  # type: ignore[call-arg]
+
+
+@kernel()
+def _uses(codes: NDArray[np.uint32], offsets: Ints) -> Ints:
+    """Each use of a word as one number: its code, then its post."""
+    uses, count = np.empty(len(codes), np.int64), 0
+    for post in range(len(offsets) - 1):
+        for at in range(offsets[post], offsets[post + 1]):
+            uses[count] = np.int64(codes[at]) << 31 | post
+            count += codes[at] != NO_WORD
+    return uses[:count]
+
+
+@kernel()
+def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> tuple[Ints, NDArray[np.float64]]:
+    """Turn sorted uses into post numbers in place, and find each word's spikes."""
+    counted = np.full(len(times), _NEVER, np.int64)  # When each author last was.
+    visits = np.zeros(len(times) + 1, np.int64)  # The authors before each post.
+    week_ago, post = np.empty(len(times), np.int64), 0
+    for now in range(len(times)):
+        is_new = times[now] - counted[authors[now]] >= _VISIT
+        if is_new:
+            counted[authors[now]] = times[now]
+        visits[now + 1] = visits[now] + is_new
+        while times[post] < times[now] - WEEK - DAY:
+            post += 1
+        week_ago[now] = post
+    counted_for = np.zeros(len(times), np.int64)
+    votes, places = np.empty(len(times), np.int64), np.empty(len(times), np.int64)
+    found, spikes = np.empty((len(uses) // _FEWEST_AUTHORS + 1, 7)), 0
+    at = 0
+    while at < len(uses):
+        code, count = uses[at] >> 31, 0
+        while at < len(uses) and uses[at] >> 31 == code:
+            post = uses[at] = uses[at] & (1 << 31) - 1
+            author = authors[post]
+            if counted_for[author] != code or times[post] - counted[author] >= DAY // 2:
+                counted_for[author], counted[author] = code, times[post]
+                votes[count], places[count] = post, at
+                count += 1
+            at += 1
+        if count >= _FEWEST_AUTHORS:
+            new = _follow(votes[:count], times, visits, week_ago, since, found[spikes:])
+            for spike in found[spikes : spikes + new]:
+                spike[0] = code
+                for field in range(1, 5):
+                    if spike[field] >= 0:
+                        spike[field] = places[int(spike[field])]
+            spikes += new
+    return uses, found[:spikes]
+
+
+@inlined
+def _follow(
+    votes: Ints, times: Ints, visits: Ints, week_ago: Ints, since: int, found: NDArray[np.float64]
+) -> int:
+    """Write the spikes of one word, and say how many there are. `votes` are the posts in which
+    an author uses it for the first time in twelve hours; the spikes' places are among these.
+    """
+    spikes = oldest = floor = first = last = 0
+    is_open, usual = False, 0.0
+    for now in range(_FEWEST_AUTHORS - 1, len(votes)):
+        post = votes[now]
+        while votes[oldest] < week_ago[post]:
+            oldest += 1
+        if times[post] < since:
+            continue
+        if is_open:
+            is_quiet = times[post] - times[votes[last]] > _QUIET
+            is_quiet &= visits[post] - visits[votes[last]] > _QUIET_AUTHORS
+            if is_quiet or times[post] - times[votes[int(found[spikes - 1, 2])]] > DAY:
+                is_open, floor = False, last + 1
+        history = visits[post] - visits[week_ago[post]] + 1
+        lately = 3 / (visits[post + 1] - visits[votes[now - 3] + 1] + 1)
+        if lately < max(_LEAST_SHARE, _RATIO * (usual if is_open else (now - oldest) / history)):
+            continue
+        if not is_open or found[spikes - 1, 3] < 0:
+            start, share, score = _best_window(votes, now, max(floor, oldest), times, visits)
+            if score >= FAINT and not is_open:
+                found[spikes, 2], found[spikes, 3], found[spikes, 5] = now, -1, -1
+                is_open, spikes = True, spikes + 1
+                first, usual = start, share
+            if score >= LIMIT:
+                found[spikes - 1, 3] = now
+                first, usual, found[spikes - 1, 5] = start, share, -1
+        if is_open:
+            expected = usual * (visits[post + 1] - visits[votes[first]] + 1)
+            score = _surprise(now - first + 1, _RATIO * expected)
+            if score > found[spikes - 1, 5]:
+                found[spikes - 1, 1], found[spikes - 1, 4], last = first, now, now
+                found[spikes - 1, 5], found[spikes - 1, 6] = score, (now - first + 1) / expected
+    return spikes
+
+
+@inlined
+def _best_window(
+    votes: Ints, now: int, floor: int, times: Ints, visits: Ints
+) -> tuple[int, float, float]:
+    """The first vote of the most surprising window, the word's usual share, and the score."""
+    best, size, end = (now, 0.0, 0.0), _FEWEST_AUTHORS, times[votes[now]]
+    while now - size + 1 >= floor and end - times[votes[now - size + 1]] <= DAY:
+        first = now - size + 1
+        start, authors = times[votes[first]], visits[votes[now] + 1] - visits[votes[first]] + 1
+        authors = max(authors, size)
+        uses, among = _between(votes, times, visits, start - WEEK, start)
+        share = (uses + 1 + np.sqrt(uses)) / max(among, 1)
+        is_possible = among >= _LEAST_HISTORY and size >= _LEAST_SHARE * authors
+        if is_possible and _surprise(size, _RATIO * share * authors) > max(FAINT, best[2]):
+            share = max(share, _habit(votes, times, visits, start, end))
+            score = _surprise(size, _RATIO * share * authors)
+            if score > best[2]:
+                best = first, share, score
+        size += 1 + size // 4
+    return best
+
+
+@inlined
+def _habit(votes: Ints, times: Ints, visits: Ints, start: int, end: int) -> float:
+    """The word's highest share in the day before a window, in the window's hours of the last
+    seven days together, and in those hours a week ago: greetings and weekly tags are no news.
+    """
+    uses, among = _between(votes, times, visits, start - DAY, start)
+    highest, all_uses, all_among = uses / (among + _LEAST_HISTORY), 0, 0
+    for back in range(DAY, WEEK + 1, DAY):
+        until = min(end + HOUR - back, start)
+        uses, among = _between(votes, times, visits, start - HOUR - back, until)
+        all_uses, all_among = all_uses + uses, all_among + among
+    return max(highest, all_uses / (all_among + _LEAST_HISTORY), uses / (among + _LEAST_HISTORY))
+
+
+@inlined
+def _between(votes: Ints, times: Ints, visits: Ints, start: int, end: int) -> tuple[int, int]:
+    """The word's authors, and all authors, from one time until another."""
+    first, last = _place(times, start), _place(times, end)
+    return _place(votes, last) - _place(votes, first), visits[last] - visits[first]
+
+
+@inlined
+def _place(ordered: Ints, value: int) -> int:
+    """`np.searchsorted`, which is slow to compile."""
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) >> 1
+        if ordered[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def _surprise(count: float, expected: float) -> float:
+    """The Poisson log-likelihood ratio of a count above what was expected."""
+    return float(count * np.log(count / expected) - count + expected) if count > expected else 0.0
