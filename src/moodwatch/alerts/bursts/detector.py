@@ -1,0 +1,89 @@
+"""Unusual windows, joined so that one event is one burst."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwatch.alerts.bursts.scores import Windows, limits
+from moodwatch.alerts.bursts.series import DAY, HOUR, Floats, Series
+
+QUIET = HOUR  # A burst is over once it has not grown for this long.
+
+
+class Burst(NamedTuple):
+    """Its places are steps of the series. Its figures are those of its most unusual window."""
+
+    first: int
+    raised: int
+    last: int
+    peak: int
+    window: Windows
+    limit: float | None
+
+
+def strongest(windows: Sequence[Windows]) -> Floats:
+    """For each step, the largest size of score among its windows that matter."""
+    return np.max([np.nan_to_num(np.abs(it.score) * it.matters) for it in windows], axis=0)
+
+
+def unusual(
+    series: Series, windows: Sequence[Windows], per_month: float, *, of_counts: bool
+) -> list[Burst]:
+    """The bursts of a series, at a budget of so many a month."""
+    limit = limits(series, strongest(windows), per_month)
+    return [
+        burst
+        for side in ((1,) if of_counts else (1, -1))
+        for burst in _bursts(series, windows, limit, side, of_counts)
+    ]
+
+
+def runs(series: Series, window: Windows, is_met: NDArray[np.bool_], size: Floats) -> list[Burst]:
+    """The stretches in which a rule is met, each with its peak of `size`."""
+    steps = np.flatnonzero(is_met)
+    breaks = np.flatnonzero(np.diff(series.starts[steps]) > QUIET) + 1
+    return [
+        Burst(int(window.firsts[run[0]]), run[0], run[-1], run[np.argmax(size[run])], window, None)
+        for run in (part.tolist() for part in np.split(steps, breaks))
+        if run
+    ]
+
+
+def _bursts(
+    series: Series, windows: Sequence[Windows], limit: Floats, side: int, of_counts: bool
+) -> Iterator[Burst]:
+    scores = np.array([np.nan_to_num(side * it.score * it.matters) for it in windows])
+    done = -1  # A window that holds part of the last burst raises no other.
+    for step in np.flatnonzero(scores.max(axis=0) > limit).tolist():
+        is_free = np.array([it.firsts[step] > done for it in windows])
+        if (own := scores[:, step] * is_free).max() <= limit[step]:
+            continue
+        first, done = _extent(series, windows[own.argmax()], step, of_counts)
+        best, peak = np.unravel_index(scores[:, step : done + 1].argmax(), (len(windows), done + 1 - step))
+        yield Burst(first, step, done, step + int(peak), windows[best], float(limit[step]))
+
+
+def _extent(series: Series, window: Windows, step: int, of_counts: bool) -> tuple[int, int]:
+    """The first and last step of the burst that a window raised: the stretch around it that is
+    furthest beyond a value between the usual one and the window's.
+    """
+    first, observed, expected = window.firsts[step], window.observed[step], window.expected[step]
+    steps = slice(first, np.searchsorted(series.starts, series.starts[step] + DAY))
+    if of_counts:
+        rate = np.nan_to_num(window.expected[steps], nan=expected) / window.length
+        excess = series.counts[steps]
+        waiting = 2 * rate * np.diff(series.ends[steps], prepend=series.starts[first])
+        excess, lost = excess - 2 * rate * series.step, waiting - 2 * rate * series.step
+    else:
+        middle = (observed + expected) / 2
+        excess = (series.signed[steps] - middle * series.weights[steps]) * np.sign(observed - middle)
+        lost = np.zeros_like(excess)
+    after = np.cumsum(excess - lost)
+    at = step - first
+    later, times = after[at:], series.starts[steps][at:]
+    gains = np.flatnonzero(later >= np.maximum.accumulate(later))
+    pauses = np.flatnonzero(np.diff(times[gains]) > QUIET)
+    last = gains[pauses[0] if len(pauses) else -1]
+    return int(first + np.argmin((after - excess)[: at + 1])), step + int(last)

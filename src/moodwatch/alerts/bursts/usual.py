@@ -1,0 +1,60 @@
+"""What is expected of each hour, from the hours before it. NaN is an hour that cannot be told."""
+
+import numpy as np
+
+from moodwatch.alerts.bursts.series import Floats, Series, before
+
+_LEAST_COVERED = 0.25  # An hour with less says nothing about the rate.
+_FIRST_DAY_RISE = 1.5  # Until the time of day is known, an hour may be this far above the last.
+_PRIOR_WEIGHT = 50  # Of the belief that the time of day makes no difference to a level.
+
+
+def usual_counts(series: Series) -> Floats:
+    """The count expected of each hour: the usual one at that time of day, at the last day's level.
+
+    Hours that were not collected are left out, so the end of an outage is no burst.
+    """
+    covered = np.where(series.hours_covered >= _LEAST_COVERED, series.hours_covered, np.nan)
+    counts = np.where(np.isnan(covered), np.nan, series.by_hour(series.counts))
+    rates = counts / covered
+    daily, weekly = (series.days_ago(rates, days) for days in (range(1, 15), range(7, 22, 7)))
+    profile = np.fmax(_without_highest(daily, 1), _without_highest(weekly, 2))
+    # A thin series has few posts at any one time of day, so it leans on its mean.
+    days = np.isfinite(daily).sum(axis=1)
+    mean = (before(counts, 14 * 24) + 0.5) / (before(covered, 14 * 24) + 0.5)
+    lean = 1 / (1 + mean * days / 3)
+    profile = (1 - lean) * profile + lean * mean
+    seen = np.minimum(counts, 3 * profile * covered + 3)  # A burst is not a new level.
+    level = (before(seen, 24, 1) + 20) / (before(profile * covered, 24, 1) + 20)
+    expected = profile * np.where(level > 1, level, np.sqrt(level))
+
+    lately = [(before(counts, it) + 1) / _or_nan(before(covered, it)) for it in (1, 3, 24 * 14)]
+    return np.where(days > 0, expected, _FIRST_DAY_RISE * np.fmax.reduce(lately))
+
+
+def usual_levels(series: Series) -> Floats:
+    """The level expected of each hour: the last day's, moved as at that time on earlier days."""
+    weights, signed = series.by_hour(series.weights), series.by_hour(series.signed)
+    # No hour counts for more than a few ordinary ones, so a burst is not the next one's baseline.
+    typical = before(weights, 7 * 24) / _or_nan(before(weights > 0, 7 * 24))
+    share = np.fmin(1, 2 * typical / _or_nan(weights))
+    weights, signed = weights * share, signed * share
+    prior = np.fmin(_PRIOR_WEIGHT, typical)
+    fortnight = before(signed, 14 * 24) / _or_nan(before(weights, 14 * 24))
+    level = (before(signed, 24) + prior * fortnight) / (before(weights, 24) + prior)
+    departures = series.days_ago(signed - weights * level, range(1, 15))
+    known = series.days_ago(np.where(np.isnan(level), np.nan, weights), range(1, 15))
+    habit = np.nansum(departures, axis=1) / (np.nansum(known, axis=1) + 2 * prior)
+    return np.array(level + habit)
+
+
+def _without_highest(rows: Floats, fewest: int) -> Floats:
+    """The mean of each row's known values without its highest quarter, which may be bursts."""
+    known = np.isfinite(rows).sum(axis=1)
+    kept = np.where(known >= fewest, known - (known + 2) // 4, np.nan)
+    is_kept = np.arange(rows.shape[1]) < kept[:, None]
+    return np.array(np.where(is_kept, np.sort(rows, axis=1), 0).sum(axis=1) / kept)
+
+
+def _or_nan(values: Floats) -> Floats:
+    return np.where(values > 0, values, np.nan)
