@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from moodwatch.alerts.bursts.scores import Windows, limits
 from moodwatch.alerts.bursts.series import DAY, HOUR, Floats, Series
@@ -40,9 +39,9 @@ def unusual(
     ]
 
 
-def runs(series: Series, window: Windows, is_met: NDArray[np.bool_], size: Floats) -> list[Burst]:
-    """The stretches in which a rule is met, each with its peak of `size`."""
-    steps = np.flatnonzero(is_met)
+def runs(series: Series, window: Windows, size: Floats) -> list[Burst]:
+    """The stretches in which a window `matters`, each with its peak of `size`."""
+    steps = np.flatnonzero(window.matters)
     breaks = np.flatnonzero(np.diff(series.starts[steps]) > QUIET) + 1
     return [
         Burst(int(window.firsts[run[0]]), run[0], run[-1], run[np.argmax(size[run])], window, None)
@@ -61,7 +60,9 @@ def _bursts(
         if (own := scores[:, step] * is_free).max() <= limit[step]:
             continue
         first, done = _extent(series, windows[own.argmax()], step, of_counts)
-        best, peak = np.unravel_index(scores[:, step : done + 1].argmax(), (len(windows), done + 1 - step))
+        best, peak = np.unravel_index(
+            scores[:, step : done + 1].argmax(), (len(windows), done + 1 - step)
+        )
         yield Burst(first, step, done, step + int(peak), windows[best], float(limit[step]))
 
 
@@ -78,7 +79,9 @@ def _extent(series: Series, window: Windows, step: int, of_counts: bool) -> tupl
         excess, lost = excess - 2 * rate * series.step, waiting - 2 * rate * series.step
     else:
         middle = (observed + expected) / 2
-        excess = (series.signed[steps] - middle * series.weights[steps]) * np.sign(observed - middle)
+        excess = (series.signed[steps] - middle * series.weights[steps]) * np.sign(
+            observed - middle
+        )
         lost = np.zeros_like(excess)
     after = np.cumsum(excess - lost)
     at = step - first

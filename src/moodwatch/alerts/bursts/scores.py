@@ -8,7 +8,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from moodwatch.alerts.bursts.series import DAY, HOUR, MINUTE, Floats, Ints, Series, before, window_sums
+from moodwatch.alerts.bursts.series import (
+    DAY,
+    HOUR,
+    MINUTE,
+    Floats,
+    Ints,
+    Series,
+    before,
+    window_sums,
+)
 from moodwatch.alerts.bursts.usual import usual_counts, usual_levels
 
 WINDOWS = (5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR)
@@ -16,7 +25,6 @@ MONTH_DAYS = 28
 # All that a score and its limit depend on: the limit's month, the spread's week, and three more.
 HISTORY_DAYS = MONTH_DAYS + 7 + 22
 _LOOKS_A_DAY = 600  # The windows that end each minute are about this many independent chances.
-_NOISE = 0.25  # A window's rate varies by this much around the usual, besides Poisson noise.
 _CLIP = 3.0  # A burst widens the spread no more than a score of this size.
 
 
@@ -83,9 +91,11 @@ def limits(series: Series, strongest: Floats, per_month: float) -> Floats:
     months = -np.sort(-sliding_window_view(peaks, MONTH_DAYS)[:-1], axis=1)
     known = np.minimum(np.arange(len(months)), MONTH_DAYS)
     ranks = np.clip(np.round(per_month * known / 30), 1, MONTH_DAYS - 1).astype(np.int64)
-    of_history = months[np.arange(len(months)), ranks]
-    of_history = np.minimum(of_history, G * months[np.arange(len(months)), np.maximum(known // Q, 1)]) if MODE else G * months[np.arange(len(months)), np.maximum(known // Q, 1)]
-    return np.maximum(of_noise, of_history * min(1, per_month) ** -0.25)[days]
+    rows = np.arange(len(months))
+    reached = months[rows, ranks] * min(1, per_month) ** -0.5
+    # A few great events must not hide the next one, so the weekly peak bounds it too.
+    extrapolated = months[rows, np.maximum(known // 4, 1)] * np.sqrt(12 / per_month)
+    return np.maximum(of_noise, np.minimum(reached, extrapolated))[days]
 
 
 def _lengths(series: Series) -> list[int]:
@@ -93,9 +103,9 @@ def _lengths(series: Series) -> list[int]:
 
 
 def _deviance(observed: Floats, expected: Floats) -> Floats:
-    """The signed root of the negative binomial deviance, which is about standard normal."""
-    size, count, mean = _NOISE**-2, observed.clip(1e-9), expected.clip(1e-3)
-    half = count * np.log(count / mean) - (count + size) * np.log((count + size) / (mean + size))
+    """The signed root of the Poisson deviance, which is about standard normal."""
+    count, mean = observed.clip(1e-9), expected.clip(1e-3)
+    half = count * np.log(count / mean) - count + mean
     return np.array(np.sign(count - mean) * np.sqrt(2 * half.clip(0)))
 
 
@@ -106,6 +116,8 @@ def _spread(series: Series, scores: Floats, prior: float | None) -> Floats:
     squares = series.by_hour(np.where(is_known, scores, 0) ** 2) / np.maximum(steps, 1)
     hours = before(steps > 0, 7 * 24, 3)
     if prior is None:
-        return np.sqrt(before(squares, 7 * 24, 3) / np.where(hours >= 3, hours, np.nan))[series.hours]
+        return np.sqrt(before(squares, 7 * 24, 3) / np.where(hours >= 3, hours, np.nan))[
+            series.hours
+        ]
     total = before(np.minimum(squares, _CLIP**2), 7 * 24, 3)
     return np.sqrt((total + 6 * prior**2) / (hours + 6))[series.hours]

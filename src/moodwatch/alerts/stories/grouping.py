@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from moodwatch.alerts.stories.spikes import DAY, HOUR, WEEK, Ints, Spike, Stream
+from moodwatch.alerts.stories.spikes import DAY, HOUR, WEEK, Ints, Spike, Stream, WordIndex
 
 _SHARED = 0.4  # A word joins the story that has this share of its posts so far.
 _FEWEST_TEXTS = 5  # To start a story. A text that a few outlets syndicate is none...
@@ -28,9 +28,9 @@ class Group:
     raised: int  # A post's number.
     joined: dict[Spike, int] = field(default_factory=dict)
 
-    def members(self, posts: Ints) -> Ints:
+    def members(self, index: WordIndex) -> Ints:
         """The numbers of its posts, in order. One word of a long copied text is not enough."""
-        holders = [np.unique(posts[spike.first : spike.last + 1]) for spike in self.joined]
+        holders = [np.unique(index.posts(spike)) for spike in self.joined]
         weights = np.log([spike.ratio for spike in self.joined])
         numbers = np.concatenate(holders)
         first = numbers.min()
@@ -40,16 +40,16 @@ class Group:
 
 
 def group_spikes(
-    stream: Stream, spikes: list[Spike], posts: Ints, spellings: Mapping[int, str]
+    stream: Stream, spikes: list[Spike], index: WordIndex, spellings: Mapping[int, str]
 ) -> list[Group]:
     """Take the spikes in the order in which they were found. Each joins the story that has many of
     its posts or else, if it is strong enough, starts one. Later posts change none of this.
     """
-    grouping = _Grouping(stream.times, posts, spellings)
+    grouping = _Grouping(stream.times, index, spellings)
     is_rerun = _reruns(stream)
-    chances = [(int(posts[spike.faint]), True, spike) for spike in spikes]
+    chances = [(index.post(spike.faint), True, spike) for spike in spikes]
     for spike in spikes:
-        if spike.raised >= 0 and (now := _strong_at(stream, spike, posts, is_rerun)) is not None:
+        if spike.raised >= 0 and (now := _strong_at(stream, spike, index, is_rerun)) is not None:
             chances.append((now, False, spike))
     for now, is_faint, spike in sorted(chances):
         grouping.place(spike, now, may_start=not is_faint)
@@ -59,7 +59,9 @@ def group_spikes(
 def _reruns(stream: Stream) -> NDArray[np.bool_]:
     """The posts whose text was posted between a week and six hours before."""
     posts = pl.DataFrame({"text": stream.texts, "time": stream.times}).with_row_index()
-    copies = posts.filter(pl.col("text").is_duplicated()).with_columns(until=pl.col("time") - _RERUN)
+    copies = posts.filter(pl.col("text").is_duplicated()).with_columns(
+        until=pl.col("time") - _RERUN
+    )
     earlier = copies.join_asof(
         copies.select("text", until="time", found=True),
         on="until",
@@ -72,10 +74,12 @@ def _reruns(stream: Stream) -> NDArray[np.bool_]:
     return is_rerun
 
 
-def _strong_at(stream: Stream, spike: Spike, posts: Ints, is_rerun: NDArray[np.bool_]) -> int | None:
+def _strong_at(
+    stream: Stream, spike: Spike, index: WordIndex, is_rerun: NDArray[np.bool_]
+) -> int | None:
     """The post from which a spike can start a story. One made of copies needs more authors."""
     texts, authors, fresh_authors = set(), set(), set()
-    for place, post in enumerate(posts[spike.first : spike.last + 1].tolist(), spike.first):
+    for place, post in enumerate(index.posts(spike).tolist(), spike.first):
         authors.add(stream.authors[post])
         if not is_rerun[post]:
             texts.add(stream.texts[post])
@@ -90,9 +94,9 @@ def _strong_at(stream: Stream, spike: Spike, posts: Ints, is_rerun: NDArray[np.b
 
 
 class _Grouping:
-    def __init__(self, times: Ints, posts: Ints, spellings: Mapping[int, str]) -> None:
+    def __init__(self, times: Ints, index: WordIndex, spellings: Mapping[int, str]) -> None:
         self.groups: list[Group] = []
-        self._times, self._posts, self._spellings = times, posts, spellings
+        self._times, self._index, self._spellings = times, index, spellings
         self._story_of = np.full(len(times), _NO_STORY)
         self._placed: set[Spike] = set()
         self._waiting: list[Spike] = []
@@ -114,7 +118,8 @@ class _Grouping:
             self._waiting = [
                 other
                 for other in self._waiting
-                if other not in self._placed and self._age(self._posts[other.faint], now) < DAY / 2
+                if other not in self._placed
+                and self._age(self._index.post(other.faint), now) < DAY / 2
             ]
             for other in self._waiting:
                 if self._sharing_posts(other, now) == number:
@@ -123,11 +128,11 @@ class _Grouping:
     def _join(self, spike: Spike, number: int, now: int) -> None:
         self.groups[number].joined[spike] = now
         self._placed.add(spike)
-        own = self._posts[spike.first : spike.last + 1]
+        own = self._index.posts(spike)
         self._story_of[own[self._story_of[own] == _NO_STORY]] = number
 
     def _sharing_posts(self, spike: Spike, now: int) -> int:
-        own = self._posts[spike.first : spike.last + 1]
+        own = self._index.posts(spike)
         stories = self._story_of[own[own <= now]].tolist()
         for number, count in Counter(stories).most_common(2):
             if number != _NO_STORY and count >= _SHARED * len(stories):
@@ -139,11 +144,12 @@ class _Grouping:
         word = self._spellings[spike.code]
         for number in reversed(range(len(self.groups))):
             group = self.groups[number]
-            if self._age(group.raised, now) > 12 * HOUR:
+            if self._age(group.raised, now) > 18 * HOUR:
                 break
-            strong = (it for it in group.joined if it.raised >= 0 and self._posts[it.raised] <= now)
-            if any(_are_alike(word, self._spellings[other.code]) for other in strong):
-                return number
+            for other in group.joined:
+                is_strong = other.raised >= 0 and self._index.post(other.raised) <= now
+                if is_strong and _are_alike(word, self._spellings[other.code]):
+                    return number
         return _NO_STORY
 
     def _age(self, post: int, now: int) -> int:
@@ -157,4 +163,7 @@ def _are_alike(first: str, second: str) -> bool:
     shorter, longer = sorted((first.lstrip("#"), second.lstrip("#")), key=len)
     if len(shorter) < _SHORTEST_STEM:
         return False
-    return shorter in longer or SequenceMatcher(None, shorter, longer).ratio() >= 0.7
+    if shorter in longer:
+        return True
+    is_possible = len(set(shorter) ^ set(longer)) <= 6  # Far quicker than the ratio.
+    return is_possible and SequenceMatcher(None, shorter, longer).ratio() >= 0.7

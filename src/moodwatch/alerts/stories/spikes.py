@@ -26,6 +26,8 @@ _QUIET = 2 * HOUR  # A spike is over after this long without its word being freq
 _QUIET_AUTHORS = 40  # ...and this many authors, which takes longer in a thin stream.
 _VISIT = 900  # An author's posts this close together count once among all authors.
 _NEVER = -(1 << 60)
+_BITS = 31
+_POST = (1 << _BITS) - 1
 
 
 class Stream(NamedTuple):
@@ -39,27 +41,42 @@ class Stream(NamedTuple):
 
 
 class Spike(NamedTuple):
-    """One word's spike. Its posts are `posts[first:last + 1]`, of those that `find_spikes` gives."""
+    """One word's spike. `first`, `faint`, `raised` and `last` are places in a `WordIndex`."""
 
     code: int
     first: int
-    faint: int  # The post with which its score passed `FAINT`.
+    faint: int  # The use with which its score passed `FAINT`.
     raised: int  # The same for `LIMIT`, or -1.
     last: int
     score: float
     ratio: float  # Its share of authors over the usual one.
 
 
-def find_spikes(stream: Stream, since: int) -> tuple[list[Spike], Ints]:
-    """The spikes found from a time on, and the numbers of the posts with each word, word by word.
+class WordIndex:
+    """Every use of a word in a stream, sorted by word and then by post."""
 
-    Earlier posts, of which eight days are used, only say what is usual.
-    """
-    uses = _uses(stream.codes, stream.offsets)
-    uses.sort()
-    posts, found = _scan(uses, stream.times, stream.authors, since)
-    places = found[:, :5].astype(np.int64).tolist()
-    return [Spike(*at, *size) for at, size in zip(places, found[:, 5:].tolist(), strict=True)], posts  # type: ignore[call-arg]
+    def __init__(self, stream: Stream) -> None:
+        self.uses = _uses(stream.codes, stream.offsets)
+        self.uses.sort()
+
+    def post(self, place: int) -> int:
+        """The post of one use."""
+        return int(self.uses[place]) & _POST
+
+    def posts(self, spike: Spike) -> Ints:
+        """The posts of a spike, once for each use of its word."""
+        return self.uses[spike.first : spike.last + 1] & _POST
+
+    def count(self, codes: Ints, first: int, end: int) -> Ints:
+        """How often each word is used from one post until another."""
+        places = np.searchsorted(self.uses, [codes << _BITS | first, codes << _BITS | end])
+        return np.array(places[1] - places[0])
+
+
+def find_spikes(stream: Stream, index: WordIndex, since: int) -> list[Spike]:
+    """The spikes found from a time on. The eight days before only say what is usual."""
+    found = _scan(index.uses, stream.times, stream.authors, since)
+    return [Spike._make([*map(int, row[:5]), *row[5:]]) for row in found.tolist()]
 
 
 @kernel()
@@ -68,14 +85,14 @@ def _uses(codes: NDArray[np.uint32], offsets: Ints) -> Ints:
     uses, count = np.empty(len(codes), np.int64), 0
     for post in range(len(offsets) - 1):
         for at in range(offsets[post], offsets[post + 1]):
-            uses[count] = np.int64(codes[at]) << 31 | post
+            uses[count] = np.int64(codes[at]) << _BITS | post
             count += codes[at] != NO_WORD
     return uses[:count]
 
 
 @kernel()
-def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> tuple[Ints, NDArray[np.float64]]:
-    """Turn sorted uses into post numbers in place, and find each word's spikes."""
+def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> NDArray[np.float64]:
+    """A row for each spike, with the fields of `Spike`."""
     counted = np.full(len(times), _NEVER, np.int64)  # When each author last was.
     visits = np.zeros(len(times) + 1, np.int64)  # The authors before each post.
     week_ago, post = np.empty(len(times), np.int64), 0
@@ -92,9 +109,9 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> tuple[Ints, NDA
     found, spikes = np.empty((len(uses) // _FEWEST_AUTHORS + 1, 7)), 0
     at = 0
     while at < len(uses):
-        code, count = uses[at] >> 31, 0
-        while at < len(uses) and uses[at] >> 31 == code:
-            post = uses[at] = uses[at] & (1 << 31) - 1
+        code, count = uses[at] >> _BITS, 0
+        while at < len(uses) and uses[at] >> _BITS == code:
+            post = uses[at] & _POST
             author = authors[post]
             if counted_for[author] != code or times[post] - counted[author] >= DAY // 2:
                 counted_for[author], counted[author] = code, times[post]
@@ -109,7 +126,7 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> tuple[Ints, NDA
                     if spike[field] >= 0:
                         spike[field] = places[int(spike[field])]
             spikes += new
-    return uses, found[:spikes]
+    return found[:spikes]
 
 
 @inlined

@@ -1,0 +1,136 @@
+"""The alerts that a topic's minutes and stories call for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from moodwatch.alerts.bursts.detector import Burst, runs, unusual
+from moodwatch.alerts.bursts.scores import Windows, score_counts, score_levels
+from moodwatch.alerts.bursts.series import MINUTE, Series, window_sums
+from moodwatch.alerts.stories.finding import Found
+from moodwatch.config.rules import Rule
+from moodwatch.index.days import day_of
+from moodwatch.storage.alerts import BURST, Alert, Measure
+
+_POST_SPREAD = 75.0  # How far one post's mood is from the mean, for a weight of 1.
+_LEAST_MOOD_SHIFT = 20.0
+_LEAST_MOOD_WEIGHT = 12.0  # About twenty posts.
+_STORY_SHARE = 0.15  # A burst is about a story that has this share of its posts.
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A topic's `minutes`, the same as a `series`, and its stories."""
+
+    topic: str
+    minutes: pl.DataFrame
+    series: Series
+    stories: Sequence[Found]
+    # A minute's mood may yet go either way, so it is judged once the posts have passed this.
+    reached: float
+
+    def alerts(self, per_month: float, rules: Sequence[Rule]) -> Iterator[Alert]:
+        """Its bursts, and the stretches in which a rule is met."""
+        counts = list(score_counts(self.series))
+        for burst in unusual(self.series, counts, per_month, of_counts=True):
+            yield self._alert(burst, "volume", BURST)
+        moods = [
+            window._replace(matters=window.matters & (self.series.ends <= self.reached))
+            for window in score_levels(
+                self.series, _POST_SPREAD, _LEAST_MOOD_SHIFT, _LEAST_MOOD_WEIGHT
+            )
+        ]
+        for burst in unusual(self.series, moods, per_month, of_counts=False):
+            yield self._alert(burst, "mood", BURST)
+        for rule in rules:
+            yield from self._of_stories(rule) if rule.story_authors else self._of_threshold(rule)
+
+    def _of_threshold(self, rule: Rule) -> Iterator[Alert]:
+        series, length = self.series, rule.minutes * MINUTE
+        firsts, unknown = series.firsts(length), np.full(len(series.starts), np.nan)
+        if rule.posts_over is not None:
+            observed = window_sums(series.counts, firsts)
+            excess = observed - rule.posts_over
+        else:
+            scored = window_sums(self.minutes["scored"].to_numpy(), firsts)
+            is_judged = (scored >= rule.min_posts) & (series.ends <= self.reached)
+            weight = np.where(is_judged, window_sums(series.weights, firsts), np.nan)
+            observed = window_sums(series.signed, firsts) / weight
+            is_low = rule.mood_below is not None
+            excess = rule.mood_below - observed if is_low else observed - rule.mood_above  # type: ignore[operator]
+        window = Windows(length, firsts, observed, unknown, unknown, excess > 0)
+        for burst in runs(series, window, excess):
+            alert = self._alert(
+                burst, "mood" if rule.posts_over is None else "volume", rule.wording
+            )
+            yield replace(alert, direction="up" if rule.mood_below is None else "down")
+
+    def _of_stories(self, rule: Rule) -> Iterator[Alert]:
+        for story, seconds, authors, _ in self.stories:
+            firsts = np.sort(np.unique(authors, return_index=True)[1])
+            for second in seconds[firsts[(rule.story_authors or 1) - 1 :][:1]].tolist():
+                raised = max(story.raised, _moment(second))
+                day = day_of(raised.timestamp(), self.series.zone)
+                yield Alert(
+                    topic=self.topic,
+                    region="all",
+                    measure="volume",
+                    direction="up",
+                    rule=rule.wording,
+                    days=(day,),
+                    peak=day,
+                    start=story.start,
+                    raised=raised,
+                    end=story.end,
+                    minutes=int((story.end - story.start).total_seconds() // MINUTE) + 1,
+                    observed=story.posts,
+                    posts=story.posts,
+                    reading=story.nature,
+                    story=story.id,
+                    words=story.words,
+                )
+
+    def _alert(self, burst: Burst, measure: Measure, rule: str) -> Alert:
+        series, window, peak = self.series, burst.window, burst.peak
+        start, end = int(series.starts[burst.first]), int(series.ends[burst.last])
+        raised = self.minutes["last"][burst.raised]
+        day, score = day_of(raised, series.zone), _figure(window.score[peak])
+        alert = Alert(
+            topic=self.topic,
+            region="all",
+            measure=measure,
+            direction="down" if score and score < 0 else "up",
+            rule=rule,
+            days=(day,),
+            peak=day,
+            start=_moment(start),
+            raised=_moment(raised),
+            end=_moment(end),
+            minutes=window.length // MINUTE,
+            observed=_figure(window.observed[peak]),
+            expected=_figure(window.expected[peak]),
+            score=score,
+            limit=burst.limit and round(burst.limit, 2),
+            posts=int(series.counts[window.firsts[peak] : peak + 1].sum()),
+        )
+        within = [
+            (float(found.stands_for[slice(*np.searchsorted(found.seconds, [start, end]))].sum()), n)
+            for n, found in enumerate(self.stories)
+        ]
+        posts, number = max(within, default=(0, 0))
+        if posts < _STORY_SHARE * series.counts[burst.first : burst.last + 1].sum():
+            return alert
+        story = self.stories[number].story
+        return replace(alert, story=story.id, words=story.words)
+
+
+def _moment(second: int) -> datetime:
+    return datetime.fromtimestamp(second, UTC)
+
+
+def _figure(value: float) -> float | None:
+    return None if np.isnan(value) else round(float(value), 2)

@@ -1,0 +1,76 @@
+"""Matching what a pass has found with what earlier passes stored, so that ids stay the same."""
+
+import time
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from moodwatch.alerts import log
+from moodwatch.alerts.bursts.detector import QUIET
+from moodwatch.alerts.bursts.series import DAY
+from moodwatch.alerts.stories.stored import Story
+from moodwatch.storage.alerts import Alert
+
+_NEWS = DAY  # A burst that ended longer ago than this is history, and pages nobody.
+
+
+def story_ids(found: Iterable[Story], stored: Mapping[str, Story]) -> dict[str, str]:
+    """For the id of each story found, the id that it has had so far.
+
+    Late posts can change which word came first, and when.
+    """
+    own = {story.id: story for story in found}
+    rest = {key: story for key, story in stored.items() if key not in own}
+    ids = {key: key for key in own}
+    for key, story in own.items():
+        for old in () if key in stored else rest.values():
+            shares_words = not set(old.words[:3]).isdisjoint(story.words)
+            if shares_words and old.id[:10] == key[:10] and _overlap(old, story):
+                ids[key] = rest.pop(old.id).id
+                break
+    return ids
+
+
+def updates(
+    found: Iterable[Alert], stored: Mapping[str, Alert], reached: float, reason: str
+) -> dict[str, Alert]:
+    """The alerts to record: those found, under their old ids or new ones, and the stored rest
+    withdrawn. `reached` is how far collection has come.
+    """
+    rest = dict(sorted(stored.items(), key=lambda pair: pair[1].state == "withdrawn"))
+    result = {}
+    for alert in found:
+        same = (key for key, old in rest.items() if _is_same(old, alert))
+        key = next(same, None) or log.alert_id(alert)
+        rest.pop(key, None)
+        result[key] = replace(
+            alert,
+            state="confirmed" if is_over(alert, reached) else "provisional",
+            announced=_end(alert) >= time.time() - _NEWS,
+            reason=reason,
+        )
+    lost = {key: alert for key, alert in rest.items() if alert.state != "withdrawn"}
+    return result | {key: log.withdrawn(alert, reason) for key, alert in lost.items()}
+
+
+def is_over(alert: Alert, reached: float) -> bool:
+    """Whether collection has come so far that the burst cannot grow again."""
+    return _end(alert) + QUIET < reached
+
+
+def _end(alert: Alert) -> float:
+    return alert.end.timestamp() if alert.end else 0
+
+
+def _is_same(old: Alert, new: Alert) -> bool:
+    if (old.measure, old.direction, old.rule) != (new.measure, new.direction, new.rule):
+        return False
+    is_of_story = new.score is None and new.reading is not None
+    return old.story == new.story if is_of_story else _overlap(old, new)
+
+
+def _overlap(first: Story | Alert, second: Story | Alert) -> bool:
+    starts: list[datetime] = [it for it in (first.start, second.start) if it]
+    ends: list[datetime] = [it for it in (first.end, second.end) if it]
+    return max(starts) <= min(ends) + timedelta(minutes=5)

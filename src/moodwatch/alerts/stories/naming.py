@@ -1,0 +1,68 @@
+"""What a story is called, and which of its posts show it best."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from moodwatch.alerts.stories.grouping import Group
+from moodwatch.alerts.stories.spikes import WEEK, Ints, Stream, WordIndex
+from moodwatch.alerts.stories.words import NO_WORD
+
+_WORDS, _EXAMPLES = 10, 5
+_CONTEXT_SHARE = 0.25  # A word gives context if this share of the story's posts have it...
+_CONTEXT_RATIO = 4  # ...and that is this many times its usual share.
+_MOST_READ = 2000  # Of a story's posts, evenly spread.
+
+
+class Name(NamedTuple):
+    """A story's words, and some posts by their numbers."""
+
+    codes: list[int]
+    holders: list[int]  # A post with each word, to spell it by.
+    examples: list[int]  # The most typical, each with a text and an author of its own.
+
+
+def name_story(group: Group, members: Ints, stream: Stream, index: WordIndex) -> Name:
+    """The words that spiked, and then those that say what these are about: `halt` alone tells
+    little without `trump` and `funding`.
+    """
+    own = members[:: len(members) // _MOST_READ + 1]
+    lengths = stream.offsets[own + 1] - stream.offsets[own]
+    owners = np.arange(len(own)).repeat(lengths)
+    places = np.arange(len(owners)) + (stream.offsets[own] - np.cumsum(lengths) + lengths)[owners]
+    pairs = np.sort(stream.codes[places].astype(np.int64) * len(own) + owners)
+    codes, owners = np.divmod(pairs[np.r_[True, pairs[1:] != pairs[:-1]]], len(own))
+
+    spiked = [spike.code for spike in sorted(group.joined, key=lambda spike: -spike.score)]
+    candidates = list(dict.fromkeys(spiked + _context(codes, own, stream, index)))
+    bounds = np.searchsorted(codes, [candidates, np.add(candidates, 1)]).T.tolist()
+    held = {code: owners[a:b] for code, (a, b) in zip(candidates, bounds, strict=True) if b > a}
+    words = list(held)[:_WORDS]
+    typical = np.zeros(len(own))
+    for code in words:
+        typical[held[code]] += len(held[code])
+    examples = _varied(own[np.argsort(-typical, kind="stable")], stream)
+    return Name(words, [int(own[held[code][0]]) for code in words], examples)
+
+
+def _context(held: Ints, own: Ints, stream: Stream, index: WordIndex) -> list[int]:
+    codes, counts = np.unique(held, return_counts=True)
+    is_common = (counts >= max(3, _CONTEXT_SHARE * len(own))) & (codes != NO_WORD)
+    codes, counts = codes[is_common], counts[is_common]
+    first, end = int(np.searchsorted(stream.times, stream.times[own[0]] - WEEK)), int(own[0])
+    ratios = counts / len(own) / ((index.count(codes, first, end) + 1) / (end - first + 1))
+    order = np.argsort(-counts * np.log(ratios), kind="stable")
+    return [int(code) for code in codes[order][ratios[order] >= _CONTEXT_RATIO]]
+
+
+def _varied(ranked: Ints, stream: Stream) -> list[int]:
+    chosen: list[int] = []
+    texts, authors = set(), set()
+    for post in ranked[: 20 * _EXAMPLES].tolist():
+        if stream.texts[post] not in texts and stream.authors[post] not in authors:
+            chosen.append(post)
+            texts.add(stream.texts[post])
+            authors.add(stream.authors[post])
+        if len(chosen) == _EXAMPLES:
+            break
+    return chosen

@@ -1,0 +1,160 @@
+"""Some days of the archive, held in memory in the form that bursts and stories need.
+
+It follows the archive part by part, so each pass reads only what has been added or rewritten.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import count
+
+import polars as pl
+
+from moodwatch.alerts.bursts.series import HOUR, MINUTE
+from moodwatch.alerts.stories.words import coded
+from moodwatch.index.days import start_of
+from moodwatch.index.tally import EMOTIONS, UNIT, weigh
+from moodwatch.storage.archive import Snapshot
+from moodwatch.storage.parts import SCHEMA, Part
+from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.text.tokens import tokenise
+
+SAMPLE_STEP = 5 * MINUTE
+# Stories are sought among at most this many of a topic's posts in each step. After a busy hour
+# it is fewer, which bounds time and memory however fast posts come.
+_STEP_POSTS, _BUSY_STEP_POSTS, _BUSY_HOUR_POSTS = 2000, 200, 2400
+_BATCH_POSTS = 45_000
+_FELT = [name for name in EMOTIONS if name in SCHEMA]
+_KEPT = ["key", "id", "time", "author", "text", "text_key", *_FELT]
+_READ = [*_KEPT, "lang", "repost", "negative", "neutral", "positive"]
+_Piece = tuple[str, date, int]  # A part's name, a day in UTC, and the part's posts on that day.
+
+
+class RecentPosts:
+    """Each topic's sums by the minute, and its posts or, if it is busy, a sample of them."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self._pieces: dict[_Piece, int] = {}
+        self._numbers = count()
+        empty = pl.DataFrame(schema=SCHEMA).select(_READ)
+        self._minutes, self._posts = self._digest(empty.with_columns(piece=pl.lit(0, pl.Int64)))
+
+    def follow(self, snapshot: Snapshot, first: date, last: date) -> None:
+        """Hold the posts of these days in UTC, as the snapshot has them, and no others."""
+        pieces = {
+            (name, day, posts): -1
+            for name, contents in snapshot.contents.items()
+            for day, posts in contents.days.items()
+            if first <= day <= last
+        }
+        held = {piece: number for piece, number in self._pieces.items() if piece in pieces}
+        if len(held) < len(self._pieces):
+            is_held = pl.col("piece").is_in(list(held.values()))
+            self._minutes, self._posts = self._minutes.filter(is_held), self._posts.filter(is_held)
+            self._pieces = held
+        new = {piece: next(self._numbers) for piece in pieces if piece not in held}
+        digests = [self._digest(posts) for posts in _batches(self._read(snapshot, new))]
+        self._minutes = pl.concat([self._minutes, *(minutes for minutes, _ in digests)])
+        self._posts = pl.concat([self._posts, *(posts for _, posts in digests)])
+        self._pieces = held | new
+
+    def minutes(self, series: str) -> pl.DataFrame:
+        """A topic's minutes that have a post, in order."""
+        own = self._minutes.filter(series=series).drop("series", "piece")
+        return own.group_by("minute").agg(pl.max("last"), pl.exclude("last").sum()).sort("minute")
+
+    def posts(self, series: str, minutes: pl.DataFrame) -> pl.DataFrame:
+        """A topic's posts in order of time, each with how many it `stands_for`."""
+        posts = self._posts.filter(pl.col("series").list.contains(series)).drop("series")
+        posts = posts.with_columns(stands_for=1.0)
+        if (steps := _thinned_steps(minutes.with_columns(series=pl.lit(series)))).height:
+            posts = _sample(posts, steps.drop("series"), []).with_columns(
+                stands_for=(pl.col("step_posts") / pl.len().over("step")).fill_null(1)
+            )
+        return posts.sort("time", "key")
+
+    def _read(self, snapshot: Snapshot, pieces: dict[_Piece, int]) -> Iterator[pl.DataFrame]:
+        by_part: dict[str, dict[date, int]] = {}
+        for (name, day, _), number in pieces.items():
+            by_part.setdefault(name, {})[day] = number
+        wanted = {name: snapshot.contents[name] for name in by_part}
+        for part in Snapshot(snapshot.files, wanted, snapshot.chunk_data).parts():
+            numbers = by_part[part.name]
+            piece = pl.col("time").dt.date().replace_strict(numbers, default=None)
+            posts = self._read_part(part, min(numbers), max(numbers))
+            yield posts.with_columns(piece=piece.cast(pl.Int64)).drop_nulls("piece")
+
+    def _read_part(self, part: Part, first: date, last: date) -> pl.DataFrame:
+        time, days = pl.col("time"), part.contents.days
+        within = (time >= start_of(first, "UTC")) & (time.dt.date() <= last)
+        posts = part.read(_READ, None if (first, last) == (min(days), max(days)) else within)
+        if all(map(self.pipeline.counts_scores_of, part.contents.scorers)):
+            return posts
+        return self.pipeline.score(posts, tokenise(posts["text"])).select(_READ)
+
+    def _digest(self, posts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        tokens = tokenise(posts["text"])
+        posts = weigh(posts, reposts_in_mood=self.pipeline.definitions.reposts_in_mood).select(
+            *_KEPT,
+            "piece",
+            "weight",
+            "signed",
+            second=pl.col("time").dt.epoch("s"),
+            series=self.pipeline.membership(tokens, attitudes=False)["series"],
+            words=coded(tokens),
+        )
+        posts = posts.filter(pl.col("series").list.len() > 0)
+        cells = posts.select("piece", "key", "second", "weight", "signed", "series")
+        cells = cells.explode("series").drop_nulls("series")
+        minutes = cells.group_by("piece", "series", minute=pl.col("second") // MINUTE * MINUTE).agg(
+            pl.max("second").alias("last"),
+            pl.len().cast(pl.Int64).alias("posts"),
+            pl.count("weight").cast(pl.Int64).alias("scored"),
+            (pl.col("weight", "signed") * UNIT).round().cast(pl.Int64).sum(),
+        )
+        if (steps := _thinned_steps(minutes)).height:
+            # Any topic's sample of the whole archive is within its sample of each batch.
+            posts = posts.join(_sample(cells, steps, ["series"]), "key", how="semi")
+        return minutes, posts
+
+
+def _batches(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Small tables joined, since each batch has a fixed cost."""
+    waiting: list[pl.DataFrame] = []
+    for table in tables:
+        waiting.append(table)
+        if sum(map(len, waiting)) >= _BATCH_POSTS // 2:
+            yield from pl.concat(waiting).iter_slices(2 * _BATCH_POSTS)
+            waiting = []
+    if waiting:
+        yield pl.concat(waiting)
+
+
+def _thinned_steps(minutes: pl.DataFrame) -> pl.DataFrame:
+    """The steps of each `series` that have more `step_posts` than the `most` that are sampled."""
+    if minutes.select(pl.col("posts").max().fill_null(0)).item() * 5 <= _BUSY_STEP_POSTS:
+        return minutes.clear()
+    minute = pl.col("minute")
+    steps = minutes.group_by("series", step=minute // SAMPLE_STEP).agg(step_posts=pl.sum("posts"))
+    hours = minutes.group_by("series", hour=minute // HOUR + 1).agg(hour_before=pl.sum("posts"))
+    is_busy = pl.col("hour_before") > _BUSY_HOUR_POSTS
+    return (
+        steps.with_columns(hour=pl.col("step") * SAMPLE_STEP // HOUR)
+        .join(hours, ["series", "hour"], how="left")
+        .select(
+            "series",
+            "step",
+            "step_posts",
+            most=pl.when(is_busy).then(_BUSY_STEP_POSTS).otherwise(_STEP_POSTS),
+        )
+        .filter(pl.col("step_posts") > pl.col("most"))
+    )
+
+
+def _sample(posts: pl.DataFrame, steps: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    """The posts of each step whose keys hash lowest, so that their order makes no difference."""
+    rank = pl.col("key").hash().rank("ordinal").over(*by, "step")
+    posts = posts.with_columns(step=pl.col("second") // SAMPLE_STEP)
+    return posts.join(steps, [*by, "step"], how="left").filter(
+        (rank <= pl.col("most")).fill_null(True)
+    )
