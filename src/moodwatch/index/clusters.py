@@ -92,8 +92,11 @@ class Clusters:
             squares = sums[:, :, 1 : 1 + self.sides]
             counts = np.where(squares > 0, weights**2 / squares, np.nan)
             shares = np.nansum(squares / totals**2, axis=2)
+        # Clustering never narrows a level. It does narrow a difference, by what the sides share.
+        may_narrow = (self.sides == 2) & (squares > 0).all(axis=(0, 2))
+        least = np.where(may_narrow, np.minimum(author, text) / 2, np.maximum(author, text))
         return Spread(
-            variance=np.maximum.reduce([author + text - both, author, text]),
+            variance=np.maximum(author + text - both, least),
             freedom=np.fmin.reduce(counts).min(axis=1),
             concentration=shares[0] + shares[1] - shares[2],
             authors=sums[0, :, 3 : 3 + self.sides],

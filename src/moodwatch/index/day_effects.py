@@ -1,0 +1,74 @@
+"""How much a difference between periods could owe to days that resemble their neighbours.
+
+News lifts or lowers all the posts of a day, and lingers. That is modelled as an AR(1) effect of
+each day. A few weeks of days cannot pin down its size or persistence, so every pair on a grid is
+weighted by its restricted likelihood, and the difference is tested against the mixture.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwatch.index.clusters import Floats
+
+_PERSISTENCE = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95])
+_PERSISTENCE_PRIOR = np.array([2, 2, 2, 2, 2, 1]) / 11
+_SIZES = np.geomspace(0.1, 1000, 24)  # The effect's variance, over that of a day's sampling.
+_MOST_STEPS = 64  # Longer series are taken in blocks of days.
+
+
+class Mixture(NamedTuple):
+    """The variances that day effects may add to a difference, and the probability of each."""
+
+    variances: Floats
+    probabilities: Floats
+
+
+NO_EFFECTS = Mixture(np.zeros(1), np.ones(1))
+
+
+def day_effects(
+    days: NDArray[np.int64],
+    stretch: NDArray[np.int64],
+    share: Floats,
+    residual: Floats,
+    noise: Floats,
+    prior: float,
+) -> Mixture:
+    """The day effects in a mean over some days, or in that of `stretch` 0 less that of 1.
+
+    Each day has its `share` of its stretch, its `residual` about the stretch's mean times that
+    share, and the variance that sampling gives the residual. `prior` is the chance that days have
+    effects at all.
+    """
+    if not len(days):
+        return NO_EFFECTS
+    width = -(-(np.ptp(days) + 1) // _MOST_STEPS)
+    blocks, places = np.unique(2 * ((days - days.min()) // width) + stretch, return_inverse=True)
+    share, residual, noise = (np.bincount(places, values) for values in (share, residual, noise))
+    steps, stretch = np.divmod(blocks, 2)
+    stretches = np.unique(stretch)
+    if len(blocks) <= len(stretches) or not (noise > 0).all():
+        return NO_EFFECTS
+
+    # In units of each block's sampling error, with the stretches' own means projected out.
+    precision = share / np.sqrt(noise)
+    means = precision[:, None] * (stretch[:, None] == stretches)
+    contrasts = np.linalg.qr(means, mode="complete")[0][:, len(stretches) :]
+    observed, loadings = contrasts.T @ (residual / np.sqrt(noise)), contrasts.T * precision
+    correlations = _PERSISTENCE[:, None, None] ** np.abs(steps[:, None] - steps)
+    roots, vectors = np.linalg.eigh(loadings @ correlations @ loadings.T)
+    sizes = _SIZES / np.mean(precision**2)
+    variances = 1 + sizes[:, None, None] * roots.clip(0)
+    log_likelihood = -0.5 * (np.log(variances) + (observed @ vectors) ** 2 / variances).sum(axis=2)
+
+    log_posterior = np.r_[
+        np.log(1 - prior) - 0.5 * observed @ observed,
+        (log_likelihood + np.log(prior * _PERSISTENCE_PRIOR / len(sizes))).ravel(),
+    ]
+    odds = np.exp(log_posterior - log_posterior.max())
+    signed = share * (1 - 2 * stretch)
+    return Mixture(
+        np.r_[0, np.outer(sizes, correlations @ signed @ signed).ravel()], odds / odds.sum()
+    )
