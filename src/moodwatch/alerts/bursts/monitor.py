@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-import numpy as np
 import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,12 +18,12 @@ from moodwatch.alerts import log as alert_log
 from moodwatch.alerts.bursts import reconcile, stored
 from moodwatch.alerts.bursts.finding import Watched
 from moodwatch.alerts.bursts.scores import HISTORY_DAYS
+from moodwatch.alerts.bursts.timeline import covered
 from moodwatch.alerts.stories import stored as stories
 from moodwatch.alerts.stories.finding import LEAD, Found, find_stories
 from moodwatch.alerts.stories.recent import RecentPosts
 from moodwatch.config.alerts import Alerts
 from moodwatch.config.rules import Rule
-from moodwatch.index.coverage import NO_SPANS, merge
 from moodwatch.index.days import DAY, day_of, start_of
 from moodwatch.storage.alerts import ALERTS, BURST, Alert
 from moodwatch.storage.archive import Snapshot
@@ -199,10 +198,7 @@ class _Pass:
 
         alerts: list[Alert] = []
         if minutes.height:
-            spans = [it.spans for it in self._figures.collected(topic) if it.covers_topic]
-            series = stored.as_series(
-                minutes, merge(np.concatenate([NO_SPANS, *spans])), definitions.timezone
-            )
+            series = stored.as_series(minutes, covered(self._figures, topic), definitions.timezone)
             reached = max(self._reached, minutes["last"][-1])
             alerts += Watched(name, minutes, series, found, reached).alerts(
                 progress.per_month, progress.rules

@@ -65,6 +65,7 @@ def find_stories(topic: str, posts: pl.DataFrame, start: int, end: int) -> list[
             raised=raised,
             end=max(last, raised),
             examples=tuple(posts["id"].gather(name.examples).drop_nulls()),
+            example_keys=tuple(posts["key"].gather(name.examples)),
             score=round(max(spike.score for spike in group.joined), 1),
             **figures,
         )

@@ -11,6 +11,7 @@ from moodwatch.storage.store import Store
 Nature = Literal["many voices", "one copied text", "a few accounts"]
 
 LONGEST = timedelta(days=1)  # From when a story is raised to its end, and back to its start.
+_QUIET = timedelta(hours=1)
 
 
 class Story(Struct, frozen=True, kw_only=True):
@@ -31,7 +32,8 @@ class Story(Struct, frozen=True, kw_only=True):
     copied_share: float  # Of its posts that are copies of its commonest text.
     top_authors_share: float  # Of its posts that its three busiest authors wrote.
     emotions: dict[str, float] = {}  # The share of its posts that show each leading emotion.
-    examples: tuple[str, ...]  # Post ids.
+    examples: tuple[str, ...]  # The ids of its most typical posts, where they have ids.
+    example_keys: tuple[int, ...]  # The same posts, as the archive knows them.
     score: float
     sampled: bool  # The topic was so busy that its figures are estimates from a sample.
 
@@ -53,6 +55,11 @@ def stories_during(
         if (start is None or story.end >= start) and (end is None or story.start < end)
     ]
     return sorted(stories, key=lambda story: (-story.posts, story.id))
+
+
+def going_on(store: Store, topic: str, now: datetime) -> list[Story]:
+    """The stories that had a post in the hour before a time, largest first."""
+    return stories_during(store, topic, now - _QUIET, now + _QUIET)
 
 
 def _key(moment: datetime, shift: timedelta) -> str:

@@ -1,0 +1,67 @@
+"""A topic's last hours, step by step, beside what was expected of them."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from moodwatch.alerts.bursts import stored
+from moodwatch.alerts.bursts.scores import HISTORY_DAYS
+from moodwatch.alerts.bursts.series import HOUR, MINUTE, Floats, Ints, Series
+from moodwatch.alerts.bursts.usual import usual_counts
+from moodwatch.index.coverage import NO_SPANS, Spans, merge, seconds_between
+from moodwatch.index.days import DAY, day_of
+from moodwatch.storage.definitions import Topic
+from moodwatch.storage.store import Store
+from moodwatch.streaming.figures import Figures
+
+MOOD_POSTS = 20  # The mood at a step is that of the fewest last steps that have this many posts...
+_MOOD_STEPS = 30  # ...if it takes no more than these.
+
+
+def covered(figures: Figures, topic: Topic) -> Spans:
+    """When all of a topic's posts were being collected."""
+    spans = [source.spans for source in figures.collected(topic) if source.covers_topic]
+    return merge(np.concatenate([NO_SPANS, *spans]))
+
+
+def timeline(
+    store: Store, figures: Figures, name: str, end: float, step: int, steps: int
+) -> pl.DataFrame:
+    """The `time` at which each step before `end` starts, its `posts`, how many were `expected`,
+    and the running `mood`. A step that was not collected has no posts, rather than none.
+    """
+    topic, zone = figures.definitions.topic(name), figures.definitions.timezone
+    edges = (int(end - 1) // step + np.arange(1 - steps - _MOOD_STEPS, 2)) * step
+    first = max(day_of(max(edges[0], 0), "UTC") - DAY * HISTORY_DAYS, topic.since)
+    minutes = stored.read_minutes(store, name, first, day_of(end, "UTC"))
+    minutes, spans = minutes.filter(pl.col("minute") < edges[-1]), covered(figures, topic)
+    places = np.searchsorted(minutes["minute"].to_numpy(), edges)
+    posts, scored, weight, signed = (
+        np.r_[0, np.cumsum(minutes[column].to_numpy())][places]
+        for column in ("posts", "scored", "weight", "signed")
+    )
+    since = np.searchsorted(scored, scored - MOOD_POSTS, side="right") - 1
+    is_known = (since >= 0) & (np.arange(len(edges)) - since <= _MOOD_STEPS)
+    mood = 100 * (signed - signed[since]) / np.where(is_known, weight - weight[since], np.nan)
+    is_collected = (seconds_between(spans, edges) > 0) | (np.diff(posts) > 0)
+    closing = pl.DataFrame([(edges[-1] - MINUTE, 0, 0, 0, 0, 0)], minutes.schema, orient="row")
+    series = stored.as_series(pl.concat([minutes, closing]), spans, zone)
+    table = pl.DataFrame(
+        {
+            "time": [datetime.fromtimestamp(edge, UTC) for edge in edges[:-1].tolist()],
+            "posts": np.diff(posts),
+            "expected": _expected(series, edges),
+            "mood": mood[1:],
+        },
+        nan_to_null=True,
+    )
+    return table.with_columns(pl.when(pl.Series(is_collected)).then(pl.col("posts", "mood"))).tail(
+        steps
+    )
+
+
+def _expected(series: Series, edges: Ints) -> Floats:
+    hourly = np.r_[np.nan, usual_counts(series)]
+    hours = ((edges[:-1] - series.edges[0]) // HOUR + 1).clip(0)
+    return np.array(hourly[hours] * np.diff(edges) / HOUR)
