@@ -2,23 +2,37 @@
 
 import polars as pl
 
+from moodwatch.index.tally import EMOTIONS
+
 IMPUTED_FROM_DAYS = 7
-# What an imputed day no longer has: everything that was measured on what its posts said.
-_MEASURED = "^(mood_|positive_|class_|lexicon_|clean_|tendency|polarity).*$"
+# For each measure, its column, and what an imputed day no longer has: all else that was measured.
+_SAID = "|".join(["mood_", "weight$", "positive_", "class_", "lexicon_", "clean_", *EMOTIONS])
+_REPLACED = {
+    "volume": ("posts", "^(reposts|authors)$"),
+    "tendency": ("tendency", "^(tendency_|polarity).*$"),
+    "mood": ("mood", f"^({_SAID}|tendency|polarity).*$"),
+}
 
 
 def with_imputations(series: pl.DataFrame, by: str) -> pl.DataFrame:
-    """Where `review` is `imputed`, make mood the mean of the seven days before, as published.
+    """Make each measure that a day has as `imputed` the mean of the seven days before.
 
     Only the past is used, so that the figure stays put when later days arrive.
     """
-    imputed = pl.col("review").eq_missing("imputed")
-    if not series.select(imputed.any()).item():
+    if "imputed" not in series:
+        series = series.with_columns(imputed=pl.when(review="imputed").then(pl.lit("mood")))
+    if not series["imputed"].count():
         return series
-    genuine = pl.when(~imputed).then("mood")
-    filled = genuine.shift().rolling_mean(IMPUTED_FROM_DAYS, min_samples=1)
-    return series.with_columns(
-        pl.when(~imputed).then(pl.col(_MEASURED)),
-        mood=pl.when(imputed).then(filled.over(by)).otherwise("mood"),
-        status=pl.when(imputed).then(pl.lit("imputed")).otherwise("status"),
-    )
+    filled, blanked = {}, series
+    for measure, (column, measured) in _REPLACED.items():
+        imputed = pl.col("imputed").str.contains(measure).fill_null(False)
+        # Part of a day has a fair mood, but not a fair count.
+        is_whole = pl.col("status") != "partial" if measure == "volume" else pl.lit(True)
+        genuine = pl.when(~imputed, is_whole).then(column).cast(pl.Float64)
+        mean = genuine.shift().rolling_mean(IMPUTED_FROM_DAYS, min_samples=1).over(by)
+        mean = mean.round() if measure == "volume" else mean
+        values = series.select(mean.cast(series.schema[column])).to_series()
+        filled[column] = pl.when(imputed).then(values).otherwise(column)
+        blanked = blanked.with_columns(pl.when(~imputed).then(pl.col(measured)))
+    status = pl.when(pl.col("imputed").is_null()).then("status").otherwise(pl.lit("imputed"))
+    return blanked.with_columns(**filled, status=status)

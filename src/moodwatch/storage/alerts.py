@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.records import Log, Records
 
 Measure = Literal["mood", "volume", "tendency", "collection"]
@@ -27,6 +28,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     """
 
     # An outage has no topic and the measure `collection`; its region names the feed.
+    # With the region `all`, it is a change in how much is collected.
     topic: str | None
     region: str
     measure: Measure
@@ -67,6 +69,11 @@ class Alert(Struct, frozen=True, kw_only=True):
         return self.topic is not None and self.rule == DAILY
 
     @property
+    def is_outage(self) -> bool:
+        """Whether it is a gap in collection."""
+        return self.topic is None and self.region != ALL_REGIONS
+
+    @property
     def as_raised(self) -> Finding:
         """Its first figures, whatever has happened since."""
         return self.first or Finding(self.peak, self.observed, self.expected, self.score)
@@ -82,5 +89,25 @@ class AlertEvent(Struct, frozen=True):
     revised: bool = False  # Whether its state stayed as it was.
 
 
+class NotableDay(Struct, frozen=True):
+    """A day of a topic's total, with the figures of its most unusual measure."""
+
+    day: date
+    measure: Measure
+    observed: float
+    expected: float
+    score: float
+    notability: float  # The root of the sum of the squares of all its measures' scores.
+
+
+class Survey(Struct, frozen=True):
+    """What the daily rule made of a topic's closed days."""
+
+    days: int
+    tested: int
+    notable: list[NotableDay]  # The most notable first, whether or not they raised an alert.
+
+
+SURVEYS = Records("alerts/surveys", Survey)  # By topic.
 ALERTS = Records("alerts", Alert)  # By id, which begins with the day on which it was raised.
 ALERT_EVENTS = Log("alerts/events", AlertEvent)
