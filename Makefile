@@ -11,11 +11,12 @@ demo: .venv/plain
 test: .venv/full
 	$(BIN)/pytest
 
-lint: .venv/full
+lint: .venv/full node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 faults: .venv/full
 	deploy/local/install
@@ -35,6 +36,9 @@ benchmarks: .venv/full
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group benchmarks --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements.lock
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --silent --no-audit --no-fund
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
