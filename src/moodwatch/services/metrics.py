@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from moodwatch import analyses
+from moodwatch.alerts.bursts import metrics as bursts
 from moodwatch.alerts.tables import open_alerts
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.counts import RowCounts
@@ -141,6 +142,7 @@ def _jobs(workspace: Workspace) -> Iterator[Metric]:
 _READERS: list[Callable[[Workspace], Iterable[Metric]]] = [
     _index,
     _findings,
+    bursts.metrics,
     _sources,
     _flow,
     _jobs,
