@@ -9,6 +9,8 @@ import msgspec
 import polars as pl
 from fastapi import APIRouter, Response
 
+from moodwatch.schemas import columns as columns
+
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 _DIGITS = 6
 _FILE_TYPE = "application/octet-stream"
@@ -21,13 +23,6 @@ class Problem(msgspec.Struct):
     """Why a request was refused, in one line."""
 
     detail: str
-
-
-def columns(**kinds: Any) -> msgspec.Meta:
-    """Describes a table in `Annotated[pl.DataFrame, ...]`. It is sent as a list of rows."""
-    properties = {name: msgspec.json.schema(kind) for name, kind in kinds.items()}
-    row = {"type": "object", "properties": properties, "required": list(kinds)}
-    return msgspec.Meta(extra_json_schema={"type": "array", "items": row})
 
 
 def _encode_table(table: pl.DataFrame) -> msgspec.Raw:
