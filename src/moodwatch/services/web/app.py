@@ -15,14 +15,14 @@ from moodwatch import analyses
 from moodwatch.interface.answers import describe_answers
 from moodwatch.interface.site import Site
 from moodwatch.services.web import STATIC, refusals
-from moodwatch.services.web.api import releases, review, series, status, topics, workbench
+from moodwatch.services.web.api import releases, review, series, status, stories, topics, workbench
 from moodwatch.services.web.operations import operations
 from moodwatch.services.web.push import Publisher, SharedAnswers
 from moodwatch.services.web.safety import Guard, Lock
 
 MAX_BODY_BYTES = 8 << 20
 _GROUPS = [
-    *(module.routes for module in (status, series, review, topics, releases, workbench)),
+    *(module.routes for module in (status, series, review, stories, topics, releases, workbench)),
     *analyses.routes(),
 ]
 
