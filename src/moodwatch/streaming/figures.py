@@ -23,10 +23,9 @@ from moodwatch.index.series import (
 )
 from moodwatch.index.tally import ALL_REGIONS, TALLY
 from moodwatch.storage import sources, tallies
-from moodwatch.storage.alerts import ALERTS
 from moodwatch.storage.definitions import Keep, Topic, current_definitions, kept_by
+from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Store
-from moodwatch.storage.verdicts import REVIEWED, in_force
 from moodwatch.text.implication import implies
 
 _LEADING = ("day", "topic", "region", "posts", "mood", "mood_low", "mood_high", "positive_share")
@@ -212,7 +211,7 @@ class Figures:
         is_archived = pl.col("day") >= self.definitions.archived_from
         fit = pl.when(is_archived).then("fit").fill_null(EARLIER_FIT)
         return (
-            with_means(with_imputations(self._with_review(series), "line"), by="line")
+            with_means(with_imputations(self.reviews.mark(series), "line"), by="line")
             .filter(pl.col("day") >= pl.col("first"))
             .with_columns(
                 pl.when("fit_built").then(pl.col(ATTITUDE_COLUMNS)),
@@ -228,28 +227,7 @@ class Figures:
             )
         )
 
-    def _with_review(self, series: pl.DataFrame) -> pl.DataFrame:
-        """Add the verdict on each day or, for an outlier that has none, `provisional`."""
-        outliers, decided = self._reviews
-        review = pl.lit(None, pl.String)
-        if outliers:
-            is_outlier = pl.format("{}/{}/{}", "topic", "day", "region").is_in(outliers)
-            review = pl.when(is_outlier).then(pl.lit("provisional"))
-        if decided:
-            review = pl.format("{}/{}", "topic", "day").replace_strict(decided, default=review)
-        return series.with_columns(review=review)
-
     @cached_property
-    def _reviews(self) -> tuple[list[str], dict[str, str]]:
-        outliers = [
-            f"{alert.topic}/{day}/{region}"
-            for alert in ALERTS.all(self._store).values()
-            if alert.topic and alert.state != "withdrawn"
-            for day in alert.days
-            for region in (alert.region, *alert.regions)
-        ]
-        # An imputation or exclusion changes the figure, so a later `accept` does not hide it.
-        verdicts = sorted(
-            in_force(self._store).values(), key=lambda it: list(REVIEWED).index(it.action)
-        )
-        return outliers, {f"{it.topic}/{it.day}": REVIEWED[it.action] for it in verdicts}
+    def reviews(self) -> Reviews:
+        """The alerts and verdicts."""
+        return Reviews(self._store)
