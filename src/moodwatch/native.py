@@ -1,6 +1,8 @@
 """What compiled inner loops share: the compiler's settings and a raw view of text columns."""
 
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,10 +16,19 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@cache
+def _release() -> str:
+    return version("moodwatch")
+
+
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     """Loads compiled code without first importing the whole compiler, which is a third of the
     time of a short command. A kernel that is not cached yet still compiles as usual.
     """
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        """numba watches only a kernel's own file, and not those of the helpers compiled into it."""
+        return *super()._index_key(sig, codegen), _release()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)

@@ -125,7 +125,7 @@ def test_kernels_agree_with_torch(lang):
     ids = torch.nn.utils.rnn.pad_sequence(texts, batch_first=True)
     with torch.no_grad():
         logits = network(*network.encode(forms.distinct), ids, torch.tensor(np.diff(forms.offsets)))
-    np.testing.assert_allclose(model.predict(tokens), logits.softmax(dim=1), atol=1e-3)
+    np.testing.assert_allclose(model.predict(tokens), logits[:, :3].softmax(dim=1), atol=1e-3)
     exported = SentimentModel(network.export(model.languages))
     np.testing.assert_allclose(exported.predict(tokens), model.predict(tokens), atol=1e-4)
 
@@ -180,8 +180,8 @@ def test_bad_files_are_refused(english, tmp_path):
     refused("not a moodwatch sentiment model")
     save_file(tensors, path)
     refused("not a moodwatch sentiment model")
-    save_file(tensors, path, metadata | {"version": "2"})
-    refused("format version 2")
+    save_file(tensors, path, metadata | {"version": "3"})
+    refused("format version 3")
     save_file(tensors | {"output.bias": np.zeros(3, np.float32)}, path, metadata)
     refused("damaged")
     write_weights(replace(english.weights, vocabulary="too few"), path)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment import LABELS
-from moodwatch.models.sentiment.examples import TEACHER_COLUMNS, standard_labels
+from moodwatch.models.sentiment.examples import TEACHER_COLUMNS, emotion_labels, standard_labels
 from moodwatch.sources.columns import POST_ROLES, Roles
 from moodwatch.sources.files import InputFile, read_table
+from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.languages import language_codes
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _ROLES = {
     "text": POST_ROLES["text"] + " sentence review sentiment_text",
     "label": "label sentiment polarity class target",
     "lang": POST_ROLES["lang"],
-} | {name: name for name in ("source", "split", *TEACHER_COLUMNS)}
+} | {name: name for name in ("source", "split", *TEACHER_COLUMNS, *EMOTIONS)}
 
 
 def read_labelled(
@@ -52,6 +53,7 @@ def read_labelled(
         table = read_table(Path(data), roles, encoding)
     if "label" in table.columns:
         table = table.with_columns(standard_labels(table["label"]))
+    table = table.with_columns(emotion_labels(table[name]) for name in EMOTIONS if name in table)
     if "lang" not in table.columns:
         return table.with_columns(lang=pl.lit(None, pl.String))
     return table.with_columns(language_codes(table["lang"]))

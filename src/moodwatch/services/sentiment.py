@@ -1,8 +1,8 @@
 """`score`: the sentiment of texts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,6 @@ from moodwatch.models.sentiment import (
     model_fingerprint,
     model_paths,
 )
-from moodwatch.models.sentiment.weights import Matrix
 from moodwatch.section import check_encoding
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, read_blocks
 from moodwatch.text.languages import language_code
@@ -26,23 +25,56 @@ if TYPE_CHECKING:
 
 
 def score(
-    texts: "Iterable[str | None]", lang: str | None = None, model: File | None = None
+    texts: "Iterable[str | None]",
+    lang: str | None = None,
+    model: File | None = None,
+    *,
+    with_emotions: bool = False,
 ) -> "pd.DataFrame":
-    """`label`, `negative`, `neutral` and `positive` for each text. A series keeps its index."""
+    """`label`, `negative`, `neutral` and `positive` for each text. A series keeps its index.
+
+    `with_emotions` adds the probability of each emotion, under its name.
+    """
     import pandas as pd
 
     given = texts if isinstance(texts, pd.Series) else None
     values = [texts] if isinstance(texts, str) else texts
-    column = pl.Series([None if pd.isna(text) else str(text) for text in values], dtype=pl.String)
-    probabilities = choose_model(lang, model).predict_texts(column)
-    return pd.DataFrame(_columns(probabilities), None if given is None else given.index)
+    column = pl.Series([_as_text(text) for text in values], dtype=pl.String)
+    columns = _columns(choose_model(lang, model), column, with_emotions)
+    return pd.DataFrame(columns, None if given is None else given.index)
+
+
+def scorer(
+    lang: str | None = None, model: File | None = None, *, with_emotions: bool = False
+) -> Callable[[str | None], dict[str, Any]]:
+    """A function of one text, which gives the row that `score` would, as a dictionary.
+
+    It suits texts that come one at a time. For a whole column, `score` is several times faster.
+
+    >>> scorer("en")("What a lovely day")["label"]
+    'positive'
+    """
+    chosen = choose_model(lang, model)
+    names, predict = ("label", *chosen.outputs(emotions=with_emotions)), chosen.predict_one
+
+    def score_one(text: str | None) -> dict[str, Any]:
+        row = predict(text if isinstance(text, str) else _as_text(text) or "")
+        label = LABELS[row.index(max(row[: len(LABELS)]))]
+        return dict(zip(names, (label, *row), strict=False))
+
+    return score_one
 
 
 def score_lines(
-    file: IO[bytes], lang: str | None = None, model: File | None = None, encoding: str | None = None
+    file: IO[bytes],
+    lang: str | None = None,
+    model: File | None = None,
+    encoding: str | None = None,
+    *,
+    with_emotions: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """`score` for each line of a stream, in parts of bounded size."""
-    scorer = choose_model(lang, model)
+    chosen = choose_model(lang, model)
     check_encoding(encoding)
     done = 0
     for block in read_blocks(file, encoding):
@@ -54,9 +86,9 @@ def score_lines(
             line = done + block.data.count(b"\n", 0, error.start) + 1
             raise MoodwatchError(f"line {line}: {NOT_UTF8}") from error
         done += len(lines)
-        yield _scores(scorer, pl.Series(lines))
+        yield pl.DataFrame(_columns(chosen, pl.Series(lines), with_emotions))
     if not done:
-        yield _scores(scorer, pl.Series(dtype=pl.String))
+        yield pl.DataFrame(_columns(chosen, pl.Series(dtype=pl.String), with_emotions))
 
 
 def models_in_use(custom: Mapping[str, str]) -> pl.DataFrame:
@@ -83,10 +115,16 @@ def choose_model(lang: str | None, model: File | None) -> SentimentModel:
     return load_model(paths[code])
 
 
-def _scores(model: SentimentModel, texts: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame(_columns(model.predict_texts(texts)))
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value
+    import pandas as pd
+
+    return None if pd.isna(value) else str(value)
 
 
-def _columns(probabilities: Matrix) -> dict[str, np.ndarray]:
-    label = np.array(LABELS)[probabilities.argmax(axis=1)]
-    return {"label": label, **dict(zip(LABELS, probabilities.T, strict=True))}
+def _columns(model: SentimentModel, texts: pl.Series, emotions: bool) -> dict[str, np.ndarray]:
+    probabilities = model.predict_texts(texts, emotions=emotions)
+    label = np.array(LABELS)[probabilities[:, : len(LABELS)].argmax(axis=1)]
+    names = model.outputs(emotions=emotions)
+    return {"label": label, **dict(zip(names, probabilities.T, strict=True))}

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,15 +24,16 @@ from moodwatch.interface.labelled import (
 )
 from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
 from moodwatch.models.sentiment import LABELS, SentimentModel, load_model, model_paths
-from moodwatch.models.sentiment.examples import to_examples
+from moodwatch.models.sentiment.examples import to_examples, with_known_answers
 from moodwatch.models.sentiment.files import write_weights
-from moodwatch.models.sentiment.metrics import without_neutral
+from moodwatch.models.sentiment.metrics import emotion_f1, without_neutral
 from moodwatch.models.sentiment.recipe import Recipe, read_recipe
 from moodwatch.models.sentiment.weights import Weights
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
 from moodwatch.text.copies import text_keys
+from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.languages import language_code
 from moodwatch.text.tokens import tokenise
 
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 
 SAMPLE = 100_000
 _HELD_OUT = 2_000  # At most, and at most a tenth of the posts.
+_ANSWERS = "|".join(("label", "negative", *EMOTIONS))
+_NO_TESTS = pl.DataFrame(schema={"lang": pl.String, "text": pl.String})
 _LABEL_ROLES = ("label", "split")
 log = logging.getLogger(__name__)
 
@@ -66,18 +69,23 @@ def train(
     _require("torch")
     out, settings = _writable(out), _recipe(recipe)
     sources: list[Labelled] = [data]
-    if settings.files and isinstance(data, str | Path) and Path(data).is_dir():
-        sources = [Path(data) / name for name in settings.files]
-    parts = [
-        keep_split(read_labelled(source, columns, encoding, answer="label|negative"), "train")
-        for source in sources
-    ]
+    ties: list[str] = []
+    if isinstance(data, str | Path) and Path(data).is_dir():
+        sources = [Path(data) / name for name in settings.files] or sources
+        if settings.ties:
+            ties = (Path(data) / settings.ties).read_text(encoding="utf-8").split("\n")
+    elif settings.ties:
+        raise MoodwatchError("a recipe with `ties` needs the folder that holds its files")
+    tables = [read_labelled(source, columns, encoding, answer=_ANSWERS) for source in sources]
+    parts = [keep_split(table, "train") for table in tables]
+    tests = [table.filter(split="test") for table in tables if "split" in table]
     wanted = [language_code(lang)] if lang else settings.languages
     table = keep_languages(pl.concat(parts, how="diagonal_relaxed"), wanted)
     languages = tuple(wanted or table["lang"].drop_nulls().unique().sort())
     if not languages:
         raise MoodwatchError(NO_LANGUAGE)
-    losses = _student(languages, settings, model, from_scratch).learn(table, out)
+    student = _student(languages, settings, model, from_scratch)
+    losses = student.learn(table, out, tests, [line for line in ties if line.strip()])
     return pl.DataFrame({"epoch": range(1, len(losses) + 1), "loss": losses}).to_pandas()
 
 
@@ -152,22 +160,52 @@ class _Student:
     base: Weights | None
     origin: str
 
-    def learn(self, table: pl.DataFrame, out: Path) -> list[float]:
+    def learn(
+        self,
+        table: pl.DataFrame,
+        out: Path,
+        tests: Sequence[pl.DataFrame] = (),
+        ties: Sequence[str] = (),
+    ) -> list[float]:
+        """Write the model, with the F1 of its emotions on `tests`, and return each epoch's loss."""
         from moodwatch.models.sentiment.network import Network
         from moodwatch.models.sentiment.training import fit
 
         examples, losses = to_examples(table, self.recipe), []
         log.info("Training on %s examples, from %s", f"{examples.height:,}", self.origin)
-        if examples.height and not examples["neutral"].sum():
+        if examples["neutral"].count() and not examples["neutral"].sum():
             log.warning("No example is neutral, so the model will call neutral posts polar.")
+        if self.base:
+            examples = with_known_answers(examples, SentimentModel(self.base))
+        elif examples.height and not examples["neutral"].count():
+            raise MoodwatchError("a model from scratch needs sentiment labels as well as emotions")
 
         def record(epoch: int, loss: float) -> None:
             log.info("Epoch %d of %d: loss %.4f", epoch, self.recipe.epochs, loss)
             losses.append(loss)
 
-        network = fit(Network, examples, self.recipe, self.base, record, _meanings(self.recipe))
-        write_weights(network.export(self.languages), out)
+        meanings = _meanings(self.recipe)
+        network = fit(Network, examples, self.recipe, self.base, record, meanings, ties)
+        taught = [name for name in EMOTIONS if examples[name].count()]
+        weights = network.export(self.languages, emotions=bool(taught))
+        if taught:
+            weights = replace(weights, emotion_f1=self._emotion_f1(weights, tests, table.columns))
+        write_weights(weights, out)
         return losses
+
+    def _emotion_f1(
+        self, weights: Weights, tests: Sequence[pl.DataFrame], relabelled: Sequence[str]
+    ) -> dict[str, dict[str, float]]:
+        """An emotion for which the table has no column keeps the F1 of the starting model."""
+        model, scores = SentimentModel(weights), {}
+        inherited = self.base.emotion_f1 if self.base else {}
+        rows = pl.concat([*tests, _NO_TESTS], how="diagonal_relaxed")
+        for lang in self.languages:
+            own = rows.filter(pl.col("lang").fill_null(self.languages[0]) == lang)
+            emotions = model.predict_texts(own["text"], emotions=True)[:, len(LABELS) :]
+            kept = {k: f1 for k, f1 in inherited.get(lang, {}).items() if k not in relabelled}
+            scores[lang] = kept | emotion_f1(own, emotions)
+        return scores
 
 
 def _meanings(recipe: Recipe) -> Callable[[pl.Series], "Tensor"] | None:

@@ -1,8 +1,8 @@
 """Sentiment for posts in any mix of languages: each gets its own model and lexicon."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import cache, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
@@ -19,12 +19,17 @@ from moodwatch.models.sentiment import (
     model_fingerprint,
     model_paths,
 )
+from moodwatch.models.sentiment.weights import Matrix
 from moodwatch.sources.lexicons import read_lexicon, read_vader
 from moodwatch.storage.definitions import Definitions, Filter, Keep
+from moodwatch.storage.parts import SCHEMA
+from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.lexicon import Lexicon
 from moodwatch.text.tokens import Tokens, tokenise
 
-SCORES = (*LABELS, "lexicon_positive", "lexicon_negative")
+_LEXICON = ("lexicon_positive", "lexicon_negative")
+SCORES = (*LABELS, *(name for name in EMOTIONS if name in SCHEMA), *_LEXICON)
+MIN_EMOTION_F1 = 0.4  # An emotion that a model reads worse than this is left out of the index.
 # Raise it when the same files would give other scores, so that stored series are rebuilt.
 _METHOD_VERSION = 1
 _DERIVED_CANDIDATES = 30_000
@@ -41,36 +46,54 @@ def series_of(name: str, query: Filter, within: Keep, settings: Definitions, sco
     return fingerprint(name, query, within, settings.timezone, settings.reposts_in_mood, scorer)
 
 
+def why_blank(f1: Mapping[str, float] | None) -> dict[str, str]:
+    """Why each emotion is left out, given a model's F1 in one language, or None if it has none."""
+    if f1 is None:
+        return dict.fromkeys(EMOTIONS, "its model has no emotions")
+    return {
+        name: f"the model's F1 is {f1[name]:.3f}, under {MIN_EMOTION_F1}"
+        if name in f1
+        else "there are no labelled posts to test the model on"
+        for name in EMOTIONS
+        if f1.get(name, 0) < MIN_EMOTION_F1
+    }
+
+
 class Scorer:
     """The shipped models and lexicons, overridden by the user's. Each loads on first use."""
 
     def __init__(self, models: Mapping[str, str], lexicons: Mapping[str, str]) -> None:
         self._paths = model_paths(models)
-        self._fingerprints = {lang: model_fingerprint(it) for lang, it in self._paths.items()}
+        self._fingerprints = {lang: model_fingerprint(path) for lang, path in self._paths.items()}
         self._models: dict[str, SentimentModel] = {}
         lists = {lang: read_lexicon(Path(file)) for lang, file in lexicons.items()}
         self._lexicons = {lang: Lexicon(entries) for lang, entries in lists.items()}
         self._loading = Lock()
         self.fingerprint = fingerprint(
-            _METHOD_VERSION, self._fingerprints, {lang: it.rows() for lang, it in lists.items()}
+            _METHOD_VERSION, self._fingerprints, {lang: rows.rows() for lang, rows in lists.items()}
         )
 
     def score(self, posts: pl.DataFrame, tokens: Tokens) -> pl.DataFrame:
-        """Set `SCORES` and `scorer`. A language with no model gets nulls."""
-        scores = np.full((posts.height, len(SCORES)), np.nan, np.float32)
+        """Set `SCORES` and `scorer`. A language with no model gets nulls.
+
+        So does an emotion for which `why_blank` has a reason. The others are cut to two decimals.
+        """
+        names = (*LABELS, *EMOTIONS, *_LEXICON)
+        scores = np.full((len(names), posts.height), np.nan, np.float32)
         sharing = defaultdict(list)
         for lang in posts["lang"].drop_nulls().unique():
             sharing[self._tools(lang)].append(lang)
         for (model, lexicon), languages in sharing.items():
             if model or lexicon:
                 rows = posts["lang"].is_in(languages).fill_null(False).to_numpy()
-                texts = tokens.select(rows)
+                texts, places = tokens.select(rows), slice(None) if rows.all() else rows
                 if model:
-                    scores[rows, : len(LABELS)] = model.predict(texts)
+                    predicted = _predict(model, texts, posts["lang"].filter(rows), languages)
+                    scores[: len(predicted), places] = predicted
                 if lexicon:
-                    scores[rows, len(LABELS) :] = lexicon.score(texts)
-        table = pl.from_numpy(scores, SCORES, orient="row").fill_nan(None)
-        return posts.with_columns(*table, scorer=pl.lit(self.fingerprint))
+                    scores[-len(_LEXICON) :, places] = lexicon.score(texts).T
+        columns = map(partial(pl.Series, nan_to_null=True), names, scores)
+        return posts.with_columns(*columns, scorer=pl.lit(self.fingerprint))
 
     def _tools(self, lang: str) -> tuple[SentimentModel | None, Lexicon | None]:
         with self._loading:
@@ -82,6 +105,20 @@ class Scorer:
                 if lang not in self._lexicons:
                     self._lexicons[lang] = _english_lexicon() if lang == "en" else _derived(model)
             return self._models.get(lang), self._lexicons.get(lang)
+
+
+def _predict(
+    model: SentimentModel, texts: Tokens, languages: pl.Series, distinct: Sequence[str]
+) -> Matrix:
+    """A row for each class and, if the model has them, for each emotion."""
+    predicted = model.predict(texts, emotions=model.weights.has_emotions).T.copy()
+    if model.weights.has_emotions:
+        emotions = predicted[len(LABELS) :]
+        emotions[:] = np.floor(emotions * 100) / 100  # Down, so that none reaches one half anew.
+        for lang in distinct:
+            blank = [*map(EMOTIONS.index, why_blank(model.weights.emotion_f1.get(lang)))]
+            emotions[np.ix_(blank, (languages == lang).to_numpy())] = np.nan
+    return predicted
 
 
 @cache

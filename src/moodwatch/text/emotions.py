@@ -9,6 +9,7 @@ from moodwatch.text.terms import FOLD_CASE, TermSet, spell
 from moodwatch.text.tokens import Tokens
 
 EMOTIONS = ("anger", "anticipation", "disgust", "fear", "joy", "sadness", "surprise", "trust")
+SHOWN = 0.5  # A post shows an emotion from this probability on.
 
 
 class Emotions:

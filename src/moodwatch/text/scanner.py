@@ -46,12 +46,16 @@ _AT, _HASH, _HYPHEN, _LESS, _THREE, _T, _COLON, _SLASH, _DOT, _H, _W, _A, _Z = b
 _LOWER = 0x20  # Setting this bit puts an ASCII letter in lower case.
 
 
+def code_points() -> pl.Series:
+    """The characters of Unicode's first two planes, with NUL in place of each surrogate."""
+    points = pl.int_range(_TABLE_END, eager=True, dtype=pl.UInt32)
+    return points.set(points.is_between(0xD800, 0xDFFF), 0).str.from_code_point()
+
+
 @cache
 def character_classes() -> Bytes:
     """The class of every code point."""
-    points = pl.int_range(_TABLE_END, eager=True, dtype=pl.UInt32)
-    is_surrogate = points.is_between(0xD800, 0xDFFF)
-    characters = points.set(is_surrogate, 0).str.from_code_point()
+    characters = code_points()
     classes = np.full(0x110000, UNSPACED, np.uint8)
     classes[:_TABLE_END], classes[_INVISIBLE:] = SYMBOL, SPACE
     for kind, pattern in _CLASS_PATTERNS.items():
@@ -66,14 +70,21 @@ def _byte(data: Bytes, at: int, end: int) -> int:
 
 
 @inlined
-def _character(data: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int]:
-    """The class and the width in bytes of the character at `at`."""
+def code_point(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The number and the width in bytes of the character at `at`."""
     point, width = _byte(data, at, end), 1
     if point >= 0x80:
         width = 2 + (point >= 0xE0) + (point >= 0xF0)
         point &= 0x7F >> width
         for following in range(at + 1, at + width):
             point = point << 6 | _byte(data, following, end) & 0x3F
+    return point, width
+
+
+@inlined
+def _character(data: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int]:
+    """The class and the width in bytes of the character at `at`."""
+    point, width = code_point(data, at, end)
     return classes[uint64(point)], width
 
 
@@ -208,4 +219,4 @@ def scan(
             at = stop
         text += 1
         offsets[text] = count
-    return ids[: offsets[-1]], offsets, spellings[: known[words, 0]], known[: words + 1, 0]
+    return ids[: offsets[-1]], offsets, spellings[: known[words, 0]], known[: words + 1, 0].copy()

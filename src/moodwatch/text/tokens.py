@@ -1,7 +1,10 @@
 """Texts as tokens. A batch is cut once, and all later stages work on its distinct words."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -9,9 +12,14 @@ from numpy.typing import NDArray
 
 from moodwatch.native import from_utf8, to_utf8
 from moodwatch.text.editing import edit_some, is_beyond_ascii
-from moodwatch.text.scanner import character_classes, scan
+from moodwatch.text.scanner import Bytes, character_classes, scan
 
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
+_ENTITY = re.compile("|".join(_ENTITIES))
+_APOSTROPHE = re.compile("[’‘ʼ´`]")
+# A link with no scheme falls into words, one of which may be a pseudonym. It loses its digits,
+# or the post's score would depend on the deployment's key.
+_PSEUDONYM = re.compile("^anon_[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -73,15 +81,36 @@ def tokenise(texts: pl.Series) -> Tokens:
     data, bounds = to_utf8(plain)
     ids, offsets, spellings, spelling_bounds = scan(data, bounds, character_classes())
     words = edit_some(
-        from_utf8(spellings.copy(), spelling_bounds.copy()),
+        from_utf8(spellings.copy(), spelling_bounds),
         lambda words: is_beyond_ascii(words) | words.str.starts_with("anon_"),
-        _normalise,
+        lambda words: pl.Series(map(_normalise, words.to_list())),
     )
     return Tokens(words, ids.copy(), offsets)  # The scanner's buffers are sized for the worst case.
 
 
-def _normalise(words: pl.Series) -> pl.Series:
-    # A link with no scheme falls into words, one of which may be a pseudonym. It loses its
-    # digits, or the post's score would depend on the deployment's key.
-    keyless = words.str.replace("^anon_[0-9a-f]{12}", "anon")
-    return keyless.str.replace_all("[’‘ʼ´`]", "'").str.normalize("NFKC")
+def tokenise_one(
+    text: str,
+) -> tuple[Bytes, NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]:
+    """`tokenise` for one text, with no table: its words in UTF-8, their bounds, ids and offsets."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda match: _ENTITIES[match[0]], text)
+    data = np.frombuffer(text.encode(errors="replace"), np.uint8)
+    ids, offsets, words, bounds = scan(data, np.array((0, len(data))), character_classes())
+    if "anon_" in text or not (text.isascii() or _is_normal(text)):
+        written = words.tobytes()
+        parts = [written[start:end] for start, end in pairwise(bounds.tolist())]
+        parts = [_normalise(part.decode()).encode() for part in parts]
+        words = np.frombuffer(bytearray().join(parts), np.uint8)
+        bounds = np.array([0, *accumulate(map(len, parts))])
+    return words, bounds, ids, offsets
+
+
+def _is_normal(text: str) -> bool:
+    return unicodedata.is_normalized("NFKC", text) and not _APOSTROPHE.search(text)
+
+
+@lru_cache(maxsize=4096)
+def _normalise(word: str) -> str:
+    if word.isascii():
+        return _PSEUDONYM.sub("anon", word)
+    return unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", _PSEUDONYM.sub("anon", word)))

@@ -3,8 +3,10 @@
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.models.sentiment.model import SentimentModel
 from moodwatch.models.sentiment.recipe import Recipe
 from moodwatch.models.sentiment.weights import LABELS
+from moodwatch.text.emotions import EMOTIONS
 
 TEACHER_COLUMNS = [part + label for part in ("", "first_", "second_") for label in LABELS]
 
@@ -34,6 +36,16 @@ def standard_labels(labels: pl.Series) -> pl.Series:
     return given.replace(scale)
 
 
+def emotion_labels(labels: pl.Series) -> pl.Series:
+    """A column of 0 and 1, true and false, or probabilities, as numbers."""
+    given = labels.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+    numbers = given.replace({"true": "1", "false": "0"}).cast(pl.Float32, strict=False)
+    wrong = given.filter(~numbers.is_between(0, 1).fill_null(False)).drop_nulls()
+    if len(wrong):
+        raise MoodwatchError(f"{labels.name} is {wrong[0][:40]!r}: expected a number from 0 to 1")
+    return numbers
+
+
 def halves(text: pl.Expr) -> dict[str, pl.Expr]:
     """A text's two halves, under the prefixes of their columns."""
     words = text.str.split(" ")
@@ -45,11 +57,15 @@ def halves(text: pl.Expr) -> dict[str, pl.Expr]:
 
 
 def to_examples(table: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
-    """Each example's `text`, its probability for each label, and its `repeats` in an epoch.
+    """Each example's `text`, its probability for each label and emotion, and its `repeats`.
 
     A row teaches through its `label`, a teacher's `negative`, `neutral` and `positive`, or a
     blend. With `first_negative`, `second_negative` and so on, its two halves are examples too.
+    What a row does not teach is null.
     """
+    table = table.with_columns(
+        pl.lit(None, pl.Float32).alias(name) for name in EMOTIONS if name not in table.columns
+    )
     if "label" not in table.columns:
         table = table.with_columns(label=pl.lit(None, pl.String))
     repeats = pl.when(pl.col("label").is_null()).then(1).otherwise(recipe.label_repeats)
@@ -64,10 +80,11 @@ def to_examples(table: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
         scores = [pl.col(name).cast(pl.Float32, strict=False) for name in names]
         return [(score / (scores[0] + scores[1] + scores[2])).fill_nan(None) for score in scores]
 
-    def examples(text: pl.Expr, targets: list[pl.Expr]) -> pl.DataFrame:
+    def examples(text: pl.Expr, targets: list[pl.Expr], *emotions: str) -> pl.DataFrame:
         named = dict(zip(LABELS, targets, strict=True))
-        rows = table.lazy().select("repeats", text=text, **named)
-        return rows.drop_nulls().collect(engine="in-memory")
+        rows = table.lazy().select("repeats", *emotions, text=text, **named).drop_nulls("text")
+        teaches = pl.any_horizontal(pl.col(*LABELS, *emotions).is_not_null())
+        return rows.filter(teaches).collect(engine="in-memory")
 
     weight = recipe.label_weight
     given = [(pl.col("label") == label).cast(pl.Float32) for label in LABELS]
@@ -76,4 +93,13 @@ def to_examples(table: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
         for hard, soft in zip(given, teacher(""), strict=True)
     ]
     parts = [examples(half, teacher(prefix)) for prefix, half in halves(pl.col("text")).items()]
-    return pl.concat([examples(pl.col("text"), blended), *parts])
+    return pl.concat([examples(pl.col("text"), blended, *EMOTIONS), *parts], how="diagonal")
+
+
+def with_known_answers(examples: pl.DataFrame, base: SentimentModel) -> pl.DataFrame:
+    """Fill each target that no example has with what `base` says, so that it is not forgotten."""
+    names = (*LABELS, *EMOTIONS) if base.weights.has_emotions else LABELS
+    if not (untaught := [name for name in names if not examples[name].count()]):
+        return examples
+    answers = base.predict_texts(examples["text"], emotions=base.weights.has_emotions)
+    return examples.with_columns(*pl.from_numpy(answers, names, orient="row").select(untaught))

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
@@ -15,8 +16,9 @@ from safetensors.numpy import save
 from moodwatch.errors import MoodwatchError, check_version
 from moodwatch.models.sentiment.simd import WIDEST_LANES, WIDEST_TILE
 from moodwatch.models.sentiment.weights import LABELS, Table, Weights
+from moodwatch.text.emotions import EMOTIONS
 
-FORMAT, VERSION = "moodwatch-sentiment", 1
+FORMAT, VERSION = "moodwatch-sentiment", 2  # Version 2 may have an emotion head.
 _SHIPPED = Path(__file__).with_name("shipped")
 
 
@@ -40,11 +42,23 @@ def model_fingerprint(path: Path) -> str:
         return str(file.metadata()["fingerprint"])
 
 
+def model_emotion_f1(path: Path) -> dict[str, dict[str, float]]:
+    """For each language, the F1 of each emotion that had test rows, from the file's header."""
+    with _opened(path) as file:
+        return _emotion_f1(file.metadata())
+
+
+def _emotion_f1(metadata: Mapping[str, str]) -> dict[str, dict[str, float]]:
+    return msgspec.json.decode(metadata.get("emotion_f1", "{}"), type=dict[str, dict[str, float]])
+
+
 def fingerprint(weights: Weights) -> str:
     """A short hash that changes if any score could."""
     digest = xxhash.xxh3_64()
     for _, tensor in sorted(_to_tensors(weights).items()):
         digest.update(tensor.data)
+    if weights.emotion_f1:
+        digest.update(msgspec.json.encode(weights.emotion_f1, order="sorted"))
     return digest.hexdigest()[:12]
 
 
@@ -54,6 +68,7 @@ def write_weights(weights: Weights, path: Path) -> None:
         "format": FORMAT,
         "version": str(VERSION),
         "languages": " ".join(weights.languages),
+        "emotion_f1": msgspec.json.encode(weights.emotion_f1).decode(),
         "fingerprint": fingerprint(weights),
     }
     partial = path.with_name(path.name + ".partial")
@@ -72,6 +87,7 @@ def read_weights(path: Path) -> Weights:
             Table(tensors.pop("words.values"), tensors.pop("words.scales")),
             Table(tensors.pop("grams.values"), tensors.pop("grams.scales")),
             tensors,
+            _emotion_f1(metadata),
         )
         if not _is_consistent(weights) or fingerprint(weights) != metadata["fingerprint"]:
             raise MoodwatchError(f"the sentiment model {path} is damaged")
@@ -113,11 +129,12 @@ def _is_consistent(weights: Weights) -> bool:
         "words.scales": (words,),
         "grams.values": (buckets, vector),
         "grams.scales": (buckets,),
-        "head.weight": (head, 4 * hidden),
-        "head.bias": (head,),
-        "output.weight": (len(LABELS), head),
-        "output.bias": (len(LABELS),),
     }
+    for prefix, outputs in (("", LABELS), ("emotion_", EMOTIONS))[: 1 + weights.has_emotions]:
+        shapes[f"{prefix}head.weight"] = (head, 4 * hidden)
+        shapes[f"{prefix}head.bias"] = (head,)
+        shapes[f"{prefix}output.weight"] = (len(outputs), head)
+        shapes[f"{prefix}output.bias"] = (len(outputs),)
     for lstm in ("rightward", "leftward"):
         shapes[f"{lstm}.weight_ih_l0"] = (4 * hidden, vector)
         shapes[f"{lstm}.weight_hh_l0"] = (4 * hidden, hidden)

@@ -7,11 +7,11 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
+from moodwatch.models.sentiment.forms import Ids, Indices
 from moodwatch.models.sentiment.simd import (
     CACHE_LINE,
     LANES,
     TILE,
-    WIDEST_TILE,
     add_pairs,
     aligned,
     at_least,
@@ -23,118 +23,88 @@ from moodwatch.models.sentiment.simd import (
     store,
     to_floats,
 )
-from moodwatch.models.sentiment.weights import Matrix, Table
+from moodwatch.models.sentiment.weights import Matrix
 from moodwatch.native import kernel
 
-Indices = NDArray[np.int64]
 Pairs = NDArray[np.int32]  # Each is two int16.
 
 _GROUP = 12  # Texts that advance together, so that one's arithmetic hides another's waiting.
+_AHEAD = 8  # Rows that are fetched before they are needed.
 _ONE = 32760.0  # A hidden state of 1 in 16 bits, with room for rounding.
 
 
-def embed(table: Table, rows: NDArray[np.int32], vectors: Matrix, targets: Indices) -> None:
-    """Add the mean of the table's `rows[n]` to `vectors[targets[n]]`. Negative rows are padding."""
-    _embed(table.values, table.scales, rows, vectors, targets)
+def pack_dense(weight: Matrix, bias: Matrix) -> Matrix:
+    """A linear layer in torch's layout as the kernels read it: a row an input, then the bias."""
+    packed = aligned(weight.shape[1] + 1, len(bias))
+    packed[:-1], packed[-1] = weight.T, bias
+    return packed
 
 
-class Dense:
-    """A linear layer, from weights in torch's layout. Its outputs are padded to whole tiles."""
-
-    def __init__(self, weight: Matrix, bias: Matrix) -> None:
-        padding = -len(bias) % WIDEST_TILE
-        self._weight = _aligned_copy(np.pad(weight.T, ((0, 0), (0, padding))))
-        self._bias = _aligned_copy(np.pad(bias, (0, padding))[None])
-
-    def __call__(self, inputs: Matrix) -> Matrix:
-        outputs = aligned(len(inputs), self._bias.size)
-        _multiply(inputs, self._weight, self._bias, outputs)
-        return outputs
-
-
-class PooledLSTM:
-    """One direction of the LSTM, followed by the maximum and the mean of its states."""
-
-    def __init__(self, inputs: Matrix, recurrent: Matrix, bias: Matrix, *, step: int) -> None:
-        # sigmoid(x) = (1 + tanh(x / 2)) / 2, and the inner halving is done here, once.
-        scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), len(bias) // 4)
-        self._project = Dense(inputs * scale[:, None], bias * scale)
-        # In 16 bits, as finely as lets no sum of products pass 32, and with rows in pairs.
-        weights = recurrent.T * scale
-        unit = max(np.abs(weights).max() / _ONE, np.abs(weights).sum(axis=0).max() / 65_000, 1e-12)
-        pairs = np.rint(weights / unit).astype(np.int16).reshape(-1, 2, len(bias))
-        self._recurrent = aligned(len(pairs), len(bias)).view(np.int32)
-        self._recurrent.view(np.int16)[:] = pairs.mT.reshape(len(pairs), -1)
-        self._unit = float(unit / _ONE)
-        self._step = step
-
-    def __call__(
-        self, vectors: Matrix, ids: NDArray[np.int32], offsets: Indices, pooled: Matrix, column: int
-    ) -> None:
-        """Read each text's `vectors[ids]`, and write its features to `pooled` from `column` on."""
-        lengths = np.diff(offsets)
-        longest_first = np.argsort(-lengths)[: np.count_nonzero(lengths)]
-        starts = offsets[:-1] if self._step > 0 else offsets[1:] - 1
-        size = 2 * len(self._recurrent)
-        hidden = aligned(_GROUP, size // 2)
-        _read(
-            self._project(vectors),
-            self._recurrent,
-            self._unit,
-            ids,
-            starts[longest_first],
-            lengths[longest_first],
-            self._step,
-            pooled,
-            longest_first * pooled.shape[1] + column,
-            hidden.view(np.int16),
-            hidden.view(np.int32),
-            aligned(3 * _GROUP, size),
-            aligned(_GROUP, 4 * size),
-            np.empty(_GROUP, np.int64),
-        )
+def pack_lstm(inputs: Matrix, recurrent: Matrix, bias: Matrix) -> tuple[Matrix, Pairs, float]:
+    """One direction's input layer, its recurrent weights as whole numbers, and their unit."""
+    # sigmoid(x) = (1 + tanh(x / 2)) / 2, and the inner halving is done here, once.
+    scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), len(bias) // 4)
+    # In 16 bits, as finely as lets no sum of products pass 32, and with rows in pairs.
+    weights = recurrent.T * scale
+    unit = max(np.abs(weights).max() / _ONE, np.abs(weights).sum(axis=0).max() / 65_000, 1e-12)
+    whole = np.rint(weights / unit).astype(np.int16).reshape(-1, 2, len(bias))
+    pairs = aligned(len(whole), len(bias)).view(np.int32)
+    pairs.view(np.int16)[:] = whole.mT.reshape(len(whole), -1)
+    return pack_dense(inputs * scale[:, None], bias * scale), pairs, float(unit / _ONE)
 
 
-def _aligned_copy(matrix: NDArray[Any]) -> Matrix:
-    copy = aligned(*matrix.shape)
-    copy[:] = matrix
-    return copy
-
-
-@kernel(_nrt=False)
-def _embed(
-    values: NDArray[np.int8],
-    scales: Matrix,
-    rows: NDArray[np.int32],
-    vectors: Matrix,
-    targets: Indices,
-) -> None:
+@kernel(no_cpython_wrapper=True, _nrt=False)
+def embed(values: NDArray[np.int8], scales: Matrix, rows: Ids, vectors: Matrix) -> None:
+    """vectors[n] = values[rows[n]] * scales[rows[n]]"""
     width = vectors.shape[1]
     for item in range(len(rows)):
-        count = 0
-        while count < rows.shape[1] and rows[item, count] >= 0:
-            prefetch(values, rows[item, count] * width)
-            count += 1
-        for place in range(count):
-            row = rows[item, place]
-            scale = scales[row] / count
-            for column in range(0, width, LANES):
-                at = targets[item] * width + column
-                store(vectors, at, load(values, row * width + column) * scale + load(vectors, at))
+        prefetch(values, rows[min(item + _AHEAD, len(rows) - 1)] * width)
+        for column in range(0, width, LANES):
+            vector = load(values, rows[item] * width + column) * scales[rows[item]]
+            store(vectors, item * width + column, vector)
 
 
-@kernel(_nrt=False)
-def _multiply(inputs: Matrix, weight: Matrix, bias: Matrix, outputs: Matrix) -> None:
-    """outputs = bias + inputs @ weight.
+@kernel(no_cpython_wrapper=True, _nrt=False)
+def add_mean(
+    values: NDArray[np.int8], scales: Matrix, first: int, rows: Ids, vectors: Matrix, item: int
+) -> None:
+    """Add to `vectors[item]` the mean of some rows of the table, which count from `first`."""
+    width = vectors.shape[1]
+    for place in range(len(rows)):
+        prefetch(values, (first + rows[place]) * width)
+    for place in range(len(rows)):
+        row = first + rows[place]
+        scale = scales[row] / len(rows)
+        for column in range(0, width, LANES):
+            at = item * width + column
+            store(vectors, at, load(values, row * width + column) * scale + load(vectors, at))
+
+
+@kernel(no_cpython_wrapper=True, _nrt=False)
+def rectify_and_multiply(inputs: Matrix, layer: Matrix, outputs: Matrix) -> None:
+    """`multiply` of max(inputs, 0), for a layer that is narrower than a tile."""
+    depth, width = len(layer) - 1, layer.shape[1]
+    for row in range(len(inputs)):
+        for column in range(0, width, LANES):
+            total = load(layer, depth * width + column)
+            for inner in range(depth):
+                value = max(inputs[uint64(row), uint64(inner)], np.float32(0))
+                total = load(layer, inner * width + column) * value + total
+            store(outputs, row * width + column, total)
+
+
+@kernel(no_cpython_wrapper=True, _nrt=False)
+def multiply(inputs: Matrix, weight: Matrix, outputs: Matrix) -> None:
+    """outputs = inputs @ weight[:-1] + weight[-1].
 
     Three rows share each load of the weights, and their sums fill twelve registers.
     """
-    count, (depth, width) = len(inputs), weight.shape
+    count, depth, width = len(inputs), len(weight) - 1, weight.shape[1]
     for a in range(0, count, 3):
         b = a + (a + 1 < count)  # At the end, a row is repeated.
         c = b + (b + 1 < count)
         for column in range(0, width, TILE):
-            sum_a = sum_b = sum_c = load_tile(bias, column)
+            sum_a = sum_b = sum_c = load_tile(weight, depth * width + column)
             for inner in range(depth):
                 weights = load_tile(weight, inner * width + column)
                 sum_a = weights * inputs[uint64(a), uint64(inner)] + sum_a
@@ -182,41 +152,68 @@ def _tanh(x: Any) -> Any:
     return x * above / below
 
 
-@kernel(_nrt=False)
-def _read(
+@kernel(no_cpython_wrapper=True)
+def longest_first(offsets: Indices) -> Indices:
+    """The texts in falling order of length, by a counting sort."""
+    count, longest = len(offsets) - 1, 0
+    for text in range(count):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    places, order = np.zeros(longest + 2, np.int64), np.empty(count, np.int64)
+    for text in range(count):
+        places[longest - (offsets[text + 1] - offsets[text]) + 1] += 1
+    for rank in range(longest):
+        places[rank + 1] += places[rank]
+    for text in range(count):
+        rank = longest - (offsets[text + 1] - offsets[text])
+        order[places[rank]] = text
+        places[rank] += 1
+    return order
+
+
+@kernel(no_cpython_wrapper=True)
+def read(
     projected: Matrix,
     recurrent: Pairs,
     scale: float,
-    ids: NDArray[np.int32],
-    starts: Indices,
-    lengths: Indices,
+    ids: Ids,
+    offsets: Indices,
+    order: Indices,
     step: int,
     pooled: Matrix,
-    destinations: Indices,
-    hidden: NDArray[np.int16],
-    hidden_pairs: Pairs,
-    state: Matrix,
-    gates: Matrix,
-    words: Indices,
 ) -> None:
-    """Run the LSTM over texts that come longest first. The last five arguments are scratch."""
-    size, width = hidden.shape[1], recurrent.shape[1]
+    """Run one direction of the LSTM over texts, taken in the `order` of `longest_first`.
+
+    The maximum and the mean of a text's states go to its row of `pooled`: to the first half when
+    `step` is 1, and to the second when it is -1. An empty text gets zeros.
+    """
+    size, width = 2 * len(recurrent), recurrent.shape[1]
+    hidden_pairs = np.empty((_GROUP, size // 2), np.int32)
+    hidden = hidden_pairs.view(np.int16)
+    state, gates = aligned(3 * _GROUP, size), aligned(_GROUP, width)
+    scratch = np.empty((3, _GROUP), np.int64)
+    words, starts, lengths = scratch[0], scratch[1], scratch[2]
+    column = 0 if step > 0 else 2 * size
     cells, peaks, totals = 0, _GROUP * size, 2 * _GROUP * size  # The blocks of `state`.
-    for first in range(0, len(lengths), _GROUP):
-        active = min(_GROUP, len(lengths) - first)
-        for row in range(_GROUP):
+    for first in range(0, len(order), _GROUP):
+        active = 0
+        for text in order[first : first + _GROUP]:
+            if offsets[text] == offsets[text + 1]:
+                for unit in range(2 * size):
+                    pooled[text, column + unit] = 0
+                continue
             for unit in range(size):
-                hidden[row, unit] = state[row, unit] = state[2 * _GROUP + row, unit] = 0
-                state[_GROUP + row, unit] = -1
-        for text in range(active):
-            words[text] = ids[starts[first + text]]
+                hidden[active, unit] = state[active, unit] = state[2 * _GROUP + active, unit] = 0
+                state[_GROUP + active, unit] = -1
+            starts[active] = offsets[text] if step > 0 else offsets[text + 1] - 1
+            words[active], lengths[active] = ids[starts[active]], offsets[text + 1] - offsets[text]
+            active += 1
         position = 0
         while active:
             _recur(hidden_pairs, recurrent, scale, projected, words, active, gates)
             position += 1
             for text in range(active):
-                if position < lengths[first + text]:
-                    words[text] = word = ids[starts[first + text] + step * position]
+                if position < lengths[text]:
+                    words[text] = word = ids[starts[text] + step * position]
                     for line in range(0, width, CACHE_LINE):
                         prefetch(projected, word * width + line)
                 for unit in range(0, size, LANES):
@@ -234,9 +231,9 @@ def _read(
                     store(hidden, at, output * _ONE)
                     store(state, peaks + at, at_least(output, load(state, peaks + at)))
                     store(state, totals + at, output + load(state, totals + at))
-            while active and lengths[first + active - 1] == position:
+            while active and lengths[active - 1] == position:
                 active -= 1
                 for unit in range(0, size, LANES):
-                    out, at = destinations[first + active] + unit, active * size + unit
+                    out, at = order[first + active] * 4 * size + column + unit, active * size + unit
                     store(pooled, out, load(state, peaks + at))
                     store(pooled, out + size, load(state, totals + at) / position)

@@ -1,9 +1,11 @@
 """How well probabilities agree with labels."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from moodwatch.models.sentiment.weights import LABELS, Matrix
+from moodwatch.text.emotions import EMOTIONS, SHOWN
 
 _CONFIDENCE_BINS = 10
 
@@ -43,3 +45,14 @@ def measure(labels: NDArray[np.integer], probabilities: Matrix) -> dict[str, flo
         "mean_share_error": np.abs(probabilities.mean(axis=0) - true / len(labels)).max(),
     }
     return {name: 100 * float(value) for name, value in measures.items()}
+
+
+def emotion_f1(labels: pl.DataFrame, probabilities: Matrix) -> dict[str, float]:
+    """The F1, from 0 to 1, of each emotion that some row of `labels` shows. Nulls are skipped."""
+    scores = {}
+    for name, column in zip(EMOTIONS, probabilities.T, strict=True):
+        if name in labels.columns and (labels[name] >= SHOWN).any():
+            called = column[labels[name].is_not_null().to_numpy()] >= SHOWN
+            true = labels[name].drop_nulls().to_numpy() >= SHOWN
+            scores[name] = round(float(2 * (called & true).sum() / (called.sum() + true.sum())), 3)
+    return scores

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from moodwatch.errors import MoodwatchError
+from moodwatch.models.sentiment import engine
 from moodwatch.models.sentiment.files import fingerprint, model_fingerprint, read_weights
-from moodwatch.models.sentiment.forms import Spellings, Vocabulary, to_forms
-from moodwatch.models.sentiment.layers import Dense, PooledLSTM, embed
-from moodwatch.models.sentiment.simd import aligned
 from moodwatch.models.sentiment.weights import LABELS, Matrix, Weights
-from moodwatch.text.tokens import Tokens, tokenise
+from moodwatch.native import to_utf8
+from moodwatch.text.emotions import EMOTIONS
+from moodwatch.text.tokens import Tokens, tokenise, tokenise_one
 
 _TEXTS_AT_ONCE = 20_000
 
@@ -23,61 +24,52 @@ class SentimentModel:
         self.weights = weights
         self.languages = weights.languages
         self.fingerprint = fingerprint(weights)
-        layers = weights.layers
-        self._lstms = [
-            PooledLSTM(
-                layers[f"{name}.weight_ih_l0"],
-                layers[f"{name}.weight_hh_l0"],
-                layers[f"{name}.bias_ih_l0"] + layers[f"{name}.bias_hh_l0"],
-                step=step,
-            )
-            for name, step in (("rightward", 1), ("leftward", -1))
-        ]
-        self._head = Dense(layers["head.weight"], layers["head.bias"])
-        self._output = Dense(layers["output.weight"], layers["output.bias"])
 
     @cached_property
     def words(self) -> pl.Series:
         """The lower-case vocabulary, commonest first."""
         return pl.Series("word", [self.weights.vocabulary]).str.split(" ")[0].alias("word")  # type: ignore[no-any-return]
 
-    def predict(self, tokens: Tokens) -> Matrix:
-        """Each text's probabilities, in the order of `LABELS`. A text with no token is neutral."""
-        hidden = self._head(self._features(tokens))
-        logits = self._output(np.maximum(hidden, 0, out=hidden))[:, : len(LABELS)].T.copy()
-        odds = np.exp(logits - logits.max(axis=0))
-        probabilities: Matrix = np.ascontiguousarray((odds / (odds[0] + odds[1] + odds[2])).T)
-        probabilities[tokens.lengths == 0] = (0, 1, 0)
-        return probabilities
+    def outputs(self, *, emotions: bool) -> tuple[str, ...]:
+        """The names of the columns that `predict` gives. Raises if it cannot give emotions."""
+        if emotions and not self.weights.has_emotions:
+            raise MoodwatchError(
+                "this model has no emotions: train it from a shipped one, or on emotion labels"
+            )
+        return (*LABELS, *EMOTIONS) if emotions else LABELS
 
-    def predict_texts(self, texts: pl.Series) -> Matrix:
+    def predict(self, tokens: Tokens, *, emotions: bool = False) -> Matrix:
+        """Each text's probabilities of `LABELS` and then, if asked, of `EMOTIONS`.
+
+        A text with no token is neutral, and shows no emotion.
+        """
+        return self._run(tokens)[0][:, : len(self.outputs(emotions=emotions))]
+
+    def predict_texts(self, texts: pl.Series, *, emotions: bool = False) -> Matrix:
         """`predict` for any number of texts, in bounded memory."""
         starts = range(0, max(len(texts), 1), _TEXTS_AT_ONCE)
-        parts = (texts.slice(start, _TEXTS_AT_ONCE) for start in starts)
-        return np.concatenate([self.predict(tokenise(part)) for part in parts])
+        parts = (tokenise(texts.slice(start, _TEXTS_AT_ONCE)) for start in starts)
+        return np.concatenate([self.predict(part, emotions=emotions) for part in parts])
+
+    def predict_one(self, text: str) -> list[float]:
+        """One text's probabilities as `predict` gives them, without the cost of a table.
+
+        Those of `EMOTIONS` follow, and mean nothing unless the model has an emotion head.
+        """
+        return engine.predict(*tokenise_one(text), self._packed)[0].tolist()[0]  # type: ignore[no-any-return]
+
+    def features(self, tokens: Tokens) -> Matrix:
+        """What the heads read of each text: the maximum and mean state of each direction."""
+        return self._run(tokens)[1]
 
     @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.weights.vocabulary)
+    def _packed(self) -> engine.Packed:
+        return engine.pack(self.weights)
 
-    def _features(self, tokens: Tokens) -> Matrix:
-        forms = to_forms(tokens)
-        vectors = self._vectors(forms.distinct)
-        _, hidden, _ = self.weights.sizes
-        features = aligned(len(tokens), 4 * hidden)
-        features[np.diff(forms.offsets) == 0] = 0
-        for number, lstm in enumerate(self._lstms):
-            lstm(vectors, forms.ids, forms.offsets, features, 2 * hidden * number)
-        return features
-
-    def _vectors(self, forms: Spellings) -> Matrix:
-        words, grams = self.weights.words, self.weights.grams
-        rows = self._vocabulary.rows(forms)
-        unknown = np.flatnonzero(rows == 0)
-        vectors = np.zeros((len(forms), words.values.shape[1]), np.float32)
-        embed(words, rows.reshape(-1, 1), vectors, np.arange(len(forms)))
-        embed(grams, forms.take(unknown).grams(len(grams.scales)), vectors, unknown)
-        return vectors
+    def _run(self, tokens: Tokens) -> tuple[Matrix, Matrix]:
+        # Copies can be written to, like the arrays of one text, so one compiled kernel serves both.
+        words, bounds = (array.copy() for array in to_utf8(tokens.words))
+        return engine.predict(words, bounds, tokens.ids, tokens.offsets, self._packed)
 
 
 def load_model(path: Path) -> SentimentModel:

@@ -1,6 +1,7 @@
-"""The networks in torch: word vectors, a reader of their sequence and a small head."""
+"""The networks in torch: word vectors, a reader of their sequence and two small heads."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from moodwatch.models.sentiment.forms import Spellings, Vocabulary
 from moodwatch.models.sentiment.recipe import Recipe
 from moodwatch.models.sentiment.weights import LABELS, Table, Weights
+from moodwatch.text.emotions import EMOTIONS
 
 _TEXTS_IN_CACHE = 512  # A processor trains much faster on this many at a time.
 
@@ -16,11 +18,14 @@ _TEXTS_IN_CACHE = 512  # A processor trains much faster on this many at a time.
 class Classifier(nn.Module):
     """A form's vector is its own row, or row 0 if it has none, plus the mean of its grams' rows.
 
-    A subclass reads a text's vectors into `4 * hidden` features, for the head to classify.
+    A subclass reads a text's vectors into `4 * hidden` features, for the heads to classify.
+    Tied forms have no grams, and all use the row of the first of them, their leader.
     """
 
-    def __init__(self, vocabulary: str, recipe: Recipe, base: Weights | None = None) -> None:
-        """With `base`, take that model's sizes."""
+    def __init__(
+        self, vocabulary: str, recipe: Recipe, base: Weights | None = None, ties: Sequence[str] = ()
+    ) -> None:
+        """With `base`, take that model's sizes and ties. Each of `ties` is forms and spaces."""
         super().__init__()
         self.recipe, self.vocabulary_text = recipe, vocabulary
         self.vocabulary = Vocabulary(vocabulary)
@@ -32,38 +37,60 @@ class Classifier(nn.Module):
         self._add_readers(vector, hidden)
         self.head = nn.Linear(4 * hidden, head)
         self.output = nn.Linear(head, len(LABELS))
+        self.emotion_head = nn.Linear(4 * hidden, head)
+        self.emotion_output = nn.Linear(head, len(EMOTIONS))
+        self.leaders = np.arange(self.words.num_embeddings)
+        if base:
+            self.leaders[: len(base.words.scales)] = base.words.first_equal_rows()
+        for forms in ties:
+            rows = self.vocabulary.rows(Vocabulary(forms).spellings)
+            self.leaders[np.isin(self.leaders, self.leaders[rows])] = self.leaders[rows].min()
+        self._tied = np.bincount(self.leaders)[self.leaders] > 1
+        self.tied = nn.Buffer(torch.tensor(self._tied), persistent=False)
         self.meaning: nn.Linear | None = None
         for table in (self.words, self.grams):
             nn.init.normal_(table.weight, std=0.01)
 
+    @torch.no_grad()
     def add_meanings(self, meanings: Tensor) -> None:
-        """Add to each known form's vector a learnt projection of its row of `meanings`."""
+        """Add to each known form's vector a learnt projection of its row of `meanings`.
+
+        No vector changes yet: the projection takes over what it can explain of the form's row.
+        """
         centred = meanings - meanings.mean(dim=0)
         scaled = centred / centred.norm(dim=1).mean().clamp(min=1e-9)
-        self.meanings = nn.Buffer(nn.functional.pad(scaled, (0, 0, 1, 0)), persistent=False)
+        scaled = nn.functional.pad(scaled, (0, 0, 1, 0)) * ~self.tied[:, None]
+        self.meanings = nn.Buffer(scaled, persistent=False)
         self.meaning = nn.Linear(meanings.shape[1], self.words.embedding_dim, bias=False)
-        nn.init.zeros_(self.meaning.weight)
+        ridge = scaled.T @ scaled + torch.eye(scaled.shape[1])
+        self.meaning.weight[:] = torch.linalg.solve(ridge, scaled.T @ self.words.weight).T
+        self.words.weight -= self.meaning(scaled)
 
     def encode(self, forms: Spellings) -> tuple[Tensor, Tensor]:
         """Each form's row and its grams' rows, on the network's device."""
         rows, grams = self.vocabulary.rows(forms), forms.grams(self.buckets) + 1
-        device = self.words.weight.device
+        grams[self._tied[rows]] = 0
+        rows, device = self.leaders[rows], self.words.weight.device
         return torch.as_tensor(rows, device=device), torch.as_tensor(grams, device=device)
 
     def embed(self, rows: Tensor, grams: Tensor) -> Tensor:
         """The vectors of encoded forms."""
         if self.training:
-            rows = rows * _survivors(rows, self.recipe.spelling_dropout)
+            rows = rows * (_survivors(rows, self.recipe.spelling_dropout) | self.tied[rows])
         own: Tensor = self.words(rows)
         if self.meaning:
             if self.training:
-                own = own * (_survivors(rows, self.recipe.encoder_dropout) | (rows == 0))[:, None]
+                kept = _survivors(rows, self.recipe.encoder_dropout) | (rows == 0) | self.tied[rows]
+                own = own * kept[:, None]
             own = own + self.meaning(self.meanings[rows])
         vectors: Tensor = own + self.grams(grams)
         return vectors
 
     def forward(self, rows: Tensor, grams: Tensor, ids: Tensor, lengths: Tensor) -> Tensor:
-        """Logits. Text `n` is the encoded forms `ids[n, :lengths[n]]`, and is not empty."""
+        """The logits of `LABELS`, then of `EMOTIONS`.
+
+        Text `n` is the encoded forms `ids[n, :lengths[n]]`, and is not empty.
+        """
         used, ids = torch.unique(ids, return_inverse=True)
         table = self.embed(rows[used], grams[used])
         vectors = nn.functional.embedding(ids, table)
@@ -75,9 +102,10 @@ class Classifier(nn.Module):
         places = torch.arange(ids.shape[1], device=ids.device)[None, :, None]
         step = _TEXTS_IN_CACHE if ids.is_cpu else len(ids)
         parts = zip(torch.split(vectors, step), torch.split(lengths, step), strict=True)
-        features = torch.cat([torch.cat(self._read(it, places, n), dim=1) for it, n in parts])
-        logits: Tensor = self.output(self.head(self._dropout(features)).relu())
-        return logits
+        features = torch.cat([torch.cat(self._read(part, places, n), dim=1) for part, n in parts])
+        features = self._dropout(features)
+        heads = (self.head, self.output), (self.emotion_head, self.emotion_output)
+        return torch.cat([output(head(features).relu()) for head, output in heads], dim=1)
 
     def _dropout(self, values: Tensor) -> Tensor:
         return nn.functional.dropout(values, self.recipe.dropout, self.training)
@@ -98,16 +126,18 @@ class ConvNetwork(Classifier):
     def _read(self, vectors: Tensor, places: Tensor, lengths: Tensor) -> list[Tensor]:
         padding = (places >= lengths).mT
         padded = nn.functional.pad(vectors.mT.masked_fill(padding, 0), (0, len(self.filters)))
-        responses = (it(padded)[..., : vectors.shape[1]].relu() for it in self.filters)
+        responses = (bank(padded)[..., : vectors.shape[1]].relu() for bank in self.filters)
         return [response.masked_fill(padding, 0).amax(dim=2) for response in responses]
 
 
 class Network(Classifier):
     """The network that is served: an LSTM in each direction, and its states' maximum and mean."""
 
-    def __init__(self, vocabulary: str, recipe: Recipe, base: Weights | None = None) -> None:
+    def __init__(
+        self, vocabulary: str, recipe: Recipe, base: Weights | None = None, ties: Sequence[str] = ()
+    ) -> None:
         """With `base`, start from that model, whose vocabulary must begin this one."""
-        super().__init__(vocabulary, recipe, base)
+        super().__init__(vocabulary, recipe, base, ties)
         if base:
             self._restore(base)
 
@@ -126,7 +156,7 @@ class Network(Classifier):
         return features
 
     @torch.no_grad()
-    def export(self, languages: tuple[str, ...]) -> Weights:
+    def export(self, languages: tuple[str, ...], *, emotions: bool = False) -> Weights:
         """The weights for scoring, with each known form's grams and meaning folded into its row."""
         words = self.words.weight + self._spelling_vectors()
         if self.meaning:
@@ -134,10 +164,13 @@ class Network(Classifier):
         layers = {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
         del layers["words.weight"]
         layers.pop("meaning.weight", None)
+        for bias, names in (("output.bias", LABELS), ("emotion_output.bias", EMOTIONS)):
+            layers[bias] += np.log([self.recipe.odds.get(name, 1) for name in names])
+        if not emotions:
+            layers = {name: value for name, value in layers.items() if "emotion" not in name}
         grams = Table.quantise(layers.pop("grams.weight")[1:])
-        return Weights(
-            languages, self.vocabulary_text, Table.quantise(words.cpu().numpy()), grams, layers
-        )
+        table = Table.quantise(words.cpu().numpy()[self.leaders])
+        return Weights(languages, self.vocabulary_text, table, grams, layers)
 
     @torch.no_grad()
     def _restore(self, base: Weights) -> None:
@@ -148,6 +181,15 @@ class Network(Classifier):
         known = torch.tensor(base.words.to_vectors())
         self.words.weight[:] = known[0]
         self.words.weight[: len(known)] = known - self._spelling_vectors()[: len(known)]
+        # Forms that are newly tied start from the mean of those that `base` knew.
+        leaders = torch.tensor(self.leaders[: len(known)])
+        self.words.weight.scatter_reduce_(
+            0,
+            leaders[:, None].expand_as(known),
+            self.words.weight[: len(known)].clone(),
+            "mean",
+            include_self=False,
+        )
 
     def _spelling_vectors(self) -> Tensor:
         """What the grams add to each row of `words`."""

@@ -7,6 +7,8 @@ import msgspec
 from msgspec import Meta
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.models.sentiment.weights import LABELS
+from moodwatch.text.emotions import EMOTIONS
 
 Count = Annotated[int, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
@@ -32,6 +34,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     language_repeats: dict[str, Count] = {}
     label_repeats: Count = 1  # Of the rows that have a label.
     label_weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # Against a teacher's probabilities.
+    # A file in the data folder. The forms on each of its lines get one vector, and so one score.
+    ties: str | None = None
     # The network. A model that starts from another keeps that one's widths and buckets.
     from_scratch: bool = False
     words: Count = 50_000
@@ -47,13 +51,21 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     epochs: Count = 5
     batch_size: Count | None = None  # By default it grows with the number of examples.
     learning_rate: Rate = 6e-3
+    # From another model, all but the word vectors and a new head learn at this share of the rate.
+    adaptation: Rate = 0.1
     weight_decay: Annotated[float, Meta(ge=0)] = 0.0
     dropout: Share = 0.2
     word_dropout: Share = 0.08  # A token is blanked.
     spelling_dropout: Share = 0.1  # A known word is read by its spelling alone.
     encoder_dropout: Share = 0.5  # A known word is read by its spelling and the encoder alone.
+    # Multiplies the trained odds of a class or an emotion, as chosen on validation rows.
+    odds: dict[str, Annotated[float, Meta(gt=0)]] = {}
     seed: Annotated[int, Meta(ge=0)] = 0
     teacher: FineTuning = FineTuning()
+
+    def __post_init__(self) -> None:
+        if unknown := self.odds.keys() - {*LABELS, *EMOTIONS}:
+            raise ValueError(f"`odds` names {min(unknown)!r}, which is no class or emotion")
 
 
 def batch_size_for(examples: int, largest: int) -> int:

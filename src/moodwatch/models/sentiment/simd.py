@@ -16,6 +16,8 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
+from moodwatch.native import kernel
+
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = codegen.get_host_cpu_features()
@@ -39,10 +41,11 @@ class _Vector(types.Type):  # type: ignore[misc]
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
 
 
+@kernel()
 def aligned(rows: int, columns: int) -> NDArray[np.float32]:
     """An uninitialised matrix that starts on a cache line, so that no load straddles two."""
     spare = np.empty(rows * columns + CACHE_LINE, np.float32)
-    start = -spare.ctypes.data // spare.itemsize % CACHE_LINE
+    start = -np.intp(spare.ctypes.data) // spare.itemsize % CACHE_LINE
     return spare[start : start + rows * columns].reshape(rows, columns)
 
 
@@ -112,11 +115,11 @@ def _add_pairs(_: Any, array: Any, at: Any, pair: Any, sums: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         tile = builder.load(_address(context, builder, signature, values, _SUMS.llvm), align=1)
         short = ir.VectorType(ir.IntType(16), 2 * TILE)
-        factors = [builder.bitcast(it, short) for it in (tile, _spread(builder, values[2], TILE))]
+        factors = [builder.bitcast(x, short) for x in (tile, _spread(builder, values[2], TILE))]
 
         def multiply(lanes: range) -> Any:
             wide = ir.VectorType(cgutils.int32_t, len(lanes))
-            return builder.mul(*(builder.sext(_lanes(builder, it, lanes), wide) for it in factors))
+            return builder.mul(*(builder.sext(_lanes(builder, x, lanes), wide) for x in factors))
 
         # The same sums, spelled as LLVM turns into x86's pmaddwd, or else into NEON's smlal.
         sides = range(0, 2 * TILE, 2), range(1, 2 * TILE, 2)

@@ -1,12 +1,13 @@
 """Fitting the network to examples, on a GPU if there is one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment.forms import Forms, Vocabulary, to_forms
@@ -14,11 +15,12 @@ from moodwatch.models.sentiment.network import Classifier
 from moodwatch.models.sentiment.recipe import Recipe, batch_size_for
 from moodwatch.models.sentiment.simd import HAS_BFLOAT16
 from moodwatch.models.sentiment.weights import LABELS, Matrix, Weights
+from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.tokens import tokenise
 
 _MAX_LENGTH = 128  # Training reads this many forms of a text; scoring reads them all.
 _WARM_UP = 0.02
-_ADAPTING = 0.1  # From another model, all but the word vectors learn at this share of the rate.
+_EMOTION_WEIGHT = 0.5  # Of each emotion in the loss, against the class.
 _LARGEST_BATCH = 4096
 
 Kind = TypeVar("Kind", bound=Classifier)
@@ -52,10 +54,12 @@ def fit(
     base: Weights | None = None,
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None,
     meanings: Callable[[pl.Series], Tensor] | None = None,
+    ties: Sequence[str] = (),
 ) -> Kind:
     """Train on the output of `to_examples`, from `base` or from nothing.
 
-    `meanings` gives a vector for each word, from the recipe's `word_encoder`.
+    `meanings` gives a vector for each word, from the recipe's `word_encoder`. Each of `ties`
+    is words, with spaces between them, that are to share one vector.
     """
     torch.manual_seed(recipe.seed)
     device = best_device()
@@ -64,7 +68,9 @@ def fit(
     repeats = examples["repeats"].to_numpy() * (sizes > 0)
     if not repeats.any():
         raise MoodwatchError("there is no labelled text to train on")
-    network = kind(_choose_vocabulary(forms, repeats, recipe, base), recipe, base)
+    ties = [_single_forms(words) for words in ties]
+    vocabulary = _choose_vocabulary(forms, repeats, recipe, base, ties)
+    network = kind(vocabulary, recipe, base, ties)
     if meanings:
         network.add_meanings(meanings(network.vocabulary.spellings.to_series()))
     network.to(device)
@@ -76,14 +82,14 @@ def fit(
             forms.ids,
             forms.offsets,
             sizes,
-            examples.select(LABELS).to_numpy(),
+            examples.select(*LABELS, *EMOTIONS).to_numpy(),
             np.repeat(np.arange(len(examples)), repeats),
         )
     )
-    words, *others = network.parameters()
+    inherited = {*base.layers, "grams.weight"} if base else set()
     groups: list[dict[str, Any]] = [
-        {"params": [words]},
-        {"params": others, "lr": recipe.learning_rate * (_ADAPTING if base else 1)},
+        {"params": [value], "lr": recipe.learning_rate * recipe.adaptation ** (name in inherited)}
+        for name, value in network.named_parameters()
     ]
     optimiser = torch.optim.AdamW(
         groups, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
@@ -95,7 +101,7 @@ def fit(
         for batch, longest in _batches(epoch_examples, lengths, batch_size):
             with mixed_precision():
                 logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
-                loss = torch.nn.functional.cross_entropy(logits, targets[batch], reduction="sum")
+            loss = _loss(logits.float(), targets[batch])
             optimiser.zero_grad()
             torch.autograd.backward(loss / batch_size)
             optimiser.step()
@@ -118,8 +124,26 @@ def predict(network: Classifier, texts: pl.Series) -> Matrix:
     probabilities = torch.tensor([0.0, 1, 0], device=rows.device).repeat(len(texts), 1)
     for batch, longest in _batches(with_text, lengths, 512) if len(with_text) else ():
         logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
-        probabilities[batch] = logits.softmax(dim=1)
+        probabilities[batch] = logits[:, : len(LABELS)].softmax(dim=1)
     return probabilities.cpu().numpy()
+
+
+def _loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """The summed cross-entropy of the class and of each emotion, where a target is known."""
+    known, targets, split = ~targets.isnan(), targets.nan_to_num(), len(LABELS)
+    classes = functional.cross_entropy(logits[:, :split], targets[:, :split], reduction="sum")
+    return classes + _EMOTION_WEIGHT * functional.binary_cross_entropy_with_logits(
+        logits[:, split:], targets[:, split:], known[:, split:].float(), reduction="sum"
+    )
+
+
+def _single_forms(words: str) -> str:
+    """The form of each word, with spaces between them."""
+    written = pl.Series(words.split(), dtype=pl.String)
+    forms = to_forms(tokenise(written))
+    if len(broken := written.filter(np.diff(forms.offsets) != 1)):
+        raise MoodwatchError(f"{broken[0]!r} cannot be tied: it is not one token")
+    return " ".join(forms.distinct.to_series())
 
 
 def _padded(ids: Tensor, starts: Tensor, longest: int) -> Tensor:
@@ -129,10 +153,10 @@ def _padded(ids: Tensor, starts: Tensor, longest: int) -> Tensor:
 
 
 def _choose_vocabulary(
-    forms: Forms, repeats: np.ndarray, recipe: Recipe, base: Weights | None
+    forms: Forms, repeats: np.ndarray, recipe: Recipe, base: Weights | None, ties: Sequence[str]
 ) -> str:
-    """The words of `base`, if any, and then the commonest of the other forms."""
-    inherited = [base.vocabulary] if base else []
+    """The words of `base`, if any, then the commonest of the other forms, then the tied ones."""
+    inherited = base.vocabulary.split(" ") if base else []
     size = len(forms.distinct)
     weighted = np.bincount(forms.ids, np.repeat(repeats, np.diff(forms.offsets)), size)
     counts = np.bincount(forms.ids, minlength=size)
@@ -141,7 +165,8 @@ def _choose_vocabulary(
         eligible &= Vocabulary(base.vocabulary).rows(forms.distinct) == 0
     ranked = np.argsort(-weighted, kind="stable")
     chosen = ranked[eligible[ranked]][: recipe.words]
-    return " ".join([*inherited, *forms.distinct.take(chosen).to_series()])
+    new = [*forms.distinct.take(chosen).to_series(), *" ".join(ties).split()]
+    return " ".join(dict.fromkeys([*inherited, *new]))
 
 
 def _batches(examples: Tensor, lengths: Tensor, size: int) -> Iterator[tuple[Tensor, int]]:

@@ -24,6 +24,7 @@ columns_option = options.pairs(
 @lang_option
 @model_option
 @encoding_option
+@click.option("--with-emotions", is_flag=True, help="Add the probability of each emotion.")
 def score(file: IO[bytes], **settings: Any) -> None:
     """Score each line of FILE, or of standard input."""
     from moodwatch.interface.output import print_tables
