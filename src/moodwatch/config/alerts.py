@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from moodwatch.config.rules import Rule
 from moodwatch.section import Section
 
 
@@ -29,8 +30,11 @@ class Alerts(Section, frozen=True):
 
     # Expected on ordinary days, over all the series together.
     false_alerts_per_year: Annotated[float, Meta(gt=0, le=365)] = 2
+    # The same for bursts, but for each topic's volume, and again for its mood.
+    false_bursts_per_month: Annotated[float, Meta(gt=0, le=30)] = 3
     # A feed that is silent for this long is an outage.
     outage_minutes: Annotated[float, Meta(gt=0)] = 10
     # Where readers reach the dashboard, for the link in a notification.
     dashboard_url: str | None = None
     routes: tuple[Route, ...] = ()
+    rules: tuple[Rule, ...] = ()
