@@ -1,54 +1,80 @@
-// Every topic at a glance, what needs review, and how collection is going.
+// What is happening now, what needs review, every topic at a glance, and how collection is going.
 
 import { alertList } from "../alerts.js";
 import { get, loaded } from "../api.js";
+import { chartCard } from "../charts/card.js";
+import { minutesFigure } from "../charts/minutes.js";
 import { h } from "../dom.js";
-import { count, duration, longDay, moment, plural } from "../format.js";
+import { count, duration, longDay, moment, plural, topicName } from "../format.js";
 import { badge, card, empty, figures, heading } from "../parts.js";
+import { topicPicker } from "../pickers.js";
 import { link } from "../route.js";
+import { storyList } from "../stories.js";
 import { tile, tiles } from "../summary.js";
 
-const MOST_LISTED = 5;
+const MOST_LISTED = 3;
 
-export function overview(_, status) {
+export function overview(search, status) {
   const load = () =>
-    Promise.all([get("overview"), get("alerts"), status.sources, status.failing_jobs]);
+    Promise.all([
+      get("now", { topic: search.get("topic") }),
+      get("overview"),
+      get("alerts"),
+      status.sources,
+      status.failing_jobs,
+    ]);
   return [
-    heading(
-      "Overview",
-      `Daily mood from −100 to +100, with its 95% interval. Days are in ${status.timezone}.`,
-    ),
-    loaded(
-      load,
-      ([topics, alerts]) => {
-        const open = alerts.filter((alert) => alert.open);
-        return [
-          tiles(
-            topics.map((it) =>
-              tile(
-                it,
-                alerts.filter((alert) => alert.topic === it.topic),
-                status,
-                link("topic", { topic: it.topic }),
-              ),
-            ),
+    heading("Overview", `Times and days are in ${status.timezone}.`),
+    loaded(load, ([now, topics, alerts]) => {
+      const open = alerts.filter((alert) => alert.open);
+      const tileOf = (line) =>
+        tile(
+          line,
+          alerts.filter((alert) => alert.topic === line.topic && alert.rule === "daily"),
+          status,
+          link("topic", { topic: line.topic }),
+        );
+      return [
+        h(
+          "div.columns",
+          storyCard(now, status),
+          card(
+            "Open alerts",
+            "Bursts and unusual days that nobody has reviewed.",
+            open.length ? alertList(open.slice(0, MOST_LISTED)) : empty("Nothing to review"),
+            open.length > MOST_LISTED &&
+              h("a", { href: link("alerts") }, `All ${open.length} open alerts`),
           ),
-          h(
-            "div.columns",
-            card(
-              "Open alerts",
-              "Unusual days that nobody has reviewed.",
-              open.length ? alertList(open.slice(0, MOST_LISTED)) : empty("Nothing to review"),
-              open.length > MOST_LISTED &&
-                h("a", { href: link("alerts") }, `All ${open.length} open alerts`),
-            ),
-            collection(status),
-          ),
-        ];
-      },
-      { live: true },
-    ),
+        ),
+        now.timeline && timelineCard(now, status),
+        h("p.note", "Daily mood from −100 to +100, with its 95% interval."),
+        tiles(topics.map(tileOf)),
+        collection(status),
+      ];
+    }),
   ];
+}
+
+function storyCard({ live, until, going_on, earlier }, status) {
+  const ended = earlier.slice(0, Math.max(0, MOST_LISTED - going_on.length));
+  const asOf = until && moment(until, status.timezone);
+  return card(
+    live ? "Happening now" : "Latest stories",
+    asOf && (live ? `As of ${asOf}.` : `Nothing is being collected. The posts end at ${asOf}.`),
+    going_on.length > 0 && storyList(going_on.slice(0, MOST_LISTED), status),
+    live && !going_on.length && h("p", "No story is going on."),
+    live && ended.length > 0 && h("p.note", "Earlier"),
+    ended.length > 0 && storyList(ended, status),
+    !live && !ended.length && empty("No story in the last week of posts"),
+    h("a", { href: link("stories") }, "All stories"),
+  );
+}
+
+function timelineCard({ live, timeline }, { topics, timezone }) {
+  const title = `${live ? "The last hours" : "The last hours collected"}: ${topicName(timeline.topic)}`;
+  const element = chartCard(title, minutesFigure(timeline, timezone));
+  if (topics.length > 1) element.append(h("div.row", topicPicker(topics, timeline.topic)));
+  return element;
 }
 
 function collection({ sources, failing_jobs, first, last, timezone }) {
