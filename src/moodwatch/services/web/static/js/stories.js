@@ -21,7 +21,8 @@ export const storySize = ({ posts, authors, sampled }) =>
   `${sampled ? "about " : ""}${plural(posts, "post")}${authors ? ` by ${plural(authors, "author")}` : ""}`;
 
 const storyMood = ({ mood, mood_low, mood_high }) =>
-  mood != null && `mood ${signed(mood, 0)} (${interval(mood_low, mood_high, (end) => signed(end, 0))})`;
+  mood != null &&
+  `mood ${signed(mood, 0)} (${interval(mood_low, mood_high, (end) => signed(end, 0))})`;
 
 export const storyEmotions = ({ emotions }) => Object.keys(emotions).join(", ");
 

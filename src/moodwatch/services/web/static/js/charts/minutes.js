@@ -30,7 +30,8 @@ export function minutesFigure({ steps, step_minutes, bursts, stories }, timeZone
   const start = Date.parse(steps[0].time);
   const place = (time) =>
     Math.max(0, Math.min(steps.length - 1, Math.floor((Date.parse(time) - start) / length)));
-  const covering = (spans, n) => spans.filter((span) => place(span.start) <= n && n <= place(span.end));
+  const covering = (spans, n) =>
+    spans.filter((span) => place(span.start) <= n && n <= place(span.end));
   const clock = new Intl.DateTimeFormat("en-GB", {
     timeZone,
     hour: "2-digit",
@@ -39,7 +40,8 @@ export function minutesFigure({ steps, step_minutes, bursts, stories }, timeZone
   });
   const numbered = steps.map((step, n) => ({ ...step, n }));
   const x = (step) => step.n;
-  const unit = step_minutes === 1 ? "minute" : step_minutes === 60 ? "hour" : plural(step_minutes, "minute");
+  const unit =
+    step_minutes === 1 ? "minute" : step_minutes === 60 ? "hour" : plural(step_minutes, "minute");
   const missing = numbered.filter((step) => step.posts == null);
   return {
     note: `${moment(steps[0].time, timeZone)} to ${moment(steps.at(-1).time, timeZone)}, in ${timeZone}. Mood is that of the last 20 posts or more.`,
@@ -101,7 +103,11 @@ export function minutesFigure({ steps, step_minutes, bursts, stories }, timeZone
         yAxis: [
           { type: "value", show: false, min: 0, max: lanes || 1, inverse: true },
           axis(colours, "value", { gridIndex: 1, min: 0, max, interval: max / 2 }),
-          axis(colours, "value", { gridIndex: 2, ...moods, axisLabel: { formatter: (value) => signed(value, 0) } }),
+          axis(colours, "value", {
+            gridIndex: 2,
+            ...moods,
+            axisLabel: { formatter: (value) => signed(value, 0) },
+          }),
         ],
         tooltip: {
           trigger: "axis",
@@ -112,7 +118,10 @@ export function minutesFigure({ steps, step_minutes, bursts, stories }, timeZone
               ["Posts", posts == null ? "not collected" : count(posts)],
               ["Usual", decimal(expected)],
               ["Mood", signed(mood, 0)],
-              ...covering(bursts, n).map((burst) => ["Burst", `${burst.measure} ${burst.direction}`]),
+              ...covering(bursts, n).map((burst) => [
+                "Burst",
+                `${burst.measure} ${burst.direction}`,
+              ]),
               ...covering(stories, n).map((story) => ["Story", storyName(story, 3)]),
             );
           },
@@ -127,7 +136,11 @@ export function minutesFigure({ steps, step_minutes, bursts, stories }, timeZone
             barCategoryGap: "15%",
             itemStyle: { color: colours.edge },
           },
-          { ...line(numbered, "expected", colours.ink, { x, type: [5, 4], width: 1.2 }), xAxisIndex: 1, yAxisIndex: 1 },
+          {
+            ...line(numbered, "expected", colours.ink, { x, type: [5, 4], width: 1.2 }),
+            xAxisIndex: 1,
+            yAxisIndex: 1,
+          },
           { ...line(numbered, "mood", colours.accent, { x }), xAxisIndex: 2, yAxisIndex: 2 },
           shading("volume", 1),
           shading("mood", 2),
@@ -150,7 +163,10 @@ function storyBar(colours, { story, first, last, lane, isLate }) {
   };
   return {
     type: "line",
-    data: [first, last].map((n, end) => ({ value: [n, lane + 0.8], label: end === +isLate ? label : undefined })),
+    data: [first, last].map((n, end) => ({
+      value: [n, lane + 0.8],
+      label: end === +isLate ? label : undefined,
+    })),
     symbol: "circle",
     symbolSize: 5,
     showAllSymbol: true,

@@ -37,7 +37,9 @@ function departures(rows, value) {
 function behind(row, stories, moodGap) {
   const pull = (story) => Math.sign(moodGap) * ((story.mood ?? row.mood) - row.mood) * story.posts;
   const large = stories.filter((story) => story.posts >= LEAST_SHARE * row.posts);
-  return moodGap ? large.filter((story) => pull(story) > 0).sort((a, b) => pull(b) - pull(a))[0] : large[0];
+  return moodGap
+    ? large.filter((story) => pull(story) > 0).sort((a, b) => pull(b) - pull(a))[0]
+    : large[0];
 }
 
 /** Labels on the highest peaks of mood and volume, as many as there is room for. */

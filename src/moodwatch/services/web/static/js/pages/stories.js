@@ -4,7 +4,17 @@ import { get, loaded } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { minutesFigure } from "../charts/minutes.js";
 import { h } from "../dom.js";
-import { count, duration, interval, moment, percent, plural, sentence, signed, topicName } from "../format.js";
+import {
+  count,
+  duration,
+  interval,
+  moment,
+  percent,
+  plural,
+  sentence,
+  signed,
+  topicName,
+} from "../format.js";
 import { card, empty, figures, heading, postText, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
@@ -13,7 +23,8 @@ import { natureBadge, storyEmotions, storyFigure, storyLink, storyName } from ".
 
 const MOST_LISTED = 300;
 
-export const stories = (search, status) => (search.has("id") ? oneStory : manyStories)(search, status);
+export const stories = (search, status) =>
+  (search.has("id") ? oneStory : manyStories)(search, status);
 
 function manyStories(search, status) {
   const { topic } = chosenSeries(search, status);
@@ -26,7 +37,10 @@ function manyStories(search, status) {
         found.length > MOST_LISTED && `The latest ${MOST_LISTED}. Choose a period to see others.`,
         found.length
           ? storyTable(found.slice(0, MOST_LISTED), status)
-          : empty("No stories in this period", "A story needs five authors or more who suddenly use the same words."),
+          : empty(
+              "No stories in this period",
+              "A story needs five authors or more who suddenly use the same words.",
+            ),
       ),
   );
   return [
@@ -48,7 +62,11 @@ const storyTable = (found, { timezone }) =>
     ["Posts", storyFigure, "number"],
     ["Authors", (story) => count(story.authors), "number"],
     ["Mood", (story) => signed(story.mood, 0), "number"],
-    ["95% interval", (story) => interval(story.mood_low, story.mood_high, (end) => signed(end, 0)), "number"],
+    [
+      "95% interval",
+      (story) => interval(story.mood_low, story.mood_high, (end) => signed(end, 0)),
+      "number",
+    ],
     ...(found.some(storyEmotions) ? [["Emotions", storyEmotions]] : []),
   ]);
 
@@ -70,19 +88,39 @@ function oneStory(search, status) {
         "section.card",
         figures(
           ["Posts", storyFigure(story), story.sampled && "Estimated from a sample"],
-          story.authors && ["Authors", count(story.authors), `The busiest three wrote ${percent(story.top_authors_share)}`],
-          ["Mood", signed(story.mood, 0), story.mood != null && `95% interval ${interval(story.mood_low, story.mood_high, (end) => signed(end, 0))}`],
+          story.authors && [
+            "Authors",
+            count(story.authors),
+            `The busiest three wrote ${percent(story.top_authors_share)}`,
+          ],
+          [
+            "Mood",
+            signed(story.mood, 0),
+            story.mood != null &&
+              `95% interval ${interval(story.mood_low, story.mood_high, (end) => signed(end, 0))}`,
+          ],
           ["Commonest text", percent(story.copied_share), "Of its posts"],
-          ...Object.entries(story.emotions).map(([name, share]) => [sentence(name), percent(share), "Of its posts"]),
+          ...Object.entries(story.emotions).map(([name, share]) => [
+            sentence(name),
+            percent(share),
+            "Of its posts",
+          ]),
         ),
         h("p.note", `${plural(story.words.length, "word")}: ${story.words.join(", ")}`),
       ),
       chartCard("The hours around it", minutesFigure(timeline, status.timezone)),
       card(
         "Typical posts",
-        h("a", { href: link("day", { topic, from: story.start, to: story.end }) }, "Explain these hours"),
+        h(
+          "a",
+          { href: link("day", { topic, from: story.start, to: story.end }) },
+          "Explain these hours",
+        ),
         examples.length
-          ? h("ul.list", examples.map((post) => h("li", postText(post.text), h("p.note", at(post.time)))))
+          ? h(
+              "ul.list",
+              examples.map((post) => h("li", postText(post.text), h("p.note", at(post.time)))),
+            )
           : empty("Its posts are no longer in the archive"),
       ),
     ],
