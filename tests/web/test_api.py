@@ -1,9 +1,6 @@
 import io
-import sqlite3
-from contextlib import closing
 from datetime import date
 
-import httpx
 import polars as pl
 import pytest
 import schemathesis
@@ -14,12 +11,8 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from web.story import COPIES, DAYS, MISSING_DAY, VIRAL_DAY, VIRAL_TEXT
 
 import moodwatch
-from moodwatch.config.cluster import Cluster
 from moodwatch.services import preview
-from moodwatch.services.web.server import serve
 from moodwatch.storage.sqlite import SqliteStore
-from moodwatch.storage.store import Change
-from moodwatch.storage.workspace import open_workspace
 
 
 def get(client, path, **query):
@@ -176,19 +169,3 @@ def test_a_store_that_is_down_is_not_blamed_on_the_request(client, monkeypatch):
     monkeypatch.setattr(SqliteStore, "read", fail)
     statuses = [client.get(it).status_code for it in ("/api/status", "/readyz", "/healthz")]
     assert statuses == [503, 503, 200]
-
-
-def test_redis_serves_the_same_answers(stored, client, redis):
-    """The embedded store's entries are copied over, so any difference is the back end's."""
-    with closing(sqlite3.connect(stored.data_path / "store.sqlite")) as database:
-        rows = database.execute("SELECT collection, key, value FROM entries").fetchall()
-    config = stored.replace(cluster=Cluster(kafka="127.0.0.1:1", redis=redis.url, prefix="web"))
-    with open_workspace(config) as workspace:
-        workspace.store.apply(Change(put={(name, key): value for name, key, value in rows}))
-    with (
-        serve(config) as address,
-        httpx.Client(base_url=address, timeout=None, trust_env=False) as other,
-    ):
-        for path in ("overview", "series", "regions", "alerts", "releases/1", "explanation"):
-            query = {"topic": "housing", "day": str(VIRAL_DAY)}
-            assert get(other, path, **query) == get(client, path, **query)

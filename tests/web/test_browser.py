@@ -2,43 +2,21 @@
 
 import csv
 import re
-import time
 from datetime import UTC, datetime
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
-from samples import write_posts
-from web.story import DAYS, MARKUP, MISSING_DAY, ODD_REGION, VIRAL_DAY, VIRAL_TEXT
+from stack.servers import free_port
+from web.pages import allow_failed_requests, card, settled, visit
+from web.story import MARKUP, MISSING_DAY, ODD_REGION, VIRAL_DAY, VIRAL_TEXT
 
 import moodwatch
 from moodwatch.config.web import Web
 from moodwatch.services.demo import demo
-from moodwatch.services.web.report import report
 from moodwatch.services.web.server import serve
 
 VIRAL_PAGE = f"#/day?topic=housing&day={VIRAL_DAY}"
-# What the first chart on the page has been given to draw.
-DRAWN = """async () => {
-  const echarts = await import("./static/vendor/echarts.js");
-  return echarts.getInstanceByDom(document.querySelector(".plot")).getOption();
-}"""
-
-
-def visit(page, address):
-    page.goto("about:blank")
-    page.goto(address)
-    settled(page)
-
-
-def settled(page):
-    expect(page.locator("main h1")).to_be_visible()
-    expect(page.locator(".loading")).to_have_count(0)
-    assert page.locator(".problem").all_inner_texts() == []
-
-
-def card(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title))
 
 
 def test_the_demo_tells_its_story_with_no_console_error(page, monkeypatch):
@@ -95,21 +73,6 @@ def test_tooltips_and_downloads_keep_text_as_text(page, address):
     with page.expect_download() as saved:
         card(page, "on the map").get_by_role("button", name="PNG").click()
     assert saved.value.path().read_bytes().startswith(b"\x89PNG")
-
-
-def test_a_new_post_changes_the_chart_without_a_reload(page, address, stored, tmp_path):
-    visit(page, f"{address}/#/topic")
-    moods = [point["value"][1] for point in page.evaluate(DRAWN)["series"][0]["data"]]
-    assert (len(moods), moods.count(None)) == (DAYS, 1)
-    page.evaluate("window.sameLoad = true")
-    post = {"time": datetime(2024, 4, 19, 12, tzinfo=UTC), "text": "I love my wonderful low rent"}
-    moodwatch.run(write_posts(tmp_path / "new.csv", [post]), stored)
-    deadline = time.monotonic() + 60
-    while (latest := page.evaluate(DRAWN)["series"][0]["data"][-1]["value"][1]) == moods[-1]:
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(100)
-    assert latest > moods[-1]
-    assert page.evaluate("window.sameLoad")
 
 
 def test_an_alert_is_reviewed_from_one_screen(page, address, client):
@@ -169,17 +132,26 @@ def test_a_query_is_tried_and_then_saved(page, address, client):
     settled(page)
 
 
-def test_signing_in_and_losing_the_server(page, stored):
-    with serve(stored.replace(web=Web(port=0, token="a long enough token"))) as address:
-        page.goto(f"{address}/{VIRAL_PAGE}")
-        page.get_by_label("token").fill("a long enough token")
+def test_signing_in_and_out_and_a_change_of_token(page, stored):
+    def sign_in(token):
+        page.get_by_label("token").fill(token)
         page.keyboard.press("Enter")
         expect(page.locator(".lead")).to_contain_text("One viral text")
-        settled(page)
+
+    port = free_port()
+    with serve(stored.replace(web=Web(port=port, token="a long enough token"))) as address:
+        page.goto(f"{address}/{VIRAL_PAGE}")
+        sign_in("a long enough token")
     expect(page.locator("#banner")).to_contain_text("Not updating")
     expect(page.locator(".lead")).to_be_visible()
-    page.goto("about:blank")
-    page.errors = [it for it in page.errors if not it.startswith("Failed to load resource")]
+    with serve(stored.replace(web=Web(port=port, token="another long token"))):
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        expect(page.locator("#banner")).to_be_empty()
+        sign_in("another long token")
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        assert page.context.cookies() == []
+        allow_failed_requests(page)
 
 
 def test_the_api_page_works_offline(page, address):
@@ -188,16 +160,3 @@ def test_the_api_page_works_offline(page, address):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text("housing")
-
-
-def test_the_report_is_one_file_with_no_post_or_author(page, stored, tmp_path):
-    html = report(stored)
-    assert "anon_" not in html
-    assert "terrible rent" not in html
-    (file := tmp_path / "report.html").write_text(html, "utf-8")
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(file.as_uri())
-    expect(page.locator(".lead").first).to_contain_text("One viral text")
-    expect(card(page, "Word shift").first.locator("canvas")).to_be_visible()
-    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]

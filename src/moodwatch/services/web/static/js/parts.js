@@ -75,7 +75,8 @@ const STATUSES = {
 };
 
 /** How a day's collection went, as a label and a tone. */
-export function dayStatus({ day, status }, today) {
+export function dayStatus({ day, status, posts }, today) {
+  if (status === "thin" && posts === 0) return ["No posts", "warn"];
   if (day === today && status === "partial") return ["In progress", "info"];
   return STATUSES[status] ?? [sentence(status), "info"];
 }

@@ -41,7 +41,16 @@ const moodPairs = (row) => [
   ["Mood", withCaution(signed(row.mood), sampleOf(row))],
   !isTooThin(sampleOf(row)) && ["95% interval", interval(row.mood_low, row.mood_high)],
 ];
-const hasThin = (rows) => splitThin(rows, "mood").thin.length > 0;
+
+function moodKeys(label, rows) {
+  const { firm, thin } = splitThin(rows, "mood");
+  const hasLine = firm.some((row) => row.mood != null);
+  return [
+    hasLine && [label, "accent"],
+    hasLine && ["95% interval", "accent", "area"],
+    thin.length && thinKey(),
+  ];
+}
 
 function volumeAxis(colours, rows) {
   const { max } = limits([0, 9, ...rows.map((row) => row.posts)], 8);
@@ -124,9 +133,7 @@ export function moodFigure(
     onOpen,
     onZoom: period?.set,
     legend: [
-      ["Daily mood", "accent"],
-      ["95% interval", "accent", "area"],
-      hasThin(shown) && thinKey(),
+      ...moodKeys("Daily mood", shown),
       ["7-day mean", "ink"],
       ["30-day mean", "series-1", "dashed"],
       ["Posts", "edge", "box"],
@@ -209,12 +216,7 @@ export function hoursFigure(hours, note) {
     empty: "No posts on this day",
     rows: hours.some((row) => row.posts) ? hours : [],
     height: 300,
-    legend: [
-      ["Hourly mood", "accent"],
-      ["95% interval", "accent", "area"],
-      hasThin(rows) && thinKey(),
-      ["Posts", "edge", "box"],
-    ].filter(Boolean),
+    legend: [...moodKeys("Hourly mood", rows), ["Posts", "edge", "box"]].filter(Boolean),
     option: (colours) => ({
       grid: [
         { left: 42, right: 14, top: 12, bottom: 96, outerBoundsMode: "none" },

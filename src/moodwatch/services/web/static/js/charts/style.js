@@ -87,6 +87,8 @@ function ticks(first, last, width) {
     (_, n) => new Date((start + n) * 2 * HALF_DAY),
   );
   const room = (days.length * 78) / (width - 50); // The days that one label takes up.
+  // A label too near the end would be cut off.
+  days.length -= Math.min(days.length - 1, Math.floor(room / 4));
   const step = [1, 2, 7, 14].find((size) => size >= room);
   if (step)
     return {

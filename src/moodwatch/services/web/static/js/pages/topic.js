@@ -106,7 +106,7 @@ const alertCard = (alerts) =>
   card(
     "Alerts in this period",
     "Choose any day on the chart to see what moved it.",
-    alerts.length ? h("div.scroll", alertList(alerts.slice(0, 4))) : empty("No unusual days"),
+    alerts.length ? h("div.scroll", alertList(alerts.slice(0, 4))) : empty("No alerts"),
     alerts.length > 4 &&
       h(
         "a",
