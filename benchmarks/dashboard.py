@@ -1,20 +1,15 @@
-"""The demo's first chart, API latency on a large store, and what open dashboards cost ingestion."""
+"""The demo's first chart, and the API's latency on a large store."""
 
-import heapq
-import json
 import os
 import random
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
 from http.client import HTTPConnection
-from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
+from threading import Event
 from urllib.parse import urlencode
 
 from common import MOODWATCH, data_folder
@@ -26,9 +21,6 @@ REGIONS = [f"region{number}" for number in range(100)]
 DAYS = [date(2023, 1, 1) + timedelta(number) for number in range(3 * 365 + 1)]
 ALERT_COUNT = 300
 REQUESTS = 40
-DASHBOARDS = 50
-PHASE_S = 9
-ROUNDS = 6
 
 
 def first_chart_s(browser, env=None):
@@ -93,7 +85,7 @@ def fill(config):
 
 
 def views(rng):
-    """What each page asks for, on a random topic and region. The first three refresh themselves."""
+    """What each page asks for, on a random topic and region."""
     topic, region = rng.choice(TOPICS), rng.choice(REGIONS)
     chosen = {"topic": topic, "region": region}
     return {
@@ -144,23 +136,6 @@ def latency(label, config):
     print(f"{label}, p95 in ms: {', '.join(p95)}")
 
 
-def dashboards(port):
-    """As open pages do: ask for the status, refresh, and wait as long as the server says."""
-    rng = random.Random(0)
-    pages = [list(views(rng).values())[number % 3] for number in range(DASHBOARDS)]
-
-    def turn(number):
-        return time.monotonic() + json.loads(ask(port, "status"))["refresh_s"], number
-
-    turns = sorted(map(turn, range(DASHBOARDS)))
-    while True:
-        due, number = turns[0]
-        time.sleep(max(0, due - time.monotonic()))
-        heapq.heapreplace(turns, turn(number))
-        for route, query in pages[number]:
-            ask(port, route, query)
-
-
 class Flood:
     """A feed that has covered all the days, and delivers new posts as fast as they are taken."""
 
@@ -183,41 +158,6 @@ class Flood:
             yield Delivery(Rows(fresh, lambda _: b""), covered, end, str(number))
 
 
-def ingestion(config):
-    from moodwatch.services.web.server import serving
-    from moodwatch.storage.workspace import open_workspace
-    from moodwatch.streaming.watch import watch
-
-    stop, kept, rates = Event(), [0], {False: [], True: []}
-    with open_workspace(config, collecting=True) as workspace:
-        options = {"jobs": [], "on_commit": lambda account: kept.append(account.kept)}
-        collector = Thread(target=watch, args=(workspace, Flood(), stop), kwargs=options)
-        collector.start()
-        # In this order, the slowing of a growing store falls on both sides alike.
-        for viewed in [False, True, True, False] * (ROUNDS // 2):
-            with ExitStack() as stack:
-                if viewed:
-                    port = int(stack.enter_context(serving(workspace)).rpartition(":")[2])
-                    viewers = get_context("spawn").Process(target=dashboards, args=[port])
-                    viewers.start()
-                    stack.callback(viewers.terminate)
-                time.sleep(3)
-                before, cpu_s = kept[-1], time.process_time()
-                time.sleep(PHASE_S)
-                posts = kept[-1] - before
-                rates[viewed].append((posts / PHASE_S, posts / (time.process_time() - cpu_s)))
-                assert not viewed or viewers.is_alive()
-        stop.set()
-        collector.join()
-    for place, unit in enumerate(("second", "CPU-second")):
-        alone, viewed = ([rate[place] for rate in rates[it]] for it in (False, True))
-        losses = [1 - b / a for a, b in zip(alone, viewed, strict=True)]
-        print(
-            f"ingestion, posts a {unit}: {median(alone):,.0f} alone; with {DASHBOARDS} dashboards "
-            f"{median(losses):.1%} fewer (rounds: {', '.join(f'{it:.1%}' for it in losses)})"
-        )
-
-
 def main():
     data_folder(__doc__)  # All its posts are generated.
     with TemporaryDirectory() as folder:
@@ -235,7 +175,6 @@ def main():
         config = Config(data=str(scratch / "sqlite"), topics=queries, keep="*", web=Web(port=0))
         fill(config)
         latency("SQLite", config)
-        ingestion(config)
         with RedisServer(scratch / "server") as redis:
             cluster = Cluster(kafka="127.0.0.1:1", redis=redis.url)  # Kafka is not contacted.
             config = config.replace(data=str(scratch / "redis"), cluster=cluster)

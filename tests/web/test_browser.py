@@ -5,7 +5,6 @@ import re
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-import pytest
 from playwright.sync_api import expect
 from stack.servers import free_port
 from web.pages import allow_failed_requests, card, settled, visit
@@ -55,21 +54,12 @@ def test_every_page_fits_a_phone_and_shows_markup_as_text(page, address):
 def test_tooltips_and_downloads_keep_text_as_text(page, address):
     visit(page, f"{address}/#/topic")
     regions = card(page, "by region")
-    for height in (40, 160, 280):
-        regions.locator("canvas").hover(position={"x": 300, "y": height})
-        expect(regions.locator(".tip")).to_be_visible()
-        if MARKUP in regions.locator(".tip").inner_text():
-            break
-    else:
-        pytest.fail("no tooltip named the region")
+    regions.locator("canvas").hover(position={"x": 500, "y": 14})
+    expect(regions.locator(".tip")).to_contain_text(MARKUP)
     with page.expect_download() as saved:
         regions.get_by_role("button", name="CSV").click()
     with saved.value.path().open(newline="", encoding="utf-8") as file:
-        assert {row["region"] for row in csv.DictReader(file)} == {
-            "North",
-            "South",
-            f"'{ODD_REGION}",
-        }
+        assert [row["region"] for row in csv.DictReader(file)] == [f"'{ODD_REGION}"]
     with page.expect_download() as saved:
         card(page, "on the map").get_by_role("button", name="PNG").click()
     assert saved.value.path().read_bytes().startswith(b"\x89PNG")

@@ -58,9 +58,9 @@ def test_two_verdicts_at_once_are_both_recorded_and_both_take_effect(servers):
 
     def exclude(server, day):
         chosen = {"topic": "housing", "day": day}
-        authors = server.get("/api/explanation", params=chosen).json()["top_authors"]
-        verdict = chosen | {"action": "exclude", "authors": authors["members"]}
-        _, after = server.post("/api/verdicts/preview", json=verdict).json()
+        examples = server.get("/api/explanation", params=chosen).json()["examples"]
+        verdict = chosen | {"action": "exclude", "texts": [post["text_key"] for post in examples]}
+        _, after = server.post("/api/verdicts/preview", json=verdict).raise_for_status().json()
         together.wait()
         answer = server.post("/api/verdicts", json=verdict | {"who": day, "why": "Copies"})
         return answer.raise_for_status().json()["number"], after["posts"]
