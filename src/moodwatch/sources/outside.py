@@ -24,10 +24,13 @@ _EVENT_ROLES = Roles(_ROLES | {"label": "label event policy measure name title"}
 _BLANKS = ["", "-", ".", "..", ":", "na", "n/a", "#n/a", "nan", "null", "none"]
 
 
-def read_series(file: InputFile, settings: Outside) -> tuple[pl.DataFrame, set[str]]:
+def read_series(
+    file: InputFile, settings: Outside, zone: str | None = None
+) -> tuple[pl.DataFrame, set[str]]:
     """`day`, `region` (null if the file has none) and the numeric columns, a day at most once.
 
     `settings.where` picks rows by those of its columns that the file has, which are returned too.
+    Given the `zone` of times that state none, a table with several times a day keeps them as `day`.
     """
     with file.blamed():
         roles, where = Roles(_ROLES, [], settings.columns), settings.where
@@ -47,6 +50,8 @@ def read_series(file: InputFile, settings: Outside) -> tuple[pl.DataFrame, set[s
         else:
             cells = _from_wide(table, cells, Path(file.name).name.partition(".")[0], settings)
         table = _with_days(cells, settings.date_order)
+        if zone and table["day"].n_unique() < cells["day"].n_unique():
+            table = _with_times(cells, zone, settings.date_order)
         numbers = (_numbers(it, table["line"], decimal) for it in table.drop("line", *_ROLES))
         table = table.select("line", *_ROLES).hstack([it for it in numbers if it is not None])
         if table.width == 3:
@@ -119,6 +124,14 @@ def _with_days(table: pl.DataFrame, order: DateOrder | None) -> pl.DataFrame:
     for line, day in table.filter(days.is_null()).select("line", "day").head(1).rows():
         raise MoodwatchError(f"line {line}: {(day or '')[:30]!r} is not a date")
     return table.with_columns(day=days)
+
+
+def _with_times(table: pl.DataFrame, zone: str, order: DateOrder | None) -> pl.DataFrame:
+    written = table["day"]
+    times = parse_times(written, zone, lambda: order or evident_order(written)).values
+    for line, time in table.filter(times.is_null()).select("line", "day").head(1).rows():
+        raise MoodwatchError(f"line {line}: {time[:30]!r} is not a time")
+    return table.with_columns(day=times)
 
 
 def _numbers(cells: pl.Series, lines: pl.Series, decimal: str) -> pl.Series | None:
