@@ -1,6 +1,7 @@
 """Standard errors that allow for posts by one author, and copies of one text, being alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -181,15 +182,20 @@ def author_counts(cells: pl.DataFrame, clusters: Clusters) -> Floats:
     return clusters.spread(terms, *clusters.ratios(terms)).authors
 
 
-def settled_measures(cells: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    """The part of each group's tally that needs all of its weighed posts."""
+def settled_measures(
+    cells: pl.DataFrame, by: list[str], measured: Iterable[pl.DataFrame] = ()
+) -> pl.DataFrame:
+    """The part of each group's tally that needs all of its weighed posts.
+
+    To save memory, the columns of a ratio may come in one of the `measured` tables, row for row.
+    """
     groups, places = numbered(cells, by)
     clusters = Clusters(cells, places, groups.height)
     columns = {
         "settled_posts": pl.Series(np.bincount(places, minlength=groups.height)),
         "authors": pl.Series(author_counts(cells, clusters)[:, 0]),
     }
-    for kind, terms in _tallied(cells):
+    for kind, terms in chain.from_iterable(map(_tallied, chain([cells], measured))):
         ratios, totals = clusters.ratios(terms)
         spread = clusters.spread(terms, ratios, totals)
         doubts = errors(spread).select(pl.all().clip(1) * pl.Series(totals[:, 0] > 0))
