@@ -49,6 +49,7 @@ from .services.run import RunReport as RunReport
 from .services.run import run as run
 from .services.run import topics as topics
 from .services.sentiment import score as score
+from .services.sentiment import scorer as scorer
 from .services.stories import export_stories as export_stories
 from .services.training import distil as distil
 from .services.training import train as train

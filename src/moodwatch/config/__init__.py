@@ -40,6 +40,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     min_posts: int | None = None
     models: dict[str, str] = {}
     lexicons: dict[str, str] = {}
+    emotions: dict[str, str] = {}  # NRC EmoLex files by language, in place of the model.
     keep_handles: bool = False
 
     # How input is read.
@@ -90,6 +91,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             settings = tomllib.loads(path.read_text("utf-8-sig"))
             if isinstance(version := settings.get("version"), int):
                 check_version("the configuration", version, CONFIG_VERSION)
+            if isinstance(bots := settings.get("bots"), dict) and "emotions" in bots:
+                settings.setdefault("emotions", bots.pop("emotions"))  # Where 0.2.0 had it.
             config = msgspec.convert(settings, Config)
         except (ValueError, msgspec.ValidationError, MoodwatchError) as error:
             raise MoodwatchError(f"{path}: {error}") from error
@@ -101,6 +104,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         }
         return config.replace(
             **sections,
+            emotions={lang: beside(path.parent, file) for lang, file in config.emotions.items()},
             data=beside(path.parent, config.data),
             models={lang: it and beside(path.parent, it) for lang, it in config.models.items()},
             lexicons={lang: it and beside(path.parent, it) for lang, it in config.lexicons.items()},

@@ -101,6 +101,7 @@ reading = _combine(
     click.option("--input-timezone", metavar="ZONE", help="The zone of times that state none."),
     _flag("--keep-handles", "Store real account names instead of pseudonyms."),
 )
+emotions = pairs("--emotions", "emotions", "LANG=FILE", "Your NRC EmoLex, in place of the model.")
 sensitivity = click.option(
     "--false-alerts",
     "alerts__false_alerts_per_year",

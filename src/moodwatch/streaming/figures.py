@@ -165,6 +165,18 @@ class Figures:
         """`tables` as one, by default without the regions."""
         return pl.concat(self.tables(names, regions, first, last))
 
+    def emotions(
+        self,
+        names: Sequence[str],
+        region: str,
+        first: date | None,
+        last: date | None,
+        recounted: pl.DataFrame | None = None,
+    ) -> pl.DataFrame:
+        """`daily` with the shares of emotions, from the stored tallies or from `recounted` ones."""
+        pieces = [piece for name in names for piece in self._pieces(name, [region], first, last)]
+        return self._table(pieces, recounted, emotions=True)
+
     def hourly(self, name: str, first: date, last: date) -> pl.DataFrame:
         """The figures of the total for each local `day` and `hour` that had a post."""
         series = self.definitions.topic(name).series
@@ -191,7 +203,7 @@ class Figures:
             yield _Piece(name, topic, region, max(first or start, start), min(last or end, end))
 
     def _table(
-        self, pieces: Sequence[_Piece], stored: pl.DataFrame | None = None, *, spreads: bool = False
+        self, pieces: Sequence[_Piece], stored: pl.DataFrame | None = None, **extras: bool
     ) -> pl.DataFrame:
         """The pieces' rows. Means never reach across a change of definition."""
         calendars, lines, ranges = [], [], []
@@ -206,7 +218,7 @@ class Figures:
         if stored is None:
             stored = tallies.read(self._store, ranges).drop("hour")
         grid = grid.hstack(pl.concat(calendars))
-        series = daily_series(grid, stored, self.definitions.min_posts, spreads=spreads)
+        series = daily_series(grid, stored, self.definitions.min_posts, **extras)
         # Attitudes are blank while they are rescored. Past retention, they stay as a fit left them.
         is_archived = pl.col("day") >= self.definitions.archived_from
         fit = pl.when(is_archived).then("fit").fill_null(EARLIER_FIT)
