@@ -174,12 +174,7 @@ class Decoder:
         stated = language_codes(table["lang"])
         if self.lang:
             return stated.fill_null(self.lang)
-        rows = stated.is_null().arg_true()
-        return (
-            stated.clone().scatter(rows, detect_languages(table["text"][rows]))
-            if len(rows)
-            else stated
-        )
+        return detect_languages(table["text"], table["author"], stated)
 
     def _posts(self, table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
         """The posts of good rows, and which have ruined ids."""

@@ -10,6 +10,7 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError, check_version
+from moodwatch.text.emotions import EMOTIONS
 
 ARCHIVE_VERSION = 2
 _VERSION_KEY = "moodwatch_archive_version"
@@ -37,6 +38,7 @@ SCHEMA = pl.Schema(
         "negative": pl.Float32(),
         "neutral": pl.Float32(),
         "positive": pl.Float32(),
+        **dict.fromkeys(EMOTIONS, pl.Float32()),
         "lexicon_positive": pl.Float32(),
         "lexicon_negative": pl.Float32(),
         "scorer": pl.String(),
