@@ -3,6 +3,7 @@
 import time
 
 from moodwatch import analyses
+from moodwatch.alerts.bursts.monitor import Monitor
 from moodwatch.alerts.delivery import deliver
 from moodwatch.alerts.monitor import check, check_feeds
 from moodwatch.config import Config
@@ -24,9 +25,10 @@ def job_table(config: Config) -> list[Job]:
         ),
         Job("erase", 10, lambda it, _: erasure.erase_when_due(it)),
         Job("close-days", 10, lambda it, _: settle(it)),
+        Job("stories", 3, Monitor(), lane="stories"),
         Job("detect", 10, lambda it, _: check(it)),
         Job("outages", 30, lambda it, _: check_feeds(it, time.time())),
-        Job("deliver", 5, lambda it, _: deliver(it, time.time()), lane="delivery"),
+        Job("deliver", 2, lambda it, _: deliver(it, time.time()), lane="delivery"),
         Job("compact", 10 * _MINUTE, lambda it, _: it.archive.compact(time.time())),
         Job("retention", _HOUR, lambda it, _: retention.retire(it)),
         Job(
