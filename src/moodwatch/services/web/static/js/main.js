@@ -16,6 +16,7 @@ import { models } from "./pages/models.js";
 import { overview } from "./pages/overview.js";
 import { queries } from "./pages/queries.js";
 import { releases } from "./pages/releases.js";
+import { stories } from "./pages/stories.js";
 import { superdiversity } from "./pages/superdiversity.js";
 import { topic } from "./pages/topic.js";
 import { words } from "./pages/words.js";
@@ -29,6 +30,7 @@ const PAGES = {
   "": overview,
   topic,
   day,
+  stories,
   compare,
   alerts,
   queries,
@@ -42,7 +44,13 @@ const PAGES = {
   models,
 };
 const MENU = {
-  Monitor: { "": "Overview", topic: "Topic", compare: "Compare", alerts: "Alerts" },
+  Monitor: {
+    "": "Overview",
+    topic: "Topic",
+    stories: "Stories",
+    compare: "Compare",
+    alerts: "Alerts",
+  },
   Publish: { queries: "Queries", releases: "Releases" },
   Study: {
     attitudes: "Attitudes",

@@ -3,7 +3,9 @@
 import { covers } from "../alerts.js";
 import { count, interval, signed } from "../format.js";
 import { dayStatus } from "../parts.js";
+import { storyName } from "../stories.js";
 import { LEAST_SHOWN, isTooThin, sampleOf, splitThin, thinKey, withCaution } from "../thin.js";
+import { peakLabels, storiesByDay } from "./peaks.js";
 import {
   HALF_DAY,
   MOOD_SCALE,
@@ -78,7 +80,7 @@ const volume = (colours, data) => ({
 /** A topic's days. Without a `period`, it shows them all and has no slider. */
 export function moodFigure(
   series,
-  { alerts = [], events = [], today, period, onOpen, height = 440 },
+  { alerts = [], stories = [], events = [], today, period, onOpen, height = 440 },
 ) {
   const { days, topic, region } = series;
   const shown = period ? days.filter(period.includes) : days;
@@ -91,6 +93,7 @@ export function moodFigure(
     .filter(([row]) => !period || period.includes(row))
     .map(([, mean]) => mean);
   const byDay = new Map(days.map((row) => [row.day, row]));
+  const told = storiesByDay(region === "all" ? stories : [], series.timezone);
   const alertsOn = (day) => alerts.filter((alert) => covers(alert, day));
   const slider = period ? SLIDER_PIXELS : 0;
   const years = [...new Set([shown[0], shown.at(-1)].map((row) => row?.day.slice(0, 4)))].join(
@@ -104,7 +107,11 @@ export function moodFigure(
       ["Posts", count(row.posts)],
       ["Day", dayStatus(row, today)[0]],
       row.review && ["Review", row.review],
-      ...alertsOn(day).map((alert) => ["Alert", `${alert.measure} ${alert.direction}`]),
+      ...alertsOn(day).map((alert) => [
+        alert.rule === "daily" ? "Alert" : "Burst",
+        `${alert.measure} ${alert.direction}`,
+      ]),
+      ...(told.get(day) ?? []).slice(0, 3).map((story) => ["Story", storyName(story, 3)]),
     ];
   };
   const marks = (colours, onVolume) => ({
@@ -112,6 +119,7 @@ export function moodFigure(
     xAxisIndex: +onVolume,
     yAxisIndex: +onVolume,
     data: alerts
+      .filter((alert) => alert.rule === "daily") // A burst says little about its whole day.
       .filter(
         (alert) => byDay.has(alert.peak_day) && alert.measure === (onVolume ? "volume" : "mood"),
       )
@@ -175,6 +183,7 @@ export function moodFigure(
             colours,
             days.map((row) => [atDay(row), row.posts]),
           ),
+          peakLabels(colours, shown, told, width),
           marks(colours, false),
           marks(colours, true),
         ],

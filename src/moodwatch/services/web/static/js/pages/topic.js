@@ -33,9 +33,10 @@ export function topic(search, status) {
   const onOpen = (day) => location.assign(dayLink({ ...chosen, day }));
 
   async function load() {
-    const [series, raised] = await Promise.all([
+    const [series, raised, stories] = await Promise.all([
       get("series", chosen),
       get("alerts", { topic: chosen.topic }),
+      get("stories", { topic: chosen.topic }),
     ]);
     const shown = series.days.filter(period.includes);
     const day = shown.findLast((row) => row.posts && !isFragment(row, status))?.day ?? period.last;
@@ -43,10 +44,10 @@ export function topic(search, status) {
       get("hours", { topic: chosen.topic, day }),
       series.regions.length > 1 && regionsOf(chosen.topic, period),
     ]);
-    return { series, raised, day, hours, places, period: [period.first, period.last] };
+    return { series, raised, stories, day, hours, places, period: [period.first, period.last] };
   }
 
-  function draw({ series, raised, day, hours, places }) {
+  function draw({ series, raised, stories, day, hours, places }) {
     const standing = raised.filter((alert) => alert.state !== "withdrawn");
     const alerts = standing.filter((alert) => alert.region === chosen.region);
     const relevant = chosen.region === "all" ? standing : alerts;
@@ -55,7 +56,14 @@ export function topic(search, status) {
       h("section.card", headline(shown, status)),
       chartCard(
         `Mood on ${seriesName(chosen)}`,
-        moodFigure(series, { alerts, events: status.events, today: status.today, period, onOpen }),
+        moodFigure(series, {
+          alerts,
+          stories,
+          events: status.events,
+          today: status.today,
+          period,
+          onOpen,
+        }),
       ),
       h(
         "div.columns",
