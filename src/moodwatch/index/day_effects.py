@@ -13,9 +13,21 @@ from numpy.typing import NDArray
 from moodwatch.index.clusters import Floats
 
 _PERSISTENCE = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95])
-_PERSISTENCE_PRIOR = np.array([2, 2, 2, 2, 2, 1]) / 11
 _SIZES = np.geomspace(0.1, 1000, 24)  # The effect's variance, over that of a day's sampling.
 _MOST_STEPS = 64  # Longer series are taken in blocks of days.
+
+
+class Prior(NamedTuple):
+    """What is supposed of day effects before the days are seen."""
+
+    chance: float  # That there are any.
+    persistence: tuple[float, ...]  # The odds of each value of `_PERSISTENCE`, from the first.
+
+
+OF_PERIODS = Prior(0.35, (2, 2, 2, 2, 2, 1))
+# Effects that two groups share cancel out. One that sets them apart for weeks is the very
+# difference that is asked about, so only those that fade within days count as chance.
+OF_GROUPS = Prior(0.2, (1, 1, 1))
 
 
 class Mixture(NamedTuple):
@@ -34,13 +46,12 @@ def day_effects(
     share: Floats,
     residual: Floats,
     noise: Floats,
-    prior: float,
+    prior: Prior,
 ) -> Mixture:
     """The day effects in a mean over some days, or in that of `stretch` 0 less that of 1.
 
     Each day has its `share` of its stretch, its `residual` about the stretch's mean times that
-    share, and the variance that sampling gives the residual. `prior` is the chance that days have
-    effects at all.
+    share, and the variance that sampling gives the residual.
     """
     if not len(days):
         return NO_EFFECTS
@@ -57,15 +68,16 @@ def day_effects(
     means = precision[:, None] * (stretch[:, None] == stretches)
     contrasts = np.linalg.qr(means, mode="complete")[0][:, len(stretches) :]
     observed, loadings = contrasts.T @ (residual / np.sqrt(noise)), contrasts.T * precision
-    correlations = _PERSISTENCE[:, None, None] ** np.abs(steps[:, None] - steps)
+    odds = np.array(prior.persistence) / sum(prior.persistence)
+    correlations = _PERSISTENCE[: len(odds), None, None] ** np.abs(steps[:, None] - steps)
     roots, vectors = np.linalg.eigh(loadings @ correlations @ loadings.T)
     sizes = _SIZES / np.mean(precision**2)
     variances = 1 + sizes[:, None, None] * roots.clip(0)
     log_likelihood = -0.5 * (np.log(variances) + (observed @ vectors) ** 2 / variances).sum(axis=2)
 
     log_posterior = np.r_[
-        np.log(1 - prior) - 0.5 * observed @ observed,
-        (log_likelihood + np.log(prior * _PERSISTENCE_PRIOR / len(sizes))).ravel(),
+        np.log(1 - prior.chance) - 0.5 * observed @ observed,
+        (log_likelihood + np.log(prior.chance * odds / len(sizes))).ravel(),
     ]
     odds = np.exp(log_posterior - log_posterior.max())
     signed = share * (1 - 2 * stretch)

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from moodwatch.index.clusters import Clusters, Floats, Terms, numbered
-from moodwatch.index.day_effects import Mixture, day_effects
+from moodwatch.index.day_effects import OF_GROUPS, OF_PERIODS, Mixture, day_effects
 from moodwatch.index.estimates import MEASURES, VOLUME, sample_sizes
 from moodwatch.index.interval import Z
 
-# The chance, before seeing them, that days have effects of their own. Those that two groups
-# share cancel out, so it is smaller between groups.
-_PRIOR_OF_PERIODS, _PRIOR_OF_GROUPS = 0.35, 0.2
 _LEAST_NOISE = 0.05
-_FIGURES = ("value", "baseline", "difference", "difference_low", "difference_high", "p_value")
+_FIGURES = (
+    *("value", "baseline", "difference", "difference_low", "difference_high"),
+    *("sampling_margin", "p_value"),
+)
 
 
 def differences(
@@ -29,7 +29,8 @@ def differences(
     """For each group and `measure`: the `value` of `side` 0, the `baseline` of side 1, and a test.
 
     The sides are two periods if `over_time`, and otherwise two groups on the same days. The
-    `VOLUME` is posts a day, on each side's `whole_days` (numbered from 1970).
+    `VOLUME` is posts a day, on each side's `whole_days` (numbered from 1970). The `sampling_margin`
+    is the margin without day effects.
     """
     groups, places = numbered(cells, by)
     comparison = _Comparison(cells, places.astype(np.int64), groups.height, over_time)
@@ -86,7 +87,7 @@ class _Comparison:
         for group, days in enumerate(self._day_tables(terms, ratios, totals, is_rate=False)):
             figures = self._test(ratios[group], variance[group], spread.freedom[group], days)
             figures[3:5] = figures[3:5].clip(-reach, reach)
-            yield [*(measure.scale * figures[:5]), figures[5]]
+            yield [*(measure.scale * figures[:-1]), figures[-1]]
 
     def volume(self, whole_days: tuple[Sequence[int], Sequence[int]]) -> Iterator[Sequence[float]]:
         """Each group's `_FIGURES` for posts a day."""
@@ -137,7 +138,7 @@ class _Comparison:
     def _test(self, values: Floats, variance: float, freedom: float, days: pl.DataFrame) -> Floats:
         difference = values[0] - values[1]
         if np.isnan(difference + freedom) or not variance > 0:
-            return np.array([*values, difference, np.nan, np.nan, np.nan])
+            return np.array([*values, difference, *[np.nan] * 4])
         effects = self._effects(days.filter(pl.col("share") > 0, pl.col("concentration") > 0))
         errors = np.sqrt(variance + effects.variances)
 
@@ -149,7 +150,8 @@ class _Comparison:
             middle = np.sqrt(low * high)
             low, high = (middle, high) if p_value(middle) > 0.05 else (low, middle)
         bounds = difference - high, difference + high
-        return np.array([*values, difference, *bounds, min(p_value(abs(difference)), 1)])
+        sampling = stdtrit(max(freedom, 1), 0.975) * np.sqrt(variance)
+        return np.array([*values, difference, *bounds, sampling, min(p_value(abs(difference)), 1)])
 
     def _effects(self, days: pl.DataFrame) -> Mixture:
         """Authors who post on many days move them all together, which is no noise between days."""
@@ -160,5 +162,5 @@ class _Comparison:
         days = days.with_columns(noise=noise.over("stretch"))
         columns = days.select("day", "stretch", "share", "residual", "noise")
         day, stretch, share, residual, variance = (column.to_numpy() for column in columns)
-        prior = _PRIOR_OF_PERIODS if self._over_time else _PRIOR_OF_GROUPS
+        prior = OF_PERIODS if self._over_time else OF_GROUPS
         return day_effects(day, stretch, share, residual, variance, prior)

@@ -10,9 +10,13 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
+from moodwatch.index.sampling import LOT, post_names
+from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
+from moodwatch.interface.carried import carried_columns, carried_names
 from moodwatch.models.sentiment import LABELS
-from moodwatch.storage import rejected_rows
+from moodwatch.storage import rejected_rows, validations
 from moodwatch.storage.definitions import current_definitions
+from moodwatch.storage.parts import SCHEMA
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _POST_COLUMNS = ("id", "time", "author", "text", "lang", "repost", "repost_of", "reply_to")
+_ORIGIN = ("file", "row", "like_count", "repost_count")
 
 
 def export_index(
@@ -45,7 +50,10 @@ def export_posts(
     last: date | None = None,
     sample: int | None = None,
 ) -> "pd.DataFrame":
-    """The kept posts in time order, with their topics and scores; or a random `sample` of them."""
+    """The kept posts in time order, with their topics, scores, source rows and carried columns.
+
+    A random `sample` comes in random order, so its first rows are a random sample too.
+    """
     with open_workspace(config or Config()) as workspace:
         return pl.concat(post_tables(workspace, topics, first, last, sample)).to_pandas()
 
@@ -72,7 +80,21 @@ def index_tables(
     known = {region for name in definitions.topics for region in figures.regions(name)}
     if unknown := set(regions) - known:
         raise MoodwatchError(f"there is no region '{min(unknown)}'")
-    yield from figures.tables(list(chosen), regions, first, last)
+    checked = validations.saved(workspace.store, definitions)
+    for table in figures.tables(list(chosen), regions, first, last):
+        yield _with_checked_level(table, checked) if checked.height else table
+
+
+def _with_checked_level(index: pl.DataFrame, checked: pl.DataFrame) -> pl.DataFrame:
+    """Beside the days that a validation covers, their level as a whole: as it is, and corrected."""
+    figures = pl.col("mood", "corrected", "corrected_low", "corrected_high")
+    levels = checked.select("topic", "first_day", "last_day", figures.name.prefix("period_"))
+    is_covered = pl.col("day").is_between("first_day", "last_day") & (
+        pl.col("region") == ALL_REGIONS
+    )
+    table = index.join(levels, "topic", how="left", maintain_order="left")
+    table = table.with_columns(pl.when(is_covered).then(pl.col("^period_.*$")))
+    return table.drop("first_day", "last_day")
 
 
 def post_tables(
@@ -85,14 +107,15 @@ def post_tables(
     """`export_posts`, a few days at a time."""
     tables = _keyed_posts(workspace, topics, first, last)
     if sample is not None:
-        # Each post draws its lot from its key, so a store always gives the same sample.
-        lot = pl.col("key").hash(seed=0)
+        if sample < 1:
+            raise MoodwatchError("a sample has 1 post or more")
         drawn = reduce(
-            lambda held, posts: pl.concat([held, posts]).bottom_k(sample, by=lot),
+            lambda held, posts: pl.concat([held, posts]).bottom_k(sample, by=LOT),
             tables,
-            next(tables).bottom_k(sample, by=lot),
+            next(tables).bottom_k(sample, by=LOT),
         )
-        tables = iter([drawn.sort("time", "key")])
+        # Labels come back by id, so a post that has none goes by its name.
+        tables = iter([drawn.sort(LOT).with_columns(id=pl.coalesce("id", "post"))])
     return (table.drop("key") for table in tables)
 
 
@@ -104,18 +127,30 @@ def _keyed_posts(
     wanted = [definitions.topic(name).series for name in topics]
     names = {topic.series: name for name, topic in definitions.topics.items()}
     parts = snapshot.contents.values()
-    days = [it for it in local_days_with_posts(parts) if (first or it) <= it <= (last or it)]
-    columns = ["key", *_POST_COLUMNS, "regions", "located_by", "series", *LABELS]
+    days = [day for day in local_days_with_posts(parts) if (first or day) <= day <= (last or day)]
+    scores = [*LABELS, *(name for name in EMOTIONS if name in SCHEMA)]
+    columns = ["key", *_POST_COLUMNS, "regions", "located_by", "series", *scores, *_ORIGIN]
+    carried = carried_names(snapshot)
     for span in list(spans_of(days, parts)) or [[first or last or date(1970, 1, 1)]]:
-        posts = pl.concat(read_posts(snapshot, pipeline, columns, span[0], span[-1]))
+        posts = pl.concat(read_posts(snapshot, pipeline, [*columns, "carried"], span[0], span[-1]))
         if wanted:
             posts = posts.filter(pl.col("series").list.eval(pl.element().is_in(wanted)).list.any())
-        yield with_local_time(posts.sort("time", "key"), definitions.timezone).select(
+        posts = with_local_time(posts.sort("time", "key"), definitions.timezone)
+        table = posts.select(
             "key",
             *_POST_COLUMNS,
             "day",
             pl.col("regions").list.first().alias("region"),
             "located_by",
             pl.col("series").list.eval(pl.element().replace(names)).list.join("|").alias("topics"),
-            *LABELS,
+            *scores,
+            *_ORIGIN,
+            post=post_names(posts["key"]),
         )
+        own = carried_columns(posts["carried"], carried)
+        yield table.hstack([column.alias(_apart(column.name, table)) for column in own])
+
+
+def _apart(name: str, table: pl.DataFrame) -> str:
+    """A carried column's name, marked if it is also one of ours."""
+    return f"carried.{name}" if name in table else name

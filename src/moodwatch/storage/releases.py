@@ -10,7 +10,6 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.storage.records import Log, to_parquet
 from moodwatch.storage.store import Change, Store, get
 
-TABLES = ("daily", "monthly", "revisions")
 _TABLE_DATA = "releases/tables"
 
 
@@ -32,6 +31,10 @@ class Manifest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verdicts: list[dict[str, Any]]
     revised_days: int
     methods: str = ""  # A paragraph for a paper. The earliest releases have none.
+    # The defaults are what 0.2.0 wrote, and are left out, so that its manifests keep their bytes.
+    tables: tuple[str, ...] = ("daily", "monthly", "revisions")
+    posts: int | None = None  # The distinct posts of its days, unless some had left the archive.
+    provisional_days: int = 0  # Days of a topic with an alert that nobody had reviewed.
 
 
 MANIFESTS = Log("releases", Manifest)
@@ -43,14 +46,21 @@ def add(store: Store, manifest: Manifest, tables: dict[str, pl.DataFrame], after
     number = MANIFESTS.append(store, change, manifest)
     if number != after + 1:
         raise MoodwatchError("another release was made meanwhile: try again")
-    for name in TABLES:
+    for name in manifest.tables:
         change.put[_TABLE_DATA, f"{number}/{name}"] = to_parquet(tables[name])
     store.apply(change)
     return number
 
 
+def manifest(store: Store, number: int) -> Manifest:
+    """A release's manifest."""
+    if (found := MANIFESTS.read(store, number - 1).get(number)) is None:
+        raise MoodwatchError(f"there is no release {number}")
+    return found
+
+
 def table(store: Store, number: int, name: str) -> pl.DataFrame:
-    """One of a release's `TABLES`."""
+    """One of the tables that a release's manifest names."""
     data = get(store, (_TABLE_DATA, f"{number}/{name}"))
     if data is None:
         raise MoodwatchError(f"there is no release {number}")

@@ -1,5 +1,6 @@
 """`estimate`, `validate` and `plot`."""
 
+import sys
 from collections.abc import Callable
 from datetime import date
 from functools import wraps
@@ -130,7 +131,76 @@ def estimate(config: "Config", question: _Question) -> None:
     """Figures for any period and group, and tests of differences."""
     from moodwatch.interface.output import print_table
 
-    print_table(question.answer(config))
+    table = question.answer(config)
+    if sys.stdout.isatty() and not question.measures and "mood" in table:
+        others = [name for name in table.columns if f"{name}_low" in table]
+        others = [name for name in others if name not in ("posts", "mood")]
+        print_table(table.drop(name + end for name in others for end in ("", "_low", "_high")))
+        click.echo(f"--measure, or a pipe or file, gives the rest: {', '.join(others)}.", err=True)
+    else:
+        print_table(table)
 
 
-COMMANDS = [estimate]
+@click.command()
+@click.argument("file")
+@only_topics
+@options.days
+@click.option(
+    "--margin",
+    type=float,
+    default=5,
+    show_default=True,
+    help="Say how many more labels this margin needs, in points.",
+)
+@click.option("--save", is_flag=True, help="Show it beside the index, and put it in releases.")
+@options.configured(options.tables)
+def validate(
+    config: "Config",
+    file: str,
+    names: tuple[str, ...],
+    first: date | None,
+    last: date | None,
+    margin: float,
+    save: bool,
+) -> None:
+    """Correct each topic's level from a labelled sample.
+
+    FILE is the output of `export posts --sample N` with a column `label` added: negative, neutral
+    or positive. Give the --topic, --from and --to that it was drawn with.
+    """
+    from moodwatch.interface.output import print_table
+    from moodwatch.services.publishing.selection import Selection
+    from moodwatch.services.publishing.validate import validation_table
+    from moodwatch.storage.workspace import open_workspace
+
+    selection = Selection(names, first=first, last=last)
+    with open_workspace(config) as workspace:
+        print_table(validation_table(workspace, file, selection, margin, save=save))
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@click.option("--title", default="", help="Shown above the figure.")
+@_asked
+def plot(config: "Config", question: _Question, file: str, title: str) -> None:
+    """Draw the index, an estimate or a difference.
+
+    FILE ends in .svg, .pdf or .png. The other options are those of `estimate`; with none, the
+    figure is of the daily index.
+    """
+    from moodwatch.services.publishing import plot as drawing
+
+    drawing.check_file(file)
+    if len(question.measures) > 1:
+        raise click.ClickException("a figure shows one measure")
+    if question.period or question.by or question.between or question.change_at:
+        table = question.answer(config)
+    elif question.selection.is_of_index and question.measures in ([], ["mood"]):
+        table = drawing.index_table(config, question.selection)
+    else:
+        table = question._replace(period="day").answer(config)
+    drawing.plot(table.to_pandas(), file, measure=next(iter(question.measures), None), title=title)
+    click.echo(f"The figure is in {file}.", err=True)
+
+
+COMMANDS = [estimate, validate, plot]

@@ -1,6 +1,8 @@
 """Commands for figures that are to be published."""
 
+import sys
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -17,13 +19,22 @@ if TYPE_CHECKING:
 @click.option("--out", default="releases", show_default=True, metavar="DIR")
 @click.option("--number", type=int, help="Write an earlier release's files again.")
 @click.option("--list", "listing", is_flag=True, help="List the releases.")
+@click.option("--yes", "-y", is_flag=True, help="Publish provisional days without asking.")
+@click.option("--reviewed-only", is_flag=True, help="Stop if any day is provisional.")
 @options.configured()
 def release(
-    config: "Config", note: str, last: date | None, out: str, number: int | None, listing: bool
+    config: "Config",
+    note: str,
+    last: date | None,
+    out: str,
+    number: int | None,
+    listing: bool,
+    yes: bool,
+    reviewed_only: bool,
 ) -> None:
     """Freeze the index as a numbered release, and list its revisions."""
     from moodwatch.interface.output import print_table
-    from moodwatch.services.publishing import releases
+    from moodwatch.services.publishing import freeze, releases
     from moodwatch.storage.releases import table
     from moodwatch.storage.workspace import open_workspace
 
@@ -32,11 +43,24 @@ def release(
             print_table(releases.release_table(workspace.store))
             return
         if number is None:
-            number = releases.release(config, note=note, last=last)
+            Path(out).mkdir(parents=True, exist_ok=True)  # Before what cannot be undone.
+            unasked = freeze.warn if yes or not sys.stdin.isatty() else _ask
+            number = freeze.freeze(
+                workspace, note, last, freeze.refuse if reviewed_only else unasked
+            )
         folder = releases.write_release(number, out, config)
         revised = table(workspace.store, number, "revisions")
     print_table(revised)
-    click.echo(f"Release {number} is in {folder}. It revises {revised.height:,} rows.", err=True)
+    causes = revised["cause"].value_counts().sort("count", "cause", descending=True).rows()
+    why = f" ({', '.join(f'{cause}: {count:,}' for cause, count in causes)})" if causes else ""
+    click.echo(
+        f"Release {number} is in {folder}. It revises {revised.height:,} rows{why}.", err=True
+    )
+
+
+def _ask(provisional: str) -> None:
+    question = f"{provisional}.\nA release cannot be undone. Publish them as provisional?"
+    click.confirm(question, abort=True, err=True)
 
 
 COMMANDS = [release]

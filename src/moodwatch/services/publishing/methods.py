@@ -1,15 +1,26 @@
 """A release's methods, as a paragraph for a paper."""
 
+import polars as pl
+
+from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.releases import Manifest
 
 
-def methods_paragraph(manifest: Manifest) -> str:
+def methods_paragraph(manifest: Manifest, daily: pl.DataFrame, validations: pl.DataFrame) -> str:
     """What was counted and how, with the versions that someone would need to repeat it."""
-    kept, repeated, filtered, rejected = (
-        sum(source[outcome] for source in manifest.sources)
-        for outcome in ("kept", "repeated", "filtered", "rejected")
+    totals = daily.filter(region=ALL_REGIONS).group_by("topic", maintain_order=True)
+    topics = "; ".join(
+        f"{name}: {manifest.topics[name]['query']}, with {posts:,} posts, {scored:,} of them scored"
+        for name, posts, scored in totals.agg(pl.col("posts", "scored").sum()).rows()
     )
-    topics = "; ".join(f"{name}: {topic['query']}" for name, topic in manifest.topics.items())
+    kept = "" if manifest.posts is None else f"Those days have {manifest.posts:,} distinct posts. "
+    checked = "".join(
+        f" From {row['labels']:,} labelled posts, the level of {row['topic']} from "
+        f"{row['first_day']} to {row['last_day']} is corrected from {row['mood']:.1f} to "
+        f"{row['corrected']:.1f} ({row['corrected_low']:.1f} to {row['corrected_high']:.1f}) by "
+        "prediction-powered inference; the series are not corrected."
+        for row in validations.iter_rows(named=True)
+    )
     languages: dict[str, list[str]] = {}
     for lang, model in sorted(manifest.models.items()):
         languages.setdefault(model, []).append(lang)
@@ -18,9 +29,7 @@ def methods_paragraph(manifest: Manifest) -> str:
     return (
         f"We used moodwatch {manifest.moodwatch_version} to compute daily mood from "
         f"{manifest.first_day} to {manifest.last_day}, with days in {manifest.timezone}. "
-        f"In all, {kept:,} distinct posts were kept, after removing {repeated:,} repeats, "
-        f"{filtered:,} filtered posts and {rejected:,} unreadable rows. "
-        f"Topics were selected by keyword ({topics}). "
+        f"{kept}Topics were selected by keyword ({topics}). "
         f"A bidirectional LSTM (weights {models}) gave each post its probabilities P and N of "
         "being positive and negative; posts in other languages were counted and not scored. "
         "A day's mood is 100 times the mean of the polarity 1 − 4·atan2(N, P)/π, weighted by the "
@@ -29,5 +38,10 @@ def methods_paragraph(manifest: Manifest) -> str:
         "copied texts; it covers sampling, and not the model's errors or the bias of who posts. "
         f"Days with fewer than {manifest.min_posts} scored posts are flagged as thin, and days "
         "without collection are missing, not zero. "
-        f"Exclusions and imputations made on review: {changed or 'none'}."
+        "The mood of a month, or of any run of days, is that of all its posts. The interval of a "
+        "change on the month also allows for autocorrelated effects of days. The adjusted series "
+        "is without weekday effects and, from the third year, yearly ones, as estimated up to the "
+        "end of each month. "
+        f"Exclusions and imputations made on review: {changed or 'none'}. "
+        f"Unusual days that await review: {manifest.provisional_days or 'none'}.{checked}"
     )

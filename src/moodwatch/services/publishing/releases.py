@@ -12,36 +12,47 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.tables import write_csv
-from moodwatch.services.publishing.freeze import freeze
+from moodwatch.services.publishing.freeze import freeze, refuse, warn
 from moodwatch.storage import releases as stored
-from moodwatch.storage.releases import MANIFESTS, TABLES
+from moodwatch.storage.releases import MANIFESTS, Manifest
 from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import open_workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FILES = (*(f"{name}.csv" for name in TABLES), "manifest.json", "release.xlsx")
 _SHEET_ROWS = 1_048_575
 _LISTED = ("created", "first_day", "last_day", "revised_days", "note")
 
 
-def release(config: Config | None = None, *, note: str = "", last: date | None = None) -> int:
-    """Freeze every closed day, or those up to `last`, and return the release's number."""
+def release(
+    config: Config | None = None,
+    *,
+    note: str = "",
+    last: date | None = None,
+    reviewed_only: bool = False,
+) -> int:
+    """Freeze every closed day, or those up to `last`, and return the release's number.
+
+    Days with an alert and no verdict are published as provisional, with a warning. With
+    `reviewed_only`, they stop the release.
+    """
     with open_workspace(config or Config()) as workspace:
-        return freeze(workspace, note, last)
+        return freeze(workspace, note, last, refuse if reviewed_only else warn)
 
 
 def read_release(number: int, config: Config | None = None) -> dict[str, "pd.DataFrame"]:
-    """The `daily`, `monthly` and `revisions` tables of a release."""
+    """A release's tables by name: `daily`, `monthly`, `revisions`, `peaks` and any `validation`."""
     with open_workspace(config or Config()) as workspace:
-        return {name: stored.table(workspace.store, number, name).to_pandas() for name in TABLES}
+        names = stored.manifest(workspace.store, number).tables
+        return {name: stored.table(workspace.store, number, name).to_pandas() for name in names}
 
 
 def write_release(number: int, folder: str | Path, config: Config | None = None) -> Path:
     """Write a release's files into a folder of its own under `folder`, and return that."""
     with open_workspace(config or Config()) as workspace:
-        files = {name: release_file(workspace.store, number, name) for name in FILES}
+        names = file_names(stored.manifest(workspace.store, number))
+        files = {name: release_file(workspace.store, number, name) for name in names}
     own = Path(folder, f"release-{number}")
     manifest = own / "manifest.json"
     if manifest.exists() and manifest.read_bytes() != files["manifest.json"]:
@@ -57,25 +68,31 @@ def write_release(number: int, folder: str | Path, config: Config | None = None)
 def release_table(store: Store) -> pl.DataFrame:
     """A row for each release."""
     rows = [
-        (n, *(getattr(it, name) for name in _LISTED)) for n, it in MANIFESTS.read(store).items()
+        (number, *(getattr(manifest, name) for name in _LISTED))
+        for number, manifest in MANIFESTS.read(store).items()
     ]
     return pl.DataFrame(rows, ["number", *_LISTED], orient="row")
 
 
+def file_names(manifest: Manifest) -> list[str]:
+    """The files of a release."""
+    return [*(f"{name}.csv" for name in manifest.tables), "manifest.json", "release.xlsx"]
+
+
 def release_file(store: Store, number: int, name: str) -> bytes:
-    """One of a release's `FILES`."""
-    manifest = MANIFESTS.read(store).get(number)
-    if manifest is None or name not in FILES:
+    """One of a release's files."""
+    manifest = stored.manifest(store, number)
+    if name not in file_names(manifest):
         raise MoodwatchError(f"there is no {name} of release {number}")
     facts = {"number": number, **msgspec.to_builtins(manifest)}
     if name == "manifest.json":
         return msgspec.json.format(msgspec.json.encode(facts)) + b"\n"
     file = io.BytesIO()
     if name == "release.xlsx":
-        sheets = {table: stored.table(store, number, table) for table in TABLES}
+        sheets = {table: stored.table(store, number, table) for table in manifest.tables}
         rows = [
-            (key, it if isinstance(it, str) else msgspec.json.encode(it).decode())
-            for key, it in facts.items()
+            (key, fact if isinstance(fact, str) else msgspec.json.encode(fact).decode())
+            for key, fact in facts.items()
         ]
         _write_workbook(
             sheets | {"manifest": pl.DataFrame(rows, ["item", "value"], orient="row")},

@@ -1,7 +1,6 @@
 """The archived posts that an estimate is about, as the index counts them."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS, MEMBERSHIP, by_region
+from moodwatch.interface.carried import carried_columns, carried_names
 from moodwatch.models.sentiment import LABELS
 from moodwatch.storage.definitions import Filter, Topic
 from moodwatch.storage.parts import SCHEMA
@@ -68,7 +68,8 @@ class Reader:
         self.days = self._days()
         self._by = list(dict.fromkeys(by))
         self._named = list(dict.fromkeys([*by, *selection.where]))
-        self._carried: set[str] = set()
+        self._carried = [name for name in self._named if name not in BUILT_IN]
+        self._check_carried()
         self._values: dict[str, set[str]] = {name: set() for name in selection.where}
         self._has_reach = False
         self._pipeline = stored_pipeline(workspace.store, definitions)
@@ -79,6 +80,14 @@ class Reader:
             self._filter = make_filter(selection.query, workspace.config, workspace.pseudonyms())
         self._is_alone = self._filter is not None and not selection.topics
         self.topics = self._topics()
+
+    def _check_carried(self) -> None:
+        known = carried_names(self.snapshot, until=self._carried) if self._carried else []
+        if unknown := [name for name in self._carried if name not in known]:
+            raise MoodwatchError(
+                f"there is no column '{unknown[0]}': use {', '.join([*BUILT_IN, *known])}, "
+                f"or read the files again with `run --carry {unknown[0]}`"
+            )
 
     def _days(self) -> list[date]:
         first, last, stored = self.selection.first, self.selection.last, self.figures.days
@@ -141,7 +150,8 @@ class Reader:
         if self._filter and posts.height:
             posts = posts.filter(Matcher([self._filter.parse()]).match(tokenise(posts["text"]))[0])
         if "carried" in posts:
-            posts = posts.with_columns(self._decode(posts["carried"]))
+            own = carried_columns(posts["carried"], self._carried)
+            posts = posts.with_columns(column.alias(column_of(column.name)) for column in own)
         cells = self._counted(posts)
         if "region" in self._named:
             cells = by_region(cells).drop_nulls("region")
@@ -197,26 +207,8 @@ class Reader:
     def _imputed(self) -> list[tuple[str, date]]:
         return self.calendar.filter("imputed").select("topic", "day").rows()
 
-    def _decode(self, carried: pl.Series) -> Iterator[pl.Series]:
-        distinct = carried.drop_nulls().unique()
-        objects = [json.loads(text) for text in distinct]
-        self._carried.update(*objects)
-        for name in self._named:
-            if name not in BUILT_IN:
-                values = pl.Series([found.get(name) for found in objects], dtype=pl.String)
-                decoded = carried.replace_strict(
-                    distinct, values, default=None, return_dtype=pl.String
-                )
-                yield decoded.alias(column_of(name))
-
     def check_found(self) -> None:
-        """Once the posts are read, refuse a column, a value or a weight that none of them had."""
-        known = [*BUILT_IN, *sorted(self._carried)]
-        if unknown := [name for name in self._named if name not in known]:
-            raise MoodwatchError(
-                f"these posts have no column '{unknown[0]}': use {', '.join(known)}, "
-                f"or read the files again with `run --carry {unknown[0]}`"
-            )
+        """Once the posts are read, refuse a value or a weight that none of them had."""
         for name, values in self.selection.where.items():
             if absent := [value for value in values if value not in self._values[name]]:
                 found = sorted(self._values[name])

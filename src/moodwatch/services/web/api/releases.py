@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import Number, Routes, attachment, columns
 from moodwatch.interface.site import Day, Here, Name
-from moodwatch.services.publishing.freeze import freeze
-from moodwatch.services.publishing.releases import FILES, release_file, release_table
+from moodwatch.services.publishing.freeze import freeze, refuse, warn
+from moodwatch.services.publishing.releases import file_names, release_file, release_table
 from moodwatch.storage import releases as stored
 
 routes = Routes("Releases")
@@ -35,6 +35,8 @@ class Release(Struct):
     daily: Annotated[pl.DataFrame, columns(day=date, mood=Number, trend=Number, adjusted=Number)]
     monthly: Annotated[pl.DataFrame, columns(month=str, mood=Number, mood_margin=Number, days=int)]
     revisions: Annotated[pl.DataFrame, columns(day=date, region=str, change=Number, cause=str)]
+    peaks: Annotated[pl.DataFrame, columns(day=date, peak=str, mood=Number, story=str | None)]
+    validation: Annotated[pl.DataFrame, columns(mood=Number, corrected=Number, labels=int)]
 
 
 class Order(BaseModel):
@@ -42,6 +44,7 @@ class Order(BaseModel):
 
     note: Annotated[str, Field(max_length=2000)] = ""
     last: Day | None = None
+    reviewed_only: bool = False  # Refuse if any day is provisional.
 
 
 @routes.get("/releases")
@@ -54,7 +57,7 @@ def releases(site: Here) -> Releases:
 def freeze_release(site: Here, order: Order) -> Releases:
     """Freeze a new release. It can never be changed or removed."""
     with site.heavy() as workspace:
-        freeze(workspace, order.note, order.last)
+        freeze(workspace, order.note, order.last, refuse if order.reviewed_only else warn)
     return releases(site)
 
 
@@ -62,20 +65,28 @@ def freeze_release(site: Here, order: Order) -> Releases:
 def release(site: Here, number: Numbered, topic: Name) -> Release:
     """What a release says of a topic."""
     with site.heavy() as workspace:
-        daily, monthly, revisions = (
-            stored.table(workspace.store, number, name).filter(topic=pl.lit(topic))
-            for name in ("daily", "monthly", "revisions")
-        )
+        manifest = stored.manifest(workspace.store, number)
+        tables = {
+            name: stored.table(workspace.store, number, name).filter(topic=pl.lit(topic))
+            for name in manifest.tables
+        }
     is_total = pl.col("region") == ALL_REGIONS
-    latest = revisions.sort("day", is_total, descending=True, maintain_order=True)
+    latest = tables["revisions"].sort("day", is_total, descending=True, maintain_order=True)
     return Release(
-        list(FILES), daily.filter(is_total), monthly.filter(is_total), latest.head(_MOST_REVISIONS)
+        file_names(manifest),
+        tables["daily"].filter(is_total),
+        tables["monthly"].filter(is_total),
+        latest.head(_MOST_REVISIONS),
+        tables.get("peaks", pl.DataFrame()),
+        tables.get("validation", pl.DataFrame()),
     )
 
 
 @routes.file("/releases/{number}/{name}")
 def release_download(
-    site: Here, number: Numbered, name: Annotated[str, Path(json_schema_extra={"enum": FILES})]
+    site: Here,
+    number: Numbered,
+    name: Annotated[str, Path(json_schema_extra={"examples": ["daily.csv", "manifest.json"]})],
 ) -> Response:
     """One of a release's files."""
     with site.heavy() as workspace:
