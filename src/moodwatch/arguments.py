@@ -1,13 +1,17 @@
 """Checking the arguments of the public functions against their annotations, in one place."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 from moodwatch.errors import MoodwatchError
 
 if TYPE_CHECKING:
+    from msgspec import Struct
     from pydantic import TypeAdapter
 
 
@@ -37,36 +41,47 @@ def _converted(function: Callable[..., Any], name: str, value: Any) -> Any:
 
     if (adapter := _adapter(function, name)) is None:
         return value
+    annotation = inspect.signature(function).parameters[name].annotation
+    wanted = re.sub(r"\b(?:[a-z_]+\.)+|^'|'$", "", inspect.formatannotation(annotation))
     readings = [value]
-    if isinstance(value, str):
+    if hasattr(value, "columns"):  # To iterate over a frame would give the names of its columns.
+        readings = [] if "Iterable" in wanted and "DataFrame" not in wanted else readings
+    elif isinstance(value, str):
         readings.append([value])
-    elif (
-        isinstance(value, Iterable) and not isinstance(value, Mapping) and iter(value) is not value
-    ):
+    elif isinstance(value, Collection) and not isinstance(value, Mapping):
         readings.append(list(value))
     for number, reading in enumerate(readings):
         for strict in (True, False):
-            try:
+            with suppress(ValidationError, TypeError):
                 result = adapter.validate_python(reading, strict=strict)
-            except (ValidationError, TypeError):
-                continue
-            return value if strict and not number else result
-    parameter = inspect.signature(function).parameters[name]
-    wanted = inspect.formatannotation(parameter.annotation).replace("'", '"').strip('"')
-    shown = (
-        repr(value)[:60]
-        if isinstance(value, str | int | float | None)
-        else f"a {type(value).__name__}"
-    )
+                return value if strict and not number else result
+    is_short = isinstance(value, str | int | float | None)
+    shown = f"{value!r:.60}" if is_short else type(value).__name__
     raise MoodwatchError(f"{function.__name__}: `{name}` takes {wanted}, not {shown}")
+
+
+def check_fields(settings: "Struct") -> None:
+    """Refuse a struct that was made in Python with a value of the wrong type."""
+    import msgspec
+
+    for name, kind in _field_types(type(settings)).items():
+        value = getattr(settings, name)
+        if isinstance(kind, type) and isinstance(value, kind):
+            continue
+        try:
+            if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+                raise TypeError(f"Expected `{kind.__name__}(...)`")
+            msgspec.convert(msgspec.to_builtins(value, enc_hook=os.fspath), kind)
+        except (TypeError, msgspec.ValidationError) as error:
+            raise MoodwatchError(f"the setting `{name}` cannot be {value!r:.60}: {error}") from None
+
+
+_field_types = cache(get_type_hints)
 
 
 @cache
 def _adapter(function: Callable[..., Any], name: str) -> "TypeAdapter[Any] | None":
-    """None where the annotation names something that only type checkers import."""
-    import os
-    from typing import get_type_hints
-
+    """None where the annotation is one that only type checkers can resolve, as for inputs."""
     import pandas as pd
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter
 
@@ -79,5 +94,5 @@ def _adapter(function: Callable[..., Any], name: str) -> "TypeAdapter[Any] | Non
     try:
         hint = get_type_hints(holder, known)[name]
         return TypeAdapter(hint, config=ConfigDict(arbitrary_types_allowed=True))
-    except (NameError, PydanticUserError):
+    except (NameError, TypeError, PydanticUserError):
         return None

@@ -12,7 +12,9 @@ KEY = ["topic", "region", "day"]
 MONTH = ["month", "topic", "region", "definition"]
 CHANGE = ("change", "change_low", "change_high", "change_p_value")
 _WINDOWS = (7, 15, 30)
-_EVEN = 0.6  # A month is uneven if its posts amount to less than this share of its days.
+# A month is uneven if its effective number of days is under this share of what its posts would
+# give if they fell on days at random.
+_EVEN = 0.6
 _VISIBLE = 0.05  # A smaller move does not show in a figure that is printed to one decimal.
 _MEASURED = ("posts", "mood", "mood_low", "mood_high", "status", "definition")
 _DERIVED = ("adjusted", "trend")
@@ -41,16 +43,17 @@ def monthly_table(daily: pl.DataFrame, intervals: pl.DataFrame, min_posts: int) 
         imputed_days=(status == "imputed").sum(),
         provisional_days=(pl.col("review") == "provisional").sum(),
         collected=pl.col("posts").count(),
-        evenness=weight.sum() ** 2 / weight.pow(2).sum() / pl.col("posts").count(),
+        effective=weight.sum() ** 2 / weight.pow(2).sum(),
     )
     table = pooled_days(daily, MONTH).join(months, MONTH, maintain_order="left")
     is_given = pl.col("collected") > pl.col("missing_days")
     table = table.with_columns(pl.when(is_given).then(pl.col("^mood.*$", *_DERIVED)))
+    by_chance = 1 / (1 / pl.col("collected") + 1.5 / pl.col("scored"))
     states = {
         "missing": ~is_given,
         "thin": pl.col("scored") < min_posts,
         "partial": pl.col("missing_days") + pl.col("partial_days") > 0,
-        "uneven": pl.col("evenness") < _EVEN,
+        "uneven": pl.col("effective") < _EVEN * by_chance,
         "provisional": pl.col("provisional_days") > 0,
     }
     return _with_intervals(table, intervals).select(

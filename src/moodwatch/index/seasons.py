@@ -75,7 +75,9 @@ def _effects(values: Floats, trust: Floats, seasons: NDArray[np.int64], cycle: i
     means = means_of(deviations)
     noise = trust @ (deviations - means[seasons]) ** 2 / (count - seen.sum())
     means -= means[seen].mean()
-    signal = (weights @ means**2 - (seen.sum() - 1) * noise) / weights.sum()
+    freedom = seen.sum() - 1
+    by_chance = (freedom + 2 * np.sqrt(2 * freedom)) * noise  # Noise seldom gives more.
+    signal = (weights @ means**2 - by_chance) / weights.sum()
     if signal <= 0:
         return np.zeros(len(values))
     effects = means * signal * weights / np.where(seen, signal * weights + noise, 1)

@@ -13,6 +13,7 @@ from moodwatch.index.days import with_local_time
 from moodwatch.index.sampling import LOT, post_names
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
 from moodwatch.interface.carried import carried_columns, carried_names
+from moodwatch.interface.loose_posts import read_loose_posts
 from moodwatch.models.sentiment import LABELS
 from moodwatch.storage import rejected_rows, validations
 from moodwatch.storage.definitions import current_definitions
@@ -56,6 +57,30 @@ def export_posts(
     """
     with open_workspace(config or Config()) as workspace:
         return pl.concat(post_tables(workspace, topics, first, last, sample)).to_pandas()
+
+
+def scores_of(frame: "pd.DataFrame", config: Config | None = None) -> "pd.DataFrame":
+    """The `topics` and scores of a frame that `run` has read, under the frame's own index.
+
+    Give the same `config` as to `run`. `frame.join(scores_of(frame, config))` adds them to it. A
+    row that was rejected, filtered out or a repeat of an earlier row has none.
+    """
+    config = config or Config()
+    with open_workspace(config) as workspace:
+        zone = current_definitions(workspace.store).timezone
+        batches = read_loose_posts(frame, config.replace(timezone=zone), workspace.pseudonyms())
+        rows = pl.concat(posts.select("key", "row", "time") for posts in batches)
+        days = with_local_time(rows.drop_nulls("time"), zone)["day"].sort()
+        wanted = pl.selectors.by_name(
+            "key", "post", "topics", *LABELS, *EMOTIONS, require_all=False
+        )
+        stored = _keyed_posts(workspace, (), *((days[0], days[-1]) if len(days) else (None, None)))
+        found = pl.concat(posts.select(wanted).join(rows.drop("time"), "key") for posts in stored)
+    if found.is_empty():
+        raise MoodwatchError("the store has none of these posts: `run` the frame with this config")
+    every = pl.select(row=pl.int_range(1, len(frame) + 1))
+    scores = every.join(found, "row", how="left", maintain_order="left").drop("row", "key")
+    return scores.to_pandas().set_index(frame.index)
 
 
 def export_rejected(config: Config | None = None) -> "pd.DataFrame":
