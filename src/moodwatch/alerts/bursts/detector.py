@@ -1,6 +1,6 @@
 """Unusual windows, joined so that one event is one burst."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,18 +52,31 @@ def runs(series: Series, window: Windows, size: Floats) -> list[Burst]:
 
 def _bursts(
     series: Series, windows: Sequence[Windows], limit: Floats, side: int, of_counts: bool
-) -> Iterator[Burst]:
-    scores = np.array([np.nan_to_num(side * it.score * it.matters) for it in windows])
+) -> list[Burst]:
+    scores = np.array([np.nan_to_num(side * window.score * window.matters) for window in windows])
+    bursts: list[Burst] = []
     done = -1  # A window that holds part of the last burst raises no other.
     for step in np.flatnonzero(scores.max(axis=0) > limit).tolist():
-        is_free = np.array([it.firsts[step] > done for it in windows])
-        if (own := scores[:, step] * is_free).max() <= limit[step]:
+        if step <= done:
             continue
-        first, done = _extent(series, windows[own.argmax()], step, of_counts)
-        best, peak = np.unravel_index(
-            scores[:, step : done + 1].argmax(), (len(windows), done + 1 - step)
-        )
-        yield Burst(first, step, done, step + int(peak), windows[best], float(limit[step]))
+        free = scores[:, step] * [window.firsts[step] > done for window in windows]
+        if free.max() <= limit[step]:
+            continue
+        window = windows[free.argmax()]
+        first, last = _extent(series, window, step, of_counts)
+        if bursts and _is_continued(series, bursts[-1], first, free.max()):
+            first, step = bursts.pop()[:2]
+        best, peak = divmod(int(scores[:, step : last + 1].argmax()), last + 1 - step)
+        bursts.append(Burst(first, step, last, step + peak, windows[best], float(limit[step])))
+        done = last
+    return bursts
+
+
+def _is_continued(series: Series, burst: Burst, first: int, score: float) -> bool:
+    """Whether what starts soon after a burst is more of the same, and not something greater."""
+    is_soon = series.starts[first] - series.ends[burst.last] <= QUIET
+    is_young = series.starts[first] - series.starts[burst.first] < DAY
+    return bool(is_soon and is_young and score <= abs(burst.window.score[burst.peak]))
 
 
 def _extent(series: Series, window: Windows, step: int, of_counts: bool) -> tuple[int, int]:

@@ -120,6 +120,7 @@ class Watched:
         within = [
             (float(found.stands_for[slice(*np.searchsorted(found.seconds, [start, end]))].sum()), n)
             for n, found in enumerate(self.stories)
+            if found.story.start.timestamp() < end and found.story.end.timestamp() >= start
         ]
         posts, number = max(within, default=(0, 0))
         if posts < _STORY_SHARE * series.counts[burst.first : burst.last + 1].sum():

@@ -1,6 +1,7 @@
 """What is expected of each hour, from the hours before it. NaN is an hour that cannot be told."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from moodwatch.alerts.bursts.series import Floats, Series, before
 
@@ -24,8 +25,7 @@ def usual_counts(series: Series) -> Floats:
     mean = (before(counts, 14 * 24) + 0.5) / (before(covered, 14 * 24) + 0.5)
     lean = 1 / (1 + mean * days / 3)
     profile = (1 - lean) * profile + lean * mean
-    seen = np.minimum(counts, 3 * profile * covered + 3)  # A burst is not a new level.
-    level = (before(seen, 24, 1) + 20) / (before(profile * covered, 24, 1) + 20)
+    level = _level(counts, profile * covered)
     expected = profile * np.where(level > 1, level, np.sqrt(level))
 
     lately = [(before(counts, it) + 1) / _or_nan(before(covered, it)) for it in (1, 3, 24 * 14)]
@@ -46,6 +46,20 @@ def usual_levels(series: Series) -> Floats:
     known = series.days_ago(np.where(np.isnan(level), np.nan, weights), range(1, 15))
     habit = np.nansum(departures, axis=1) / (np.nansum(known, axis=1) + 2 * prior)
     return np.array(level + habit)
+
+
+def _level(counts: Floats, usual: Floats) -> Floats:
+    """For each hour, how the last 24 that were collected compare with the usual.
+
+    A burst counts for no more than three times the usual. What three quarters of those hours
+    reached counts in full: that is a new level, as when collection changes.
+    """
+    hours, known = len(usual), np.flatnonzero(np.isfinite(usual))
+    counts, usual = np.r_[counts[known], 0], np.r_[usual[known], 0]
+    level = (before(np.minimum(counts, 3 * usual + 3), 24, 1) + 20) / (before(usual, 24, 1) + 20)
+    ratios = np.r_[np.zeros(24), (counts + 3) / (usual + 3)]
+    held = np.partition(sliding_window_view(ratios, 24)[:-1], 6, axis=1)[:, 6]
+    return np.array(np.maximum(level, held)[np.searchsorted(known, np.arange(hours))])
 
 
 def _without_highest(rows: Floats, fewest: int) -> Floats:

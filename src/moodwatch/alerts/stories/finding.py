@@ -95,4 +95,9 @@ def _spellings(posts: pl.DataFrame, numbers: Iterable[int]) -> dict[int, str]:
 
 def _members(group: Group, stream: Stream, index: WordIndex) -> Ints:
     own = group.members(index)
-    return own[np.abs(stream.times[own] - stream.times[group.raised]) <= DAY]
+    own = own[np.abs(stream.times[own] - stream.times[group.raised]) <= DAY]
+    # Stray uses of its words in the hours before are not its start, which is where its share of
+    # the posts first holds up to a quarter of what it is in its middle.
+    share = len(own) / 2 / max(own[3 * len(own) // 4] - own[len(own) // 4], 1)
+    gains = (len(own) - np.arange(len(own))) - min(share, 1) / 4 * (own[-1] - own)
+    return own[np.argmax(gains[: max(1, np.searchsorted(own, group.raised) - 3)]) :]

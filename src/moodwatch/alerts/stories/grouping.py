@@ -79,11 +79,14 @@ def _strong_at(
 ) -> int | None:
     """The post from which a spike can start a story. One made of copies needs more authors."""
     texts, authors, fresh_authors = set(), set(), set()
-    for place, post in enumerate(index.posts(spike).tolist(), spike.first):
-        authors.add(stream.authors[post])
-        if not is_rerun[post]:
-            texts.add(stream.texts[post])
-            fresh_authors.add(stream.authors[post])
+    posts = index.posts(spike)
+    columns = posts, stream.authors[posts], stream.texts[posts], is_rerun[posts]
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    for place, (post, author, text, is_old) in enumerate(rows, spike.first):
+        authors.add(author)
+        if not is_old:
+            texts.add(text)
+            fresh_authors.add(author)
         if place >= spike.raised and (
             len(texts) >= max(_FEWEST_TEXTS, len(authors) / 2)
             or len(fresh_authors) >= max(_FEWEST_COPIES, 2 * len(authors) / 3)
@@ -109,6 +112,8 @@ class _Grouping:
             self._waiting.append(spike)
             return
         if number == _NO_STORY:
+            number = self._telling(spike, now)
+        if number == _NO_STORY:
             number = self._spelt_alike(spike, now)
         if number == _NO_STORY:
             number = len(self.groups)
@@ -121,8 +126,12 @@ class _Grouping:
                 if other not in self._placed
                 and self._age(self._index.post(other.faint), now) < DAY / 2
             ]
+            since = self._index.post(spike.first)
             for other in self._waiting:
-                if self._sharing_posts(other, now) == number:
+                if (
+                    self._index.post(other.last) >= since
+                    and self._sharing_posts(other, now) == number
+                ):
                     self._join(other, number, now)
 
     def _join(self, spike: Spike, number: int, now: int) -> None:
@@ -133,10 +142,23 @@ class _Grouping:
 
     def _sharing_posts(self, spike: Spike, now: int) -> int:
         own = self._index.posts(spike)
-        stories = self._story_of[own[own <= now]].tolist()
+        stories = self._story_of[own[: own.searchsorted(now, "right")]].tolist()
+        if stories.count(_NO_STORY) > (1 - _SHARED) * len(stories):
+            return _NO_STORY
         for number, count in Counter(stories).most_common(2):
             if number != _NO_STORY and count >= _SHARED * len(stories):
                 return number if self._age(self.groups[number].raised, now) <= DAY else _NO_STORY
+        return _NO_STORY
+
+    def _telling(self, spike: Spike, now: int) -> int:
+        """A small story that mostly has this word is the same event, found by a rarer word."""
+        own = self._index.posts(spike)
+        own = np.unique(own[own <= now])
+        for number, count in Counter(self._story_of[own].tolist()).most_common(2):
+            if number != _NO_STORY and self._age(self.groups[number].raised, now) <= 3 * HOUR:
+                first = min(self._index.post(other.first) for other in self.groups[number].joined)
+                if 2 * count > np.count_nonzero(self._story_of[first : now + 1] == number):
+                    return number
         return _NO_STORY
 
     def _spelt_alike(self, spike: Spike, now: int) -> int:

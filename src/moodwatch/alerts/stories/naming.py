@@ -10,7 +10,8 @@ from moodwatch.alerts.stories.words import NO_WORD
 
 _WORDS, _EXAMPLES = 10, 5
 _CONTEXT_SHARE = 0.25  # A word gives context if this share of the story's posts have it...
-_CONTEXT_RATIO = 4  # ...and that is this many times its usual share.
+_CONTEXT_RATIO = 3  # ...and that is over this many times its usual share...
+_CONTEXT_EVIDENCE = 5  # ...by more than chance, as a log-likelihood ratio.
 _MOST_READ = 2000  # Of a story's posts, evenly spread.
 
 
@@ -51,8 +52,9 @@ def _context(held: Ints, own: Ints, stream: Stream, index: WordIndex) -> list[in
     codes, counts = codes[is_common], counts[is_common]
     first, end = int(np.searchsorted(stream.times, stream.times[own[0]] - WEEK)), int(own[0])
     ratios = counts / len(own) / ((index.count(codes, first, end) + 1) / (end - first + 1))
-    order = np.argsort(-counts * np.log(ratios), kind="stable")
-    return [int(code) for code in codes[order][ratios[order] >= _CONTEXT_RATIO]]
+    evidence = counts * np.log(ratios / _CONTEXT_RATIO)
+    is_telling, order = evidence >= _CONTEXT_EVIDENCE, np.argsort(-evidence, kind="stable")
+    return [int(code) for code in codes[order][is_telling[order]]]
 
 
 def _varied(ranked: Ints, stream: Stream) -> list[int]:

@@ -101,7 +101,7 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> NDArray[np.floa
         if is_new:
             counted[authors[now]] = times[now]
         visits[now + 1] = visits[now] + is_new
-        while times[post] < times[now] - WEEK - DAY:
+        while times[post] < times[now] - WEEK - DAY // 2:
             post += 1
         week_ago[now] = post
     counted_for = np.zeros(len(times), np.int64)
@@ -110,6 +110,9 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> NDArray[np.floa
     at = 0
     while at < len(uses):
         code, count = uses[at] >> _BITS, 0
+        if uses[min(at + _FEWEST_AUTHORS, len(uses)) - 1] >> _BITS != code:
+            at += 1  # Most words are this rare.
+            continue
         while at < len(uses) and uses[at] >> _BITS == code:
             post = uses[at] & _POST
             author = authors[post]
@@ -150,11 +153,11 @@ def _follow(
             if is_quiet or times[post] - times[votes[int(found[spikes - 1, 2])]] > DAY:
                 is_open, floor = False, last + 1
         history = visits[post] - visits[week_ago[post]] + 1
-        lately = 3 / (visits[post + 1] - visits[votes[now - 3] + 1] + 1)
-        if lately < max(_LEAST_SHARE, _RATIO * (usual if is_open else (now - oldest) / history)):
+        lately = 4 / (visits[post + 1] - visits[votes[now - 4] + 1] + 1)
+        if lately < max(_LEAST_SHARE, 2.5 * (usual if is_open else (now - oldest) / history)):
             continue
         if not is_open or found[spikes - 1, 3] < 0:
-            start, share, score = _best_window(votes, now, max(floor, oldest), times, visits)
+            start, share, score = _best_window(votes, now, floor, oldest, times, visits, week_ago)
             if score >= FAINT and not is_open:
                 found[spikes, 2], found[spikes, 3], found[spikes, 5] = now, -1, -1
                 is_open, spikes = True, spikes + 1
@@ -173,19 +176,27 @@ def _follow(
 
 @inlined
 def _best_window(
-    votes: Ints, now: int, floor: int, times: Ints, visits: Ints
+    votes: Ints, now: int, floor: int, oldest: int, times: Ints, visits: Ints, week_ago: Ints
 ) -> tuple[int, float, float]:
-    """The first vote of the most surprising window, the word's usual share, and the score."""
-    best, size, end = (now, 0.0, 0.0), _FEWEST_AUTHORS, times[votes[now]]
-    while now - size + 1 >= floor and end - times[votes[now - size + 1]] <= DAY:
+    """The first vote of the most surprising window, the word's usual share, and the score.
+
+    A window starts no earlier than the vote `floor`. Those from `oldest` on say what is usual.
+    """
+    best, size, post = (now, 0.0, 0.0), _FEWEST_AUTHORS, votes[now]
+    while now - size + 1 >= max(floor, oldest):
         first = now - size + 1
-        start, authors = times[votes[first]], visits[votes[now] + 1] - visits[votes[first]] + 1
-        authors = max(authors, size)
-        uses, among = _between(votes, times, visits, start - WEEK, start)
-        share = (uses + 1 + np.sqrt(uses)) / max(among, 1)
-        is_possible = among >= _LEAST_HISTORY and size >= _LEAST_SHARE * authors
-        if is_possible and _surprise(size, _RATIO * share * authors) > max(FAINT, best[2]):
-            share = max(share, _habit(votes, times, visits, start, end))
+        start, authors = times[votes[first]], visits[post + 1] - visits[votes[first]] + 1
+        among, authors = visits[votes[first]] - visits[week_ago[post]], max(authors, size)
+        if times[post] - start > DAY or among < _LEAST_HISTORY:
+            break
+        share = (first - oldest + 1 + np.sqrt(first - oldest)) / among  # At most, with so few.
+        expected = _RATIO * share * authors
+        if size < expected:
+            break
+        bar = max(FAINT, best[2])
+        may_pass = (size - expected) ** 2 > 2 * expected * bar  # A bound that needs no logarithm.
+        if may_pass and size >= _LEAST_SHARE * authors and _surprise(size, expected) > bar:
+            share = max(share, _habit(votes, times, visits, start, times[post]))
             score = _surprise(size, _RATIO * share * authors)
             if score > best[2]:
                 best = first, share, score
