@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 
 import polars as pl
@@ -12,6 +12,7 @@ from samples import START
 from moodwatch import MoodwatchError
 from moodwatch.storage.archive import GRACE_S, Archive
 from moodwatch.storage.folder import Folder
+from moodwatch.storage.guard import IDENTITY, GuardedStore, new_identity
 from moodwatch.storage.parts import SCHEMA
 from moodwatch.storage.s3 import Bucket
 from moodwatch.storage.sqlite import SqliteStore
@@ -28,8 +29,15 @@ def files(request, tmp_path):
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(SqliteStore(tmp_path / "store")) as store:
+    with opened(tmp_path / "store") as store:
         yield store
+
+
+@contextmanager
+def opened(path):
+    with closing(SqliteStore(path)) as backend:
+        backend.apply(Change(put={IDENTITY: (identity := new_identity())}))
+        yield GuardedStore(backend, identity)
 
 
 def fill(store, files, keys, *, flush=True):
@@ -95,7 +103,7 @@ class Dying(Folder):
 def test_a_merge_cut_short_at_any_step_never_shows_a_post_twice(tmp_path):
     for steps in count():
         files, dying = Folder(tmp_path / str(steps)), Dying(tmp_path / str(steps), steps)
-        with closing(SqliteStore(tmp_path / f"{steps}.store")) as store:
+        with opened(tmp_path / f"{steps}.store") as store:
             archive = fill(store, files, range(8))
             with suppress(InterruptedError):
                 Archive(store, dying).compact(time.time())
@@ -113,7 +121,7 @@ def test_the_archive_of_another_store_is_refused(store, files, tmp_path):
     with pytest.raises(MoodwatchError, match="the same archive"):
         Archive(store, Folder(tmp_path / "elsewhere")).check()
     with (
-        closing(SqliteStore(tmp_path / "new")) as new,
-        pytest.raises(MoodwatchError, match="knows"),
+        opened(tmp_path / "new") as new,
+        pytest.raises(MoodwatchError, match="another store"),
     ):
         Archive(new, files).check()

@@ -1,43 +1,60 @@
-"""`backup`: a copy of an embedded store as of one moment, even while it is collecting."""
+"""`backup`: a copy of the archive as of one checkpoint, even while posts are being collected."""
 
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.storage.archive import Archive
+from moodwatch.services.rebuild import rebuild
+from moodwatch.storage import checkpoints
+from moodwatch.storage.catalogue import FILES
 from moodwatch.storage.folder import Folder
-from moodwatch.storage.sqlite import SqliteStore
-from moodwatch.storage.workspace import archive_files, open_workspace
+from moodwatch.storage.snapshot import FileName
+from moodwatch.storage.workspace import Workspace, open_workspace
+
+_TRIES = 20
 
 
 def backup(folder: str | Path, config: Config | None = None) -> None:
-    """Copy the store, its archive and its key to a new folder, which then works as `--data`."""
+    """Copy the archive, its checkpoint and any key file to a new folder.
+
+    The copy of an embedded store works as `--data`. That of a cluster holds what `rebuild` needs.
+    """
     config, folder = config or Config(), Path(folder)
     if folder.exists():
         raise MoodwatchError(f"{folder} exists already: name a new folder")
+    # The copy gets its name only when it is whole. A backup that was killed may have left one.
+    unfinished = folder.with_name(f"{folder.name}.part")
     with open_workspace(config) as workspace:
-        if not isinstance(workspace.store, SqliteStore):
-            raise MoodwatchError("a cluster is backed up with Redis's and the archive's own tools")
-        # The copy gets its name only when it is whole.
-        unfinished = folder.with_name(f"{folder.name}.part")
+        workspace.archive.check()
+        shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(mode=0o700, parents=True)
         try:
-            workspace.store.copy_to(unfinished / "store.sqlite")
-            _copy_files(config, unfinished)
+            if not any(_copy(workspace, Folder(unfinished / "archive")) for _ in range(_TRIES)):
+                raise MoodwatchError("the archive's files change faster than they can be copied")
+            for key in config.data_path.glob("*.key"):
+                shutil.copy(key, unfinished)
+            if not config.cluster.enabled:
+                rebuild(Config(data=str(unfinished), keep_handles=config.keep_handles))
             unfinished.rename(folder)
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _copy_files(config: Config, copy: Path) -> None:
-    """The key, and the archive files that the copy of the store lists."""
-    for key in config.data_path.glob("*.key"):
-        shutil.copy(key, copy)
-    with closing(SqliteStore(copy / "store.sqlite")) as store:
-        snapshot = Archive(store, archive_files(config)).snapshot()
-    for part in snapshot.parts():
-        if part.name not in snapshot.chunk_data:
-            data = part.data if isinstance(part.data, bytes) else part.data.read_bytes()
-            Folder(copy / "archive").write(part.name, data)
+def _copy(workspace: Workspace, copy: Folder) -> bool:
+    """Bring a copy up to a new checkpoint. False if one of its files was removed meanwhile."""
+    archive, copied_pages = workspace.archive, copy.within(checkpoints.FOLDER)
+    archive.checkpoint()
+    with archive.store.lease(checkpoints.LEASE):
+        manifest, entries = archive.checkpoints.load()
+        for name in copied_pages.names():
+            copied_pages.remove(name)
+        for name in manifest.files if manifest else ():
+            copied_pages.write(name, archive.checkpoints.files.read(name) or b"")
+    wanted, copied = set(entries.get(FILES.collection, ())), set(copy.names())
+    for name in copied - wanted:
+        copy.remove(name)
+    for name in sorted(wanted - copied):
+        if data := archive.files.read(name) or archive.files.read(FileName.of(name).hidden):
+            copy.write(name, data)
+    return wanted == set(copy.names())

@@ -1,77 +1,55 @@
-"""Every kept post, once: committed into the store, then flushed to numbered Parquet files."""
+"""Every kept post, once: committed into the store, then flushed to numbered Parquet files.
+
+A checkpoint comes before each new file and before each removal. That keeps the folder enough to
+rebuild the store from at every moment, and stops a store that is behind it from touching a file.
+"""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, timedelta
 
 import polars as pl
 import xxhash
-from msgspec import Struct
 from msgspec.structs import replace
 
-from moodwatch.errors import MoodwatchError
+from moodwatch.storage.catalogue import (
+    CHUNK_DATA,
+    CHUNKS,
+    FILES,
+    FLUSH,
+    SUPERSEDED,
+    Flush,
+    Superseded,
+)
+from moodwatch.storage.checkpoints import Checkpoints
 from moodwatch.storage.folder import Files
+from moodwatch.storage.guard import GuardedStore, MismatchError
 from moodwatch.storage.parts import Contents, Part, describe, encode
-from moodwatch.storage.records import Records
-from moodwatch.storage.store import Change, ConflictError, Range, Store
+from moodwatch.storage.snapshot import FileName, file_part, named
+from moodwatch.storage.snapshot import Snapshot as Snapshot
+from moodwatch.storage.store import Change, ConflictError, Range
 
 FILE_POSTS = 30_000  # Waiting posts are worth a file of their own from here on.
 _SMALL_POSTS = FILE_POSTS // 2  # Only a smaller file is ever merged.
 _MOST_CHUNKS = 200  # Every snapshot has to read them all.
 _FEWEST_MERGED = 8
+_MOST_HIDDEN = 50  # Revised files whose old copies take up room at one time.
 GRACE_S = 3600  # How long a merged file stays readable, for snapshots that list it.
 
-
-class _Flush(Struct, frozen=True):
-    """The last file that was begun, and while it is unfinished, the parts that go into it."""
-
-    number: int = 0
-    chunks: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
-    uncommitted: bool = False  # It holds posts whose commit has not happened.
-    edits: int = 0  # Changes with the chunks, so that no file is begun from an old list.
-
-    @property
-    def name(self) -> str:
-        return f"posts-{self.number:08}.parquet"
-
-
-class _Superseded(Struct, frozen=True):
-    contents: Contents
-    since: float
-
-
-_FLUSH = Records("archive", _Flush)
-_FILES = Records("archive/files", Contents)
-_CHUNKS = Records("archive/chunks", Contents)
-_SUPERSEDED = Records("archive/superseded", _Superseded)
-_CHUNK_DATA = "archive/chunk-data"
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """The archive as of one moment."""
-
-    files: Files
-    contents: dict[str, Contents]
-    chunk_data: dict[str, bytes]
-
-    def parts(self, start: datetime | None = None, end: datetime | None = None) -> Iterator[Part]:
-        """The parts that may have posts from `start` to `end`."""
-        for name, contents in self.contents.items():
-            if contents.overlaps(start, end):
-                data = self.chunk_data.get(name)
-                yield Part(name, contents, data) if data else _file(self.files, name, contents)
+Edit = tuple[pl.DataFrame, Change]
 
 
 class Archive:
-    """Anyone may add, flush and read. Only one caller at a time may `rewrite` or `compact`."""
+    """Anyone may add, flush, checkpoint and read.
 
-    def __init__(self, store: Store, files: Files) -> None:
-        self._store = store
-        self._files = files
+    Only one caller at a time may `compact`, `rewrite` or `revise`.
+    """
+
+    def __init__(self, store: GuardedStore, files: Files) -> None:
+        self.store = store
+        self.files = files
+        self.checkpoints = Checkpoints(files)
 
     def add(self, change: Change, posts: pl.DataFrame, *, alone: bool = False) -> None:
         """Make the posts part of a change.
@@ -84,21 +62,27 @@ class Archive:
         data = encode(posts)
         if alone and posts.height >= FILE_POSTS // 2:
             flush, idle = self._idle()
-            begun = _Flush(flush.number + 1, uncommitted=True)
-            self._store.apply(_FLUSH.put(idle, "flush", begun))
-            self._files.write(begun.name, data)
-            _FLUSH.get(self._store, "flush", unchanged_in=change)
-            _FLUSH.put(change, "flush", _Flush(begun.number))
-            _FILES.put(change, begun.name, describe(posts))
+            begun = Flush(flush.number + 1, uncommitted=True)
+            self.store.apply(FLUSH.put(idle, "flush", begun))
+            self.checkpoint()
+            self._create(begun.name, data)
+            FLUSH.get(self.store, "flush", unchanged_in=change)
+            FLUSH.put(change, "flush", Flush(begun.number))
+            FILES.put(change, begun.name, describe(posts))
         else:
             name = f"{int(time.time())}-{xxhash.xxh3_64_hexdigest(data)}"
-            _CHUNKS.put(change, name, describe(posts))
-            change.put[_CHUNK_DATA, name] = data
+            CHUNKS.put(change, name, describe(posts))
+            change.put[CHUNK_DATA, name] = data
 
     def contents(self) -> list[Contents]:
         """What each part holds."""
-        files, chunks = self._store.read(Range(_FILES.collection), Range(_CHUNKS.collection))
-        return list(_FILES.decode(files | chunks).values())
+        files, chunks = self.store.read(Range(FILES.collection), Range(CHUNKS.collection))
+        return list(FILES.decode(files | chunks).values())
+
+    def days(self) -> list[date]:
+        """The local days that may have posts, whatever the zone."""
+        in_utc = {day for part in self.contents() for day in part.days}
+        return sorted({day + timedelta(step) for day in in_utc for step in (-1, 0, 1)})
 
     def snapshot(self) -> Snapshot:
         """The archive now."""
@@ -106,164 +90,227 @@ class Archive:
 
     def snapshot_with(self, *ranges: Range) -> tuple[Snapshot, list[dict[str, bytes]]]:
         """The archive, and other entries of the store as of the same moment."""
-        own = map(Range, (_FILES.collection, _CHUNKS.collection, _CHUNK_DATA))
-        files, chunks, data, *others = self._store.read(*own, *ranges)
-        return Snapshot(self._files, _FILES.decode(files | chunks), data), others
+        own = map(Range, (FILES.collection, CHUNKS.collection, CHUNK_DATA))
+        files, chunks, data, *others = self.store.read(*own, *ranges)
+        return Snapshot(self.files, FILES.decode(files | chunks), data), others
 
     def waiting(self) -> int:
         """How many posts are not in a file yet."""
-        return sum(chunk.posts for chunk in _CHUNKS.all(self._store).values())
+        return sum(chunk.posts for chunk in CHUNKS.all(self.store).values())
+
+    def checkpoint(self) -> None:
+        """Copy to the folder what has changed in the store and cannot be counted again."""
+        self.checkpoints.save(self.store)
+
+    def check_known(self) -> None:
+        """Raise `MismatchError` if the folder holds anything that the store knows nothing of."""
+        self.checkpoints.check_known(self.store)
+        last = max(named(self.files.names()).values(), default=FileName(0))
+        if last.number > (FLUSH.get(self.store, "flush") or Flush()).number:
+            raise MismatchError(
+                f"the store knows nothing of {last.visible} in {self.files}: "
+                "`moodwatch rebuild` takes it in"
+            )
+
+    def check_files(self) -> None:
+        """Raise `MismatchError` if the folder lacks a file of posts that the store lists."""
+        listed = FILES.all(self.store)
+        present = {name.visible for name in named(self.files.names()).values()}
+        for name in sorted((listed.keys() - present) & FILES.all(self.store).keys()):
+            if not self.files.read(FileName.of(name).hidden):  # It was renamed during the listing.
+                raise MismatchError(
+                    f"{name} is not in {self.files}: every process needs the same archive. If that "
+                    "is the right one, restore the file from a backup and run `moodwatch rebuild`"
+                )
 
     def check(self) -> None:
-        """Refuse files that are not this store's: flushing would overwrite or scatter them."""
-        before = _FILES.all(self._store)
-        names = set(self._files.names())
-        flush = _FLUSH.get(self._store, "flush") or _Flush()
-        if flush.number == 0 and any(name.startswith("posts-") for name in names):
-            raise MoodwatchError(
-                f"{self._files} holds an archive that the store knows nothing of: "
-                "restore the store, or name an empty archive"
-            )
-        for name in before.keys() & _FILES.all(self._store).keys():
-            if names.isdisjoint((name, _hidden(name))) and not self._files.read(_hidden(name)):
-                raise MoodwatchError(
-                    f"{name} is not in {self._files}: every process needs the same archive"
-                )
+        """Raise `MismatchError` unless the store and the folder belong together."""
+        self.check_known()
+        self.check_files()
+        self.checkpoints.check_present(self.store)
 
     def flush(self, *, min_posts: int = 1, max_age_s: float = float("inf")) -> None:
         """Write waiting posts to files, once there are enough or the oldest is old enough.
 
         The chunks of a file are recorded first, so a flush that is cut short, or made twice,
-        writes the same file again.
+        makes the same file.
         """
         while True:
             with suppress(ConflictError):
                 flush, change = self._idle()
-                chunks = _due(_CHUNKS.all(self._store), min_posts, max_age_s)
+                chunks = _due(CHUNKS.all(self.store), min_posts, max_age_s)
                 if not chunks:
                     return
-                self._store.apply(_FLUSH.put(change, "flush", _Flush(flush.number + 1, chunks)))
+                self.store.apply(FLUSH.put(change, "flush", Flush(flush.number + 1, chunks)))
 
     def compact(self, now: float) -> None:
         """Merge small files. Other programs stop seeing them at once; they go after `GRACE_S`."""
-        for name, superseded in _SUPERSEDED.all(self._store).items():
-            if now - superseded.since > GRACE_S:
-                self._files.remove(_hidden(name))
-                self._store.apply(_SUPERSEDED.put(Change(), name, None))
+        self.remove_superseded(now - GRACE_S)
         while True:
             with suppress(ConflictError):
                 flush, change = self._idle()
-                files = _mergeable(_FILES.all(self._store))
+                files = _mergeable(FILES.all(self.store))
                 if not files:
                     return
-                merge = _Flush(flush.number + 1, files=files)
-                self._store.apply(_FLUSH.put(change, "flush", merge))
+                self.store.apply(FLUSH.put(change, "flush", Flush(flush.number + 1, files=files)))
+
+    def remove_superseded(self, before: float = 0) -> None:
+        """Delete the files that were hidden by some time, and those that have no grace period."""
+        names = [name for name, old in SUPERSEDED.all(self.store).items() if old.since <= before]
+        if names:
+            self.checkpoint()
+            change = Change()
+            for name in names:
+                self.files.remove(FileName.of(name).hidden)
+                SUPERSEDED.put(change, name, None)
+            self.store.apply(change)
 
     def rewrite(
         self,
         unwanted: pl.Expr,
-        before: Callable[[pl.DataFrame], None],
+        before: Callable[[pl.DataFrame], Change | None],
         among: Callable[[Contents], bool] = lambda _: True,
     ) -> None:
         """Take posts out of the parts that `among` picks, showing them to `before` first.
 
-        Calling it again finishes a rewrite that was cut short.
+        A change that `before` returns is applied in the same step as their removal. Calling this
+        again finishes a rewrite that was cut short.
         """
-        wanted = ~unwanted.fill_null(False)
+        is_unwanted = unwanted.fill_null(False)
 
-        def rest_of(part: Part, show: Callable[[pl.DataFrame], None]) -> pl.DataFrame | None:
-            if part.read(["key"], wanted).height == part.contents.posts:
+        def edit(part: Part, is_superseded: bool) -> Edit | None:
+            if not among(part.contents) or part.read(["key"], is_unwanted).is_empty():
                 return None
-            show(part.read(where=unwanted))
-            return part.read(where=wanted)
+            posts = part.read()
+            change = None if is_superseded else before(posts.filter(is_unwanted))
+            return posts.remove(is_unwanted), change or Change()
 
-        while True:
-            with suppress(ConflictError):
-                flush, change = self._idle()
-                snapshot = self.snapshot()
-                for name, data in snapshot.chunk_data.items():
-                    part = Part(name, snapshot.contents[name], data)
-                    if among(part.contents) and (rest := rest_of(part, before)) is not None:
-                        _CHUNKS.put(change, name, describe(rest) if rest.height else None)
-                        change.put[_CHUNK_DATA, name] = encode(rest) if rest.height else None
-                edited = replace(flush, edits=flush.edits + 1)
-                self._store.apply(_FLUSH.put(change, "flush", edited))
-                break
-        for name, contents in _FILES.all(self._store).items():
-            if not among(contents):
-                continue
-            if (rest := rest_of(_file(self._files, name, contents), before)) is not None:
-                self._files.write(name, encode(rest))
-                left = describe(rest) if rest.height else None
-                self._store.apply(_FILES.put(Change(), name, left))
-                if rest.is_empty():
-                    self._files.remove(name)
-        for name, old in _SUPERSEDED.all(self._store).items():
-            if among(old.contents) and (copy := self._files.read(_hidden(name))):
-                rest = rest_of(Part(name, old.contents, copy), lambda _: None)
-                if rest is not None:
-                    self._files.write(_hidden(name), encode(rest))
+        self.revise(edit)
 
-    def _idle(self) -> tuple[_Flush, Change]:
+    def revise(self, edit: Callable[[Part, bool], Edit | None]) -> None:
+        """Replace each part for which `edit` gives new posts, in one step with the change it gives.
+
+        It is also shown superseded files, with True. Those that it would change are deleted.
+        """
+        self.checkpoint()  # So that the reason for the edit outlasts the store.
+        self._tidy()
+        snapshot = self.snapshot()
+        for name, data in snapshot.chunk_data.items():
+            while edited := edit(Part(name, snapshot.contents[name], data), False):
+                with suppress(ConflictError):
+                    self._replace_chunk(name, *edited)
+                    break
+        self._idle()  # A chunk that was flushed meanwhile is now in a listed file.
+        for number, (name, contents) in enumerate(FILES.all(self.store).items(), 1):
+            if edited := edit(file_part(self.files, name, contents), False):
+                self._replace_file(FileName.of(name), contents, *edited)
+            if number % _MOST_HIDDEN == 0:
+                self.remove_superseded()
+        for name, old in SUPERSEDED.all(self.store).items():
+            copy = old.since and self.files.read(FileName.of(name).hidden)
+            if copy and edit(Part(name, old.contents, copy), True):
+                self.store.apply(SUPERSEDED.put(Change(), name, Superseded(old.contents)))
+        self.checkpoint()
+        self.remove_superseded()
+
+    def _replace_chunk(self, name: str, posts: pl.DataFrame, change: Change) -> None:
+        flush, idle = self._idle()
+        if CHUNKS.get(self.store, name):
+            change.expect |= idle.expect
+            CHUNKS.put(change, name, describe(posts) if posts.height else None)
+            change.put[CHUNK_DATA, name] = encode(posts) if posts.height else None
+            self.store.apply(FLUSH.put(change, "flush", replace(flush, edits=flush.edits + 1)))
+
+    def _replace_file(
+        self, old: FileName, contents: Contents, posts: pl.DataFrame, change: Change
+    ) -> None:
+        new, data = FileName(old.number, old.revision + 1), encode(posts)
+        self.files.rename(old.visible, old.hidden)
+        if posts.height:
+            self._create(new.visible, data)
+            FILES.put(change, new.visible, describe(posts))
+        FILES.put(change, old.visible, None)
+        self.store.apply(SUPERSEDED.put(change, old.visible, Superseded(contents)))
+
+    def _tidy(self) -> None:
+        """Undo a revision that was cut short, and delete what killed writers left unfinished."""
+        last = self._idle()[0].number
+        listed = {name.number: name for name in map(FileName.of, FILES.all(self.store))}
+        names = set(self.files.names())
+        for name, found in sorted(named(names).items(), reverse=True):  # Visible ones first.
+            wanted = listed.get(found.number, found)
+            has_wanted = wanted.visible in names or wanted.hidden in names
+            if name == found.visible and found != wanted and has_wanted:
+                self.files.remove(name)
+            elif name == found.hidden and listed.get(found.number) == found:
+                self.files.rename(name, found.visible)
+        for name in names:
+            if name.endswith(".part") and ".posts-" < name < f".posts-{last + 1:08}":
+                self.files.remove(name)
+
+    def _idle(self) -> tuple[Flush, Change]:
         """Finish any file that is begun. The change applies only while no other is begun."""
         while True:
             change = Change()
-            flush = _FLUSH.get(self._store, "flush", unchanged_in=change) or _Flush()
+            flush = FLUSH.get(self.store, "flush", unchanged_in=change) or Flush()
             if flush.uncommitted:
-                self._files.remove(flush.name)
-                self._store.apply(_FLUSH.put(change, "flush", _Flush(flush.number - 1)))
+                self.checkpoint()
+                self.files.remove(flush.name)
+                self.store.apply(FLUSH.put(change, "flush", Flush(flush.number)))
             elif flush.chunks or flush.files:
                 self._finish(flush, change)
             else:
                 return flush, change
 
-    def _finish(self, flush: _Flush, change: Change) -> None:
+    def _finish(self, flush: Flush, change: Change) -> None:
+        self.checkpoint()
         if flush.chunks:
             bounds = flush.chunks[0], flush.chunks[-1]
-            entries, data = self._store.read(
-                Range(_CHUNKS.collection, *bounds), Range(_CHUNK_DATA, *bounds)
+            entries, data = self.store.read(
+                Range(CHUNKS.collection, *bounds), Range(CHUNK_DATA, *bounds)
             )
-            waiting = _CHUNKS.decode(entries)
-            parts = [Part(it, waiting[it], data[it]) for it in flush.chunks if it in waiting]
+            waiting = CHUNKS.decode(entries)
+            parts = [Part(key, waiting[key], data[key]) for key in flush.chunks if key in waiting]
         else:
-            listed = _FILES.all(self._store)
-            parts = [_file(self._files, it, listed[it]) for it in flush.files if it in listed]
+            listed = FILES.all(self.store)
+            parts = [
+                file_part(self.files, key, listed[key]) for key in flush.files if key in listed
+            ]
         if not parts:
             return  # Another process has finished it.
-        if len(parts) == 1 and isinstance(parts[0].data, bytes):
-            contents, merged = parts[0].contents, parts[0].data
-        else:
-            posts = pl.concat(part.read() for part in parts)
-            contents, merged = describe(posts), encode(posts)
-        if _FLUSH.get(self._store, "flush") != flush:
+        posts = pl.concat(part.read() for part in parts)
+        merged = encode(posts)
+        if FLUSH.get(self.store, "flush") != flush:
             return  # Likewise, and the file may have been rewritten or merged since.
         for part in parts:
             if flush.chunks:
-                change.put[_CHUNKS.collection, part.name] = None
-                change.put[_CHUNK_DATA, part.name] = None
+                change.put[CHUNKS.collection, part.name] = None
+                change.put[CHUNK_DATA, part.name] = None
             else:  # Hidden before the new file appears, so that no post is ever seen twice.
-                self._files.rename(part.name, _hidden(part.name))
-                _FILES.put(change, part.name, None)
-                _SUPERSEDED.put(change, part.name, _Superseded(part.contents, time.time()))
-        self._files.write(flush.name, merged)
-        _FILES.put(change, flush.name, contents)
-        self._store.apply(_FLUSH.put(change, "flush", _Flush(flush.number)))
+                self.files.rename(part.name, FileName.of(part.name).hidden)
+                FILES.put(change, part.name, None)
+                SUPERSEDED.put(change, part.name, Superseded(part.contents, time.time()))
+        self._create(flush.name, merged)
+        FILES.put(change, flush.name, describe(posts))
+        self.store.apply(FLUSH.put(change, "flush", Flush(flush.number)))
+
+    def _create(self, name: str, data: bytes) -> None:
+        """Write a new file. An earlier try at the same flush may have left it, but nothing else."""
+        if (existing := self.files.read(name)) is None:
+            self.files.write(name, data)
+        elif not _keys_in(name, existing).equals(_keys_in(name, data)):
+            raise MismatchError(
+                f"{name} in {self.files} was written by another store: run `moodwatch rebuild`"
+            )
 
 
-def _hidden(name: str) -> str:
-    return f".{name}.old"
-
-
-def _file(files: Files, name: str, contents: Contents) -> Part:
-    """A small file is read at once, because a merge may hide it at any moment."""
-    is_small = contents.posts < _SMALL_POSTS
-    data = is_small and (files.read(name) or files.read(_hidden(name)))
-    return Part(name, contents, data or files.source(name))
+def _keys_in(name: str, data: bytes) -> pl.DataFrame:
+    return Part(name, Contents({}, [], []), data).read(["key"])
 
 
 def _mergeable(files: dict[str, Contents]) -> tuple[str, ...]:
     """The oldest small files, up to a file's worth, if there are enough."""
-    small = {name: it for name, it in files.items() if it.posts < _SMALL_POSTS}
+    small = {name: part for name, part in files.items() if part.posts < _SMALL_POSTS}
     names, posts = _first_file(small)
     return names if posts >= FILE_POSTS or len(names) >= _FEWEST_MERGED else ()
 

@@ -10,8 +10,11 @@ from typing import Protocol
 class Files(Protocol):
     """Named files that appear whole or not at all."""
 
+    def within(self, name: str) -> "Files":
+        """The files of a folder inside this one."""
+
     def write(self, name: str, data: bytes) -> None:
-        """Create or replace a file durably."""
+        """Write a file durably. The caller sees to it that the name is new."""
 
     def source(self, name: str) -> Path | bytes:
         """The file, in a form that a Parquet reader takes."""
@@ -38,6 +41,9 @@ class Folder:
     def __str__(self) -> str:
         return str(self._path)
 
+    def within(self, name: str) -> "Folder":
+        return Folder(self._path / name)
+
     def write(self, name: str, data: bytes) -> None:
         self._path.mkdir(parents=True, exist_ok=True)
         # Two workers may write the same file at once.
@@ -48,13 +54,8 @@ class Folder:
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.replace(self._path / name)
-        except FileNotFoundError:
-            if self.read(name) != data:  # Or else the other writer has cleared up.
-                raise
         finally:
             unfinished.unlink(missing_ok=True)
-        for abandoned in self._path.glob(f".{name}.*.part"):
-            abandoned.unlink(missing_ok=True)
         if os.name == "posix":  # The new name, too, must outlast a power cut.
             directory = os.open(self._path, os.O_RDONLY)
             os.fsync(directory)
@@ -70,7 +71,11 @@ class Folder:
             return None
 
     def names(self) -> list[str]:
-        return sorted(path.name for path in self._path.glob("*"))
+        try:
+            with os.scandir(self._path) as entries:
+                return sorted(entry.name for entry in entries if entry.is_file())
+        except FileNotFoundError:
+            return []
 
     def rename(self, name: str, new_name: str) -> None:
         with suppress(FileNotFoundError):

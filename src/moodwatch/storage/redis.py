@@ -26,6 +26,7 @@ from moodwatch.errors import MoodwatchError, check_version
 from moodwatch.storage.store import STORE_VERSION, Address, Change, ConflictError, Keys, Range
 
 _SET_BITS = 18
+_BATCH_KEYS = 5000
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 _ESCAPED = re.compile(r"\x01([\x01\x02])")
 _APPLY = files(__package__).joinpath("redis.lua").read_text()
@@ -71,9 +72,10 @@ class RedisStore:
         self._read = self._client.register_script(_READ)
         self._seen = self._client.register_script(_SEEN)
         with self._explained():
-            if (found := self._client.get(f"{self._prefix}version")) is None:
-                self._client.set(f"{self._prefix}version", STORE_VERSION, nx=True)
-        check_version(f"the store in {self._url}", int(found or 0), STORE_VERSION)
+            version = int(self._client.get(f"{self._prefix}version") or 0)
+            check_version(f"the store in {self._url}", version, STORE_VERSION)
+            if version < STORE_VERSION:
+                self._client.set(f"{self._prefix}version", STORE_VERSION)
 
     def read(self, *ranges: Range) -> list[dict[str, bytes]]:
         arguments = [
@@ -107,6 +109,24 @@ class RedisStore:
         with self._explained():
             return int(self._client.get(f"{self._prefix}revision") or 0)
 
+    def collections(self) -> list[str]:
+        return sorted(key.removeprefix(self._name("")) for key in self._keys("data:"))
+
+    def remembered(self) -> Keys:
+        with self._explained(), self._client.pipeline(transaction=False) as pipeline:
+            found = [np.empty(0, np.int64)]
+            for keys in _in_batches(self._keys("seen:")):
+                for key in keys:
+                    pipeline.smembers(key)
+                found.append(np.fromiter(map(int, chain(*pipeline.execute())), np.int64))
+        return np.concatenate(found)
+
+    def clear(self, spared: str) -> None:
+        unwanted = (self._keys("data:") | self._keys("seen:")) - {self._name(spared)}
+        with self._explained():
+            for keys in _in_batches(unwanted):
+                self._client.unlink(*keys)
+
     def close(self) -> None:
         self._client.close()
 
@@ -119,7 +139,7 @@ class RedisStore:
     def lease(self, name: str) -> Iterator[None]:
         """Wait to be the only holder of a name. It lapses when its holder dies or freezes."""
         key, done = f"{self._prefix}lease:{name}", Event()
-        lock = self._client.lock(key, self._lease_s, thread_local=False)
+        lock = self._client.lock(key, self._lease_s, sleep=0.02, thread_local=False)
         with self._explained():
             if not lock.acquire(blocking_timeout=2 * self._lease_s):
                 log.info("Waiting for another process to finish its %s.", name)
@@ -136,6 +156,11 @@ class RedisStore:
         while not done.wait(self._lease_s / 4):
             with suppress(RedisError):
                 lock.reacquire()
+
+    def _keys(self, kind: str) -> set[str]:
+        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", self._prefix + kind) + "*"
+        with self._explained():
+            return {key.decode() for key in self._client.scan_iter(pattern, count=_BATCH_KEYS)}
 
     def _name(self, collection: str) -> str:
         return f"{self._prefix}data:{collection}"
@@ -154,6 +179,11 @@ class RedisStore:
             ) from error
         except RedisError as error:
             raise UnavailableError(f"cannot use Redis at {self._url}: {error}") from error
+
+
+def _in_batches(keys: set[str]) -> Iterator[list[str]]:
+    listed = list(keys)
+    return (listed[start : start + _BATCH_KEYS] for start in range(0, len(listed), _BATCH_KEYS))
 
 
 def _escape(key: str) -> bytes:

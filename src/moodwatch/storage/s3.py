@@ -1,5 +1,6 @@
 """The archive's files in S3, or in a service that speaks its protocol."""
 
+import copy
 import os
 from contextlib import suppress
 
@@ -31,6 +32,11 @@ class Bucket:
     def __str__(self) -> str:
         return f"s3://{self._root}"
 
+    def within(self, name: str) -> "Bucket":
+        inner = copy.copy(self)
+        inner._root = f"{self._root}/{name}"
+        return inner
+
     def write(self, name: str, data: bytes) -> None:
         with self._files.open_output_stream(f"{self._root}/{name}") as file:
             file.write(data)
@@ -49,12 +55,11 @@ class Bucket:
 
     def names(self) -> list[str]:
         found = self._files.get_file_info(fs.FileSelector(self._root, allow_not_found=True))
-        return sorted(file.base_name for file in found)
+        return sorted(file.base_name for file in found if file.is_file)
 
     def rename(self, name: str, new_name: str) -> None:
-        if (data := self.read(name)) is not None:
-            self.write(new_name, data)
-            self.remove(name)
+        with suppress(FileNotFoundError):
+            self._files.move(f"{self._root}/{name}", f"{self._root}/{new_name}")
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):

@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from moodwatch.errors import MoodwatchError, check_version
@@ -39,6 +40,13 @@ _UPSERT = "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value 
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
+class DamagedStoreError(MoodwatchError):
+    """The store's file is corrupt."""
+
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"cannot use the store {path} ({cause}): `moodwatch rebuild` restores it")
+
+
 class SqliteStore:
     """Readers never wait for the writer: each call borrows a connection of its own."""
 
@@ -49,7 +57,7 @@ class SqliteStore:
         with self._connection() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             check_version(f"the store {path}", version, STORE_VERSION)
-            if version == 0:
+            if version < STORE_VERSION:
                 database.executescript(_CREATE)
 
     def read(self, *ranges: Range) -> list[dict[str, bytes]]:
@@ -95,10 +103,31 @@ class SqliteStore:
             self._observer = self._observer or sqlite3.connect(self._path, check_same_thread=False)
             return int(self._observer.execute("PRAGMA data_version").fetchone()[0])
 
-    def copy_to(self, path: Path) -> None:
-        """Write the store as of one moment to a new file."""
-        with self._connection() as database, closing(sqlite3.connect(path)) as copy:
-            database.backup(copy)
+    def lease(self, name: str) -> FileLock:
+        return FileLock(self._path.with_name(f"{name}.lock"))
+
+    def collections(self) -> list[str]:
+        with self._connection() as database:
+            rows = database.execute("SELECT DISTINCT collection FROM entries ORDER BY collection")
+            return [name for (name,) in rows]
+
+    def remembered(self) -> Keys:
+        with self._connection() as database:
+            return np.fromiter(
+                (key for (key,) in database.execute("SELECT post FROM seen")), np.int64
+            )
+
+    def clear(self, spared: str) -> None:
+        with self._connection() as database:
+            database.execute("DELETE FROM entries WHERE collection != ?", [spared])
+            database.execute("DELETE FROM seen")
+
+    def verify(self) -> None:
+        """Read the whole file, and raise `DamagedStoreError` if SQLite finds a fault in it."""
+        with self._connection() as database:
+            (finding,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        if finding != "ok":
+            raise DamagedStoreError(self._path, finding.splitlines()[-1])
 
     def close(self) -> None:
         if self._observer:
@@ -123,6 +152,8 @@ class SqliteStore:
             finally:
                 self._idle.append(database)
         except sqlite3.DatabaseError as error:
+            if type(error) is sqlite3.DatabaseError:  # Locks and full disks have subclasses.
+                raise DamagedStoreError(self._path, error) from error
             raise MoodwatchError(f"cannot use the store {self._path}: {error}") from error
 
 

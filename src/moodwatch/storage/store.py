@@ -1,13 +1,14 @@
 """The one protocol that a back end implements: sorted collections, sums, and a set of posts."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-STORE_VERSION = 1
+STORE_VERSION = 2
 
 Address = tuple[str, str]  # A collection and a key in it.
 Keys = NDArray[np.int64]
@@ -62,6 +63,22 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Let go of files and connections."""
+
+
+class Backend(Store, Protocol):
+    """A store, with what checkpoints, upgrades and `rebuild` need besides."""
+
+    def lease(self, name: str) -> AbstractContextManager[object]:
+        """Wait to be the only holder of a name. It lapses when its holder dies."""
+
+    def collections(self) -> list[str]:
+        """The collections that have entries, sorted."""
+
+    def remembered(self) -> Keys:
+        """All the post keys, in no order."""
+
+    def clear(self, spared: str) -> None:
+        """Delete the post keys and every collection but one. It need not be atomic."""
 
 
 def get(store: Store, address: Address) -> bytes | None:

@@ -26,6 +26,7 @@ _IN_FLIGHT_S = 60
 
 _PENDING = Records("erasure/pending", Erasures)
 _EXPIRING = "erasure/expiring"
+_LASTING = "erasure/lasting"  # Seen keys that stand for no archived post, and never expire.
 _ANY = "erasure", "any"
 
 
@@ -35,19 +36,42 @@ def add(change: Change, erased: Erasures) -> Change:
         marks = _marks("post", erased.posts), _marks("author", erased.authors)
         change.remember = np.concatenate([change.remember, *marks])
         change.put[_ANY] = b"1"
+        keep_out(change, marks[1])
         digest = xxhash.xxh3_64_hexdigest(msgspec.json.encode(erased))
         _PENDING.put(change, f"{int(time.time())}-{digest}", erased)
     return change
 
 
+def keep_out(change: Change, keys: Keys) -> Change:
+    """Record seen keys that `rebuild` will not find in the archive, and must remember."""
+    if len(keys):
+        data = keys.astype(SUM_TYPE).tobytes()
+        change.put[_LASTING, f"{int(time.time())}-{xxhash.xxh3_64_hexdigest(data)}"] = data
+    return change
+
+
+def recorded_keys(store: Store) -> Keys:
+    """The seen keys that erasure needs: tombstones, and the keys of erased posts."""
+    lasting, expiring = store.read(Range(_LASTING), Range(_EXPIRING))
+    stored = np.frombuffer(b"".join([*lasting.values(), *expiring.values()]), SUM_TYPE)
+    recent = Erasures.join(list(pending(store).values())).posts
+    return np.concatenate([stored, _marks("post", recent)])
+
+
+def exist(store: Store) -> bool:
+    """Whether anything has ever been erased."""
+    return get(store, _ANY) is not None
+
+
 def condemns(erased: Erasures) -> pl.Expr:
     """Which posts these erasures take. A repost holds the words of the author it repeats."""
-    posts, authors = (
-        pl.Series(it, dtype=pl.String).implode() for it in (erased.posts, erased.authors)
-    )
-    return pl.any_horizontal(
-        pl.col("id").is_in(posts), pl.col("author", "repost_of").is_in(authors)
-    ).fill_null(False)
+    wanted = {"id": erased.posts, "author": erased.authors, "repost_of": erased.authors}
+    tests = [
+        pl.col(column).is_in(pl.Series(names).implode())
+        for column, names in wanted.items()
+        if names
+    ]
+    return pl.any_horizontal(tests).fill_null(False) if tests else pl.lit(False)
 
 
 def survives(store: Store, posts: pl.DataFrame, also: Erasures) -> NDArray[np.bool_]:
@@ -55,7 +79,7 @@ def survives(store: Store, posts: pl.DataFrame, also: Erasures) -> NDArray[np.bo
     spared = np.ones(posts.height, np.bool_)
     if also:
         spared &= posts.select(~condemns(also)).to_series().to_numpy()
-    if posts.height and get(store, _ANY):
+    if posts.height and exist(store):
         columns = ("post", "id"), ("author", "author"), ("author", "repost_of")
         marks = np.concatenate([_marks(kind, posts[column]) for kind, column in columns])
         spared &= np.all(~store.seen(marks).reshape(len(columns), -1), axis=0)
@@ -65,6 +89,11 @@ def survives(store: Store, posts: pl.DataFrame, also: Erasures) -> NDArray[np.bo
 def is_forgotten(store: Store, authors: pl.Series) -> NDArray[np.bool_]:
     """Which of these authors have been erased."""
     return store.seen(_marks("author", authors))
+
+
+def is_deleted(store: Store, ids: pl.Series) -> NDArray[np.bool_]:
+    """Which of these posts have a tombstone."""
+    return store.seen(_marks("post", ids))
 
 
 def pending(store: Store) -> dict[str, Erasures]:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -37,23 +38,42 @@ def read_posts(
     end = start_of(last + DAY, zone) if last else None
     time = pl.col("time")
     within = (time >= start if start else pl.lit(True)) & (time < end if end else pl.lit(True))
-    attitudes = "tendency" in columns and pipeline.has_attitudes
-    matching = not set(MEMBERSHIP).isdisjoint(columns)
     nobody = pipeline.membership(_blanks(0), attitudes=False)
     yield pl.DataFrame(schema=SCHEMA).hstack(nobody).select(columns)
     for part in snapshot.parts(start, end):
-        is_current = all(map(pipeline.counts_scores_of, part.contents.scorers))
-        rescore = not is_current and not set(SCORES).isdisjoint(columns)
-        needs_text = rescore or attitudes or (matching and pipeline.topics_read_text)
+        needs_text = _needs(pipeline, columns, part.contents.scorers).text
         needed = {*columns, "time", *(("text", "lang") if needs_text else ())} - {*MEMBERSHIP}
         stored = part.read(sorted(needed), within)
         for posts in stored.iter_slices(_SLICE_POSTS if needs_text else max(1, stored.height)):
-            tokens = tokenise(posts["text"]) if needs_text else _blanks(posts.height)
-            if rescore:
-                posts = pipeline.score(posts, tokens)
-            if matching:
-                posts = posts.hstack(pipeline.membership(tokens, attitudes=attitudes))
-            yield posts.select(columns)
+            yield as_defined(posts, pipeline, columns, part.contents.scorers)
+
+
+def as_defined(
+    posts: pl.DataFrame, pipeline: Pipeline, columns: Sequence[str], scorers: Iterable[str]
+) -> pl.DataFrame:
+    """Some columns of archived posts, which these `scorers` scored, as `read_posts` gives them."""
+    needs = _needs(pipeline, columns, scorers)
+    tokens = tokenise(posts["text"]) if needs.text else _blanks(posts.height)
+    if needs.scores:
+        posts = pipeline.score(posts, tokens)
+    if needs.matching:
+        posts = posts.hstack(pipeline.membership(tokens, attitudes=needs.attitudes))
+    return posts.select(columns)
+
+
+class _Needs(NamedTuple):
+    text: bool
+    scores: bool
+    matching: bool
+    attitudes: bool
+
+
+def _needs(pipeline: Pipeline, columns: Sequence[str], scorers: Iterable[str]) -> _Needs:
+    attitudes = "tendency" in columns and pipeline.has_attitudes
+    matching = not set(MEMBERSHIP).isdisjoint(columns)
+    scores = not (set(SCORES).isdisjoint(columns) or all(map(pipeline.counts_scores_of, scorers)))
+    text = scores or attitudes or (matching and pipeline.topics_read_text)
+    return _Needs(text, scores, matching, attitudes)
 
 
 def _blanks(count: int) -> Tokens:

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.index.days import DAY, day_of, start_of
-from moodwatch.storage import tallies
+from moodwatch.storage import final_days, tallies
 from moodwatch.storage.definitions import CURRENT, DEFINITIONS, current_definitions
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import Workspace
@@ -40,4 +40,5 @@ def _move_limit(workspace: Workspace, days: int) -> None:
     limit = min([today - DAY * days, *tallies.unsettled(store)])
     has_older = any(min(part.days) < limit for part in workspace.archive.contents())
     if has_older and limit > definitions.archived_from:
+        final_days.keep(store, change, definitions, definitions.archived_from, limit)
         store.apply(DEFINITIONS.put(change, CURRENT, replace(definitions, archived_from=limit)))

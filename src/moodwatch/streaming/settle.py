@@ -4,24 +4,15 @@ The store gets the difference between the recount and the tallies as of the same
 posts may keep arriving meanwhile. A new topic, zone or model is built by settling every day.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 
 import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.clusters import settled_measures
 from moodwatch.index.days import day_of
-from moodwatch.index.tally import (
-    EMOTIONS,
-    MEMBERSHIP,
-    TALLY,
-    by_region,
-    by_series,
-    tally_cells,
-    with_clean,
-)
+from moodwatch.index.tally import MEMBERSHIP, TALLY, by_series
 from moodwatch.storage import bots, sources, tallies
 from moodwatch.storage.definitions import CURRENT, DEFINITIONS, Definitions, current_definitions
 from moodwatch.storage.records import Records
@@ -31,12 +22,14 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import adopt_fits, stored_pipeline
 from moodwatch.streaming.history import read_posts, spans_of
 from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.recount import recount as recount
 from moodwatch.streaming.scoring import SCORES
 
 RECOUNT_COLUMNS = ("key", "time", "author", "text_key", "repost", "regions", *MEMBERSHIP, *SCORES)
-# Counts the corrections made. Two made from the same moment would be one too many.
+# Changes with each correction. Two made from the same moment would be one too many.
 CORRECTIONS = Records("corrections", int)
 _TRIES = 5
+_BATCH_POSTS = 60_000
 
 
 def settle(
@@ -104,21 +97,6 @@ def counted_cells(
     return cells
 
 
-def recount(cells: pl.DataFrame, suspects: pl.Series) -> pl.DataFrame:
-    """The whole tally of each series, region, day and hour, from all the posts of its day."""
-    cells = with_clean(cells, suspects)
-    measured = pl.selectors.matches("(weight|signed)$|^(" + "|".join(EMOTIONS) + ")$")
-    needed = cells.select("key", "author", "text_key", "regions", "series", "day", measured)
-    extras = settled_measures(by_region(needed), ["series", "region", "day"])
-    whole_days = extras.with_columns(hour=pl.lit(None, pl.Int8))
-    sums = tally_cells(cells)
-    # Hours have no clean mood: it would double the writing, and nothing reads it.
-    sums = sums.with_columns(pl.when(pl.col("hour").is_null()).then(pl.col("^clean_.*$")))
-    whole = sums.join(whole_days, tallies.CELL, how="left", nulls_equal=True)
-    absent = [pl.lit(0, pl.Int64).alias(name) for name in TALLY if name not in whole]
-    return whole.with_columns(absent).with_columns(pl.col(TALLY).fill_null(0))
-
-
 def _settle_span(workspace: Workspace, pipeline: Pipeline, days: list[date]) -> None:
     store, change = workspace.store, Change()
     first, last = days[0], days[-1]
@@ -138,8 +116,8 @@ def _settle_span(workspace: Workspace, pipeline: Pipeline, days: list[date]) -> 
             for wanted in (
                 tallies.hour_range(series, first, last),
                 *(
-                    tallies.day_range(series, it, first, last)
-                    for it in tallies.regions(store, series)
+                    tallies.day_range(series, region, first, last)
+                    for region in tallies.regions(store, series)
                 ),
             )
         ]
@@ -148,8 +126,8 @@ def _settle_span(workspace: Workspace, pipeline: Pipeline, days: list[date]) -> 
     while ranges != (listed := stored_ranges()):  # A region may appear while we look.
         ranges = listed
         snapshot, entries = workspace.archive.snapshot_with(*ranges)
-    posts = pl.concat(read_posts(snapshot, pipeline, RECOUNT_COLUMNS, first, last))
-    counted = recount(counted_cells(posts, pipeline, verdicts), suspects)
+    batches = _joined(read_posts(snapshot, pipeline, RECOUNT_COLUMNS, first, last))
+    counted = recount((counted_cells(posts, pipeline, verdicts) for posts in batches), suspects)
     stored = tallies.to_table(listed, entries)
     difference = (
         pl.concat([counted, stored.with_columns(-pl.col(TALLY))], how="diagonal")
@@ -159,6 +137,17 @@ def _settle_span(workspace: Workspace, pipeline: Pipeline, days: list[date]) -> 
     )
     tallies.add(change, difference)
     store.apply(CORRECTIONS.put(_seen(change, changes), "made", made + 1))
+
+
+def _joined(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Small batches as larger ones, since each has a fixed cost."""
+    held: list[pl.DataFrame] = []
+    for posts in batches:
+        if sum(map(len, held)) >= _BATCH_POSTS:
+            yield pl.concat(held)
+            held = []
+        held.append(posts)
+    yield pl.concat(held)
 
 
 def _seen(change: Change, changes: dict[date, int]) -> Change:
@@ -174,7 +163,9 @@ def _finish_building(workspace: Workspace, built: Definitions) -> None:
         raise ConflictError("the definitions have changed")
     for series in built.retired:
         tallies.drop(workspace.store, series)
-    topics = {name: replace(it, built=True, fit_built=True) for name, it in built.topics.items()}
+    topics = {
+        name: replace(topic, built=True, fit_built=True) for name, topic in built.topics.items()
+    }
     workspace.store.apply(
         DEFINITIONS.put(change, CURRENT, replace(built, topics=topics, retired=()))
     )

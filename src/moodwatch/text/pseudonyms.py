@@ -2,12 +2,16 @@
 
 import hashlib
 import re
+import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
+from moodwatch.errors import MoodwatchError
 from moodwatch.native import from_utf8, to_utf8
-from moodwatch.text.editing import edit_some
+from moodwatch.text.editing import Step, edit_some
+from moodwatch.text.links import LINK, SHORTENERS, hide_names
 from moodwatch.text.scanner import HANDLE_PATTERN
 
 # Longer than any handle on X, so a real name is never taken for a pseudonym.
@@ -17,6 +21,10 @@ _PROFILE_LINK = (
     r"|reddit\.com/u(?:ser)?|youtube\.com/(?:user|c)|bsky\.app/profile)/|/users/|at://"
 )
 _NOT_ACCOUNTS = ("i", "p", "reel", "tv", "hashtag", "search", "intent", "explore", "watch")
+_SHORT_LINK = rf"https?://(?:{'|'.join(map(re.escape, SHORTENERS))})/[0-9A-Za-z]*"
+_WIDE_AT = "[\uff20\ufe6b]"
+# East Asian keyboards write a handle in full-width letters too.
+_WIDE_HANDLE = rf"(?:{HANDLE_PATTERN}|[\uff10-\uff19\uff21-\uff3a\uff3f\uff41-\uff5a])+"
 _REMEMBERED = 100_000
 _CUT = "\x00"
 
@@ -38,6 +46,10 @@ class Pseudonyms:
         """Tells keys apart without giving them away."""
         return self.of_name("key fingerprint") if self._hash else None
 
+    def check_key(self) -> None:
+        """Raise `MoodwatchError` if real names cannot be given their pseudonyms."""
+        self.of_name("any name")
+
     def of_names(self, names: pl.Series) -> pl.Series:
         """The pseudonym of each name."""
         if names.null_count() == len(names):
@@ -52,15 +64,22 @@ class Pseudonyms:
 
     def of_name(self, name: str) -> str:
         """Case and a leading @ make no difference."""
-        name = name.removeprefix("@").lower()
-        if self._hash is None or (name.startswith("anon_") and _PSEUDONYM.fullmatch(name)):
-            return name
-        keyed = self._hash.copy()
-        keyed.update(name.encode())
-        return "anon_" + keyed.hexdigest()
+        return self._hide(name.removeprefix("@").lower())
 
     def in_texts(self, texts: pl.Series) -> pl.Series:
-        """Texts or ids, with the names in their mentions and profile links replaced."""
+        """Texts or ids, with whatever may be an account's name in a mention or a link replaced."""
+        return self.hide_possible_names(self.hide_known_names(texts))
+
+    def in_text(self, text: str) -> str:
+        """`in_texts` for one text."""
+        may_have_name = re.search(rf"[@/]|www\.|{_WIDE_AT}", text)
+        return str(self.in_texts(pl.Series([text]))[0]) if may_have_name else text
+
+    def hide_known_names(self, texts: pl.Series) -> pl.Series:
+        """The first step of `in_texts`: mentions, and the profile links of the large platforms.
+
+        Posts' keys are made from its result, so it must stay as it is.
+        """
         if self._hash is None:
             return texts
         texts = edit_some(
@@ -71,35 +90,95 @@ class Pseudonyms:
         return edit_some(
             texts,
             lambda texts: texts.str.contains("@", literal=True),
-            lambda texts: self._replace(texts, "@", HANDLE_PATTERN),
+            lambda texts: _replace(texts, "@", HANDLE_PATTERN, self.of_names),
         )
 
-    def in_text(self, text: str) -> str:
-        """`in_texts` for one text."""
-        return str(self.in_texts(pl.Series([text]))[0]) if {"@", "/"} & {*text} else text
+    def hide_possible_names(self, texts: pl.Series) -> pl.Series:
+        """The second step of `in_texts`: full-width mentions, and links of any other shape."""
+        if self._hash is None:
+            return texts
+        texts = edit_some(
+            texts,
+            lambda texts: texts.str.contains(_WIDE_AT),
+            lambda texts: _replace(
+                texts, "", _WIDE_AT + _WIDE_HANDLE, _each(self._of_wide_mention)
+            ),
+        )
+        hide_links = _each(lambda link: hide_names(link, self._of_link_part))
+        return edit_some(
+            texts,
+            lambda texts: texts.str.contains_any(["/", "www."]),
+            lambda texts: edit_some(
+                texts, _may_have_long_link, lambda texts: _replace(texts, "", LINK, hide_links)
+            ),
+        )
+
+    def _hide(self, name: str) -> str:
+        if self._hash is None or (name.startswith("anon_") and _PSEUDONYM.fullmatch(name)):
+            return name
+        return "anon_" + self._digest(self._hash, name)
+
+    def _digest(self, keyed: "hashlib.blake2s", name: str) -> str:
+        keyed = keyed.copy()
+        keyed.update(name.encode())
+        return keyed.hexdigest()
+
+    def _of_wide_mention(self, mention: str) -> str:
+        return "@" + self.of_name(unicodedata.normalize("NFKC", mention))
+
+    def _of_link_part(self, part: str) -> str:
+        """Case is kept apart, since ids may differ in nothing else."""
+        return part if _PSEUDONYM.fullmatch(part.removeprefix("@")) else self._hide(part)
 
     def _replace_in_links(self, texts: pl.Series) -> pl.Series:
-        return self._replace(texts, _PROFILE_LINK, r"(?-u:[\w:.-]*\w)", _NOT_ACCOUNTS)
+        return _replace(texts, _PROFILE_LINK, r"(?-u:[\w:.-]*\w)", self.of_names, _NOT_ACCOUNTS)
 
-    def _replace(
-        self, texts: pl.Series, before: str, name: str, spared: tuple[str, ...] = ()
-    ) -> pl.Series:
-        # Cut each text around its names, so that every second piece is a name.
-        cut = (
-            texts.str.replace_all(_CUT, " ", literal=True)
-            .str.replace_all(f"({before})({name})", f"${{1}}{_CUT}${{2}}{_CUT}")
-            .str.split(_CUT)
-        )
-        counts = cut.list.len().to_numpy().astype(np.int64)
-        firsts = np.r_[0, np.cumsum(counts)]
-        pieces = cut.explode()
-        is_name = (np.arange(len(pieces)) - firsts[:-1].repeat(counts)) % 2 == 1
-        if spared:
-            is_name &= ~pieces.is_in(spared).to_numpy()
-        names = self.of_names(pieces.filter(is_name))
-        data, bounds = to_utf8(pieces.scatter(np.flatnonzero(is_name), names))
-        return from_utf8(data, bounds[firsts])
+
+class WithoutKey(Pseudonyms):
+    """For a store whose key is not at hand: pseudonyms pass, and a real name is refused."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(b"")
+        self.problem = problem
+
+    def _digest(self, keyed: "hashlib.blake2s", name: str) -> str:
+        raise MoodwatchError(self.problem)
+
+
+def _each(change: Callable[[str], str]) -> Step:
+    """A function of one text, as a step that calls it once for each distinct text."""
+
+    def step(texts: pl.Series) -> pl.Series:
+        changed = {text: change(text) for text in texts.unique().to_list()}
+        return texts.replace_strict(changed, default=None, return_dtype=pl.String)
+
+    return step
+
+
+def _replace(
+    texts: pl.Series, before: str, name: str, hide: Step, spared: tuple[str, ...] = ()
+) -> pl.Series:
+    # Cut each text around its names, so that every second piece is a name.
+    cut = (
+        texts.str.replace_all(_CUT, " ", literal=True)
+        .str.replace_all(f"({before})({name})", f"${{1}}{_CUT}${{2}}{_CUT}")
+        .str.split(_CUT)
+    )
+    counts = cut.list.len().to_numpy().astype(np.int64)
+    firsts = np.r_[0, np.cumsum(counts)]
+    pieces = cut.explode()
+    is_name = (np.arange(len(pieces)) - firsts[:-1].repeat(counts)) % 2 == 1
+    if spared:
+        is_name &= ~pieces.is_in(spared).to_numpy()
+    names = hide(pieces.filter(is_name))
+    data, bounds = to_utf8(pieces.scatter(np.flatnonzero(is_name), names))
+    return from_utf8(data, bounds[firsts])
 
 
 def _may_link_to_profile(texts: pl.Series) -> pl.Series:
     return texts.str.contains(r"(?i-u:\.com|\.app|t\.me|/users|at:/)/")
+
+
+def _may_have_long_link(texts: pl.Series) -> pl.Series:
+    """Most links are a shortener's, and need no look."""
+    return texts.str.replace_all(rf"{_SHORT_LINK}(?:\s|$)", " ").str.contains(LINK)
