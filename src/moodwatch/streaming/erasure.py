@@ -64,17 +64,14 @@ def erase(workspace: Workspace, forget: Forget = _until_callers_pass_it) -> None
     _recount(workspace, float("inf"))
 
 
-def erase_when_due(
-    workspace: Workspace,
-    forget: Forget = _until_callers_pass_it,
-    clock: Callable[[], float] = time.time,
-) -> None:
+def erase_when_due(workspace: Workspace, forget: Forget = _until_callers_pass_it) -> None:
     """`erase`, as a job that takes a bounded share of the time however large the archive is."""
-    store, began = workspace.store, clock()
+    store, began, cpu_s = workspace.store, time.time(), time.process_time()
     if began >= (_NEXT_PASS.get(store, "due") or 0) and _remove_pending(workspace, forget):
-        store.apply(_NEXT_PASS.put(Change(), "due", began + _REST_FACTOR * (clock() - began)))
+        cost_s = max(time.time() - began, time.process_time() - cpu_s)
+        store.apply(_NEXT_PASS.put(Change(), "due", began + _REST_FACTOR * cost_s))
     _screen_new_rows(workspace)
-    _recount(workspace, clock())
+    _recount(workspace, time.time())
 
 
 def _remove_pending(workspace: Workspace, forget: Forget) -> bool:
