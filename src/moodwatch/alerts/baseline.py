@@ -1,9 +1,12 @@
 """What a daily series is expected to do next, learnt from its past alone.
 
-A value is a level with a slope, plus a weekday effect, plus noise. Several Kalman filters, from
-a steady level to a wandering one, run side by side, and are trusted by how well they have
-forecast. Every array has a row for each series, so that all series advance together.
+A value is a level with a slope, plus a weekday effect, plus noise. Several Kalman filters run side
+by side: from a steady level to a wandering one, and from no weekly pattern to one in which every
+day differs. Each is trusted by how well it has forecast, so a series gets weekday effects only as
+far as they have helped. Every array has a row for each series, so that all advance together.
 """
+
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,130 +14,101 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-# Variances in units of a usual day's noise: a day's change of level and of slope, and the
-# weekday effects before any are seen.
-_FILTERS = np.array(
-    [(0.001, 0, 0.02), (0.003, 1e-5, 4), (0.03, 0, 0.02), (0.03, 1e-5, 4), (1, 1e-3, 1)]
-)
-# The last one forecasts well by following the very events that it should stand apart from. So
-# it pays this much a day, and is trusted only where the others plainly fail.
-_HANDICAP = np.array([0, 0, 0, 0, 0.25])
-WARM_UP_DAYS = 7
-_WEEKDAY_DRIFT = 0.002
-_LEVEL, _SLOPE, _WEEKDAYS = 0, 1, np.arange(2, 9)
+# Variances are in units of a usual day's noise, and penalties in log likelihood.
+# A day's change of level and of slope, and a penalty for each day. The quickest level forecasts
+# well by following the very events that it should stand apart from.
+_LEVELS = [(0.005, 1e-5, 0.03), (0.12, 0, 0), (1.5, 1e-4, 0.1)]
+# The weekend's effect, each day's own, and a penalty to overcome once.
+_WEEKS = [(0, 0, 0), (6, 0.4, 0), (6, 8, 3)]
+_WEEKDAY_DRIFT = 0.003  # The share of those variances by which the effects change in a day.
 _UNKNOWN = 1e4  # The variance of a level about which nothing is known.
-_NOISE_MEMORY = 0.98  # What is left, a day later, of the evidence on the noise...
-_TRUST_MEMORY = 0.99  # ...and on which filter is best.
-_CLIP = 2.5  # No day pulls on the baseline harder than one this many deviations away.
-_CLIPPED_VARIANCE = 0.9776  # Of a normal variable clipped there.
+_TRUST_MEMORY = 0.97  # What is left, a day later, of the evidence on which filter is best.
+_LEVEL, _SLOPE, _WEEKDAYS = 0, 1, slice(2, 9)
+
+
+def _filters() -> tuple[Floats, Floats, Floats, Floats]:
+    """For each filter: its first covariance, a day's drift, and its daily and single penalty."""
+    weekend = np.array([-2, -2, -2, -2, -2, 5, 5]) / 7
+    filters = []
+    for (level, slope, daily), (weekends, days, once) in product(_LEVELS, _WEEKS):
+        prior = np.zeros((9, 9))
+        prior[_WEEKDAYS, _WEEKDAYS] = weekends * np.outer(weekend, weekend)
+        prior[_WEEKDAYS, _WEEKDAYS] += days * (np.eye(7) - 1 / 7)
+        drift = prior * _WEEKDAY_DRIFT
+        drift[_LEVEL, _LEVEL], drift[_SLOPE, _SLOPE] = level, slope
+        prior[_LEVEL, _LEVEL], prior[_SLOPE, _SLOPE] = _UNKNOWN, 100 * slope
+        filters.append((prior, drift, daily, once))
+    priors, drifts, daily_penalties, penalties = map(np.array, zip(*filters, strict=True))
+    return priors, drifts, daily_penalties, penalties
+
+
+_PRIOR, _DRIFT, _DAILY_PENALTY, _PENALTY = _filters()
 
 
 class Baseline:
-    """Call `advance`, then `forecast`, then `learn`, once for each day."""
+    """For each day: `advance`, read `expected` and `doubt`, then `judge` and `learn`."""
 
     def __init__(self, series: int) -> None:
-        shape = series, len(_FILTERS)
-        self._state = np.zeros((*shape, 9))
-        self._prior = np.zeros((len(_FILTERS), 9, 9))
-        self._prior[:, _LEVEL, _LEVEL] = _UNKNOWN
-        self._prior[:, _SLOPE, _SLOPE] = 100 * _FILTERS[:, 1]
-        self._prior[:, _WEEKDAYS, _WEEKDAYS] = _FILTERS[:, 2:]
-        self._covariance = np.tile(self._prior, (series, 1, 1, 1))
-        self._drift = np.column_stack([_FILTERS[:, :2], _FILTERS[:, [2] * 7] / 4 * _WEEKDAY_DRIFT])
-        self._misfit = np.zeros(shape)
-        # Fading sums over the days learnt from.
-        self._weight, self._weight_squared = np.zeros((2, series, 1))
-        self._noise_sum = np.zeros(shape)
-        self._precision_sum = np.zeros((series, 1))
-        self.days = np.zeros(series)  # The days learnt from.
-        self._weekday = 0
+        self._state = np.zeros((series, len(_PRIOR), 9))
+        self._covariance = np.tile(_PRIOR, (series, 1, 1, 1))
+        self._misfit = np.zeros((series, len(_PRIOR)))
+        self._weekday = _WEEKDAYS.start
 
     def advance(self, weekday: int) -> None:
         """Move on a day."""
-        self._weekday = _WEEKDAYS[weekday]
+        self._weekday = _WEEKDAYS.start + weekday
         covariance = self._covariance
         self._state[..., _LEVEL] += self._state[..., _SLOPE]
         covariance[..., _LEVEL, :] += covariance[..., _SLOPE, :]
         covariance[..., :, _LEVEL] += covariance[..., :, _SLOPE]
-        np.einsum("...ii->...i", covariance)[...] += self._drift
-        trust = np.exp(self._misfit.min(axis=1, keepdims=True) - self._misfit)
+        covariance += _DRIFT
+        misfit = self._misfit + _PENALTY
+        trust = np.exp(misfit.min(axis=1, keepdims=True) - misfit)
         self._trust = trust / trust.sum(axis=1, keepdims=True)
-        self._means = self._state[..., _LEVEL] + self._state[..., self._weekday]
+
+    def start(self, series: Flags, values: Floats) -> None:
+        """Begin some series at their first value."""
+        self._state[series, :, _LEVEL] = values[series, None]
+        self._covariance[series] = _PRIOR
 
     @property
     def expected(self) -> Floats:
         """Today's forecast."""
-        return np.asarray((self._trust * self._means).sum(axis=1))
+        return np.asarray((self._trust * self._forecasts()).sum(axis=1))
 
-    def spread(self, least_noise: Floats) -> tuple[Floats, Floats]:
-        """The variance of today's value about the forecast, apart from its own sampling error,
-        and the degrees of freedom of that estimate.
-        """
-        unit, unsampled = self._noise(least_noise)
-        disagreement = (self._means - self.expected[:, None]) ** 2
-        variance = (self._trust * (unit * self._doubt()[1] + unsampled + disagreement)).sum(axis=1)
-        days = np.maximum(self._weight**2 / np.maximum(self._weight_squared, 1e-9), 1)[:, 0]
-        # Sampling error is known, so the more of the noise it makes, the surer the whole is.
-        estimated = (self._trust * unsampled / unit).sum(axis=1)
-        return variance, days / (2 * estimated).clip(0.2, 1)
+    @property
+    def doubt(self) -> Floats:
+        """The variance of today's forecast, in units of a usual day's noise."""
+        return np.asarray((self._trust * self._doubts()[1]).sum(axis=1))
 
-    def move(self, series: Flags, shift: Floats) -> None:
-        """Start some series again from another level."""
-        self._state[series, :, _LEVEL] += shift[series, None]
-        self._covariance[series, :, _LEVEL, _LEVEL] += 1
-        self._means[series] += shift[series, None]
+    def move(self, series: Flags, shift: Floats, *, weekday_only: bool = False) -> None:
+        """Start some series again from another level, or with another effect for this weekday."""
+        if series.any():
+            part = self._weekday if weekday_only else _LEVEL
+            self._state[series, :, part] += shift[series, None]
+            self._covariance[series, :, part, part] += 1
 
-    def move_weekday(self, series: Flags, shift: Floats) -> None:
-        """Give today's weekday another effect in some series."""
-        self._state[series, :, self._weekday] += shift[series, None]
-        self._covariance[series, :, self._weekday, self._weekday] += 1
-        self._means[series] += shift[series, None]
+    def judge(self, series: Flags, values: Floats, variance: Floats, limit: Floats) -> None:
+        """Weigh the filters of some series by today's errors, clipped at a `limit`."""
+        misfit = self._errors(series, values, limit) ** 2 / (2 * variance[:, None])
+        faded = _TRUST_MEMORY * self._misfit + misfit + _DAILY_PENALTY
+        self._misfit = np.where(series[:, None], faded, self._misfit)
 
-    def learn(
-        self, values: Floats, sampling: Floats, least_noise: Floats, usual: Flags, observed: Flags
-    ) -> None:
-        """Take in today's values. One that is `observed` but not `usual` moves no forecast: it
-        only counts, clipped, towards the noise, so that a series that turns noisy is not
-        alerted on for ever.
-        """
-        first = observed & (self.days == 0)
-        self._state[first, :, _LEVEL] = self._means[first] = values[first, None]
-        self._covariance[first] = self._prior
-        sampling = np.where(observed, sampling, 1)[:, None]
-        unit, unsampled = self._noise(least_noise)
-        direction, doubt = self._doubt()
-        # Until there is some evidence on the noise, every day is taken as a usual one.
-        is_young = (self.days < WARM_UP_DAYS)[:, None]
-        relative = doubt + np.where(is_young, 1, (unsampled + sampling) / unit)
-        error = np.where(observed[:, None], values[:, None] - self._means, 0)
-        limit = np.where(is_young, np.inf, _CLIP * np.sqrt(relative * unit))
-        error = error.clip(-limit, limit)
+    def learn(self, series: Flags, values: Floats, noise: Floats, limit: Floats) -> None:
+        """Take in the values of some series, whose `noise` today is so many times the usual."""
+        direction, doubt = self._doubts()
+        gain = direction * (series[:, None] / (doubt + noise[:, None]))[..., None]
+        self._state += gain * self._errors(series, values, limit)[..., None]
+        self._covariance -= np.einsum("sfi,sfj->sfij", gain, direction)
 
-        gain = direction * (usual[:, None] / relative)[..., None]
-        self._state += gain * error[..., None]
-        self._covariance -= gain[..., :, None] * direction[..., None, :]
+    def _errors(self, series: Flags, values: Floats, limit: Floats) -> Floats:
+        errors = np.where(series[:, None], values[:, None] - self._forecasts(), 0)
+        return errors.clip(-limit[:, None], limit[:, None])
 
-        counts = (observed & ~first)[:, None]
-        fade = np.where(counts, _NOISE_MEMORY, 1)
-        surprise = error**2 / relative
-        misfit = (np.log(relative * unit) + surprise / unit) / 2 + _HANDICAP
-        self._misfit = np.where(
-            usual[:, None] & ~is_young, _TRUST_MEMORY * self._misfit + misfit, self._misfit
-        )
-        self._noise_sum = fade * self._noise_sum + counts * surprise / _CLIPPED_VARIANCE
-        self._precision_sum = fade * self._precision_sum + counts / np.maximum(sampling, 1e-200)
-        self._weight = fade * self._weight + counts
-        self._weight_squared = fade**2 * self._weight_squared + counts
-        self.days += observed
+    def _forecasts(self) -> Floats:
+        return self._state[..., _LEVEL] + self._state[..., self._weekday]
 
-    def _noise(self, least: Floats) -> tuple[Floats, Floats]:
-        """The variance of a usual day's noise, and the part of it that is not sampling error."""
-        weight = np.maximum(self._weight, 1)
-        usual_sampling = self._weight / np.maximum(self._precision_sum, 1e-200)
-        unit = np.maximum(self._noise_sum / weight, np.maximum(usual_sampling, least[:, None]))
-        return unit, unit - usual_sampling
-
-    def _doubt(self) -> tuple[Floats, Floats]:
+    def _doubts(self) -> tuple[Floats, Floats]:
         """How each part of the state varies with today's forecast, and that forecast's variance."""
-        direction = self._covariance[..., _LEVEL] + self._covariance[..., self._weekday]
+        direction = self._covariance[..., _LEVEL, :] + self._covariance[..., self._weekday, :]
         return direction, direction[..., _LEVEL] + direction[..., self._weekday]

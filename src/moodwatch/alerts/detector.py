@@ -6,15 +6,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from moodwatch.alerts.baseline import WARM_UP_DAYS, Baseline, Flags, Floats
+from moodwatch.alerts.baseline import Baseline, Flags, Floats
 from moodwatch.alerts.holidays import Holidays
+from moodwatch.alerts.noise import CLIP, Noise
 from moodwatch.index.days import DAY
 
 Kind = Literal["level", "count"]
 
+WARM_UP_DAYS = 7
+_JUDGED_FROM = 3  # Days; before that, the noise is too little known to tell the filters apart.
 _ODD = 2.5  # Days beyond this score, on one side, may be the start of a lasting shift...
 _SHIFT_DAYS = 3  # ...and this many in a row are one.
-_ANOMALOUS = 3.2  # A day beyond this score stays out of the baseline.
+_ANOMALOUS = 3.5  # A day beyond this score stays out of the baseline.
 _RETURN_DAYS = 21  # For this long after a shift, going back to the old level is no news.
 
 
@@ -31,63 +34,108 @@ def threshold(false_alerts_per_year: float, series: int = 1) -> float:
     return -NormalDist().inv_cdf(chance / 2)
 
 
-def score_days(first: date, values: Floats, kind: Kind, errors: Floats | None = None) -> Forecasts:
+def score_days(
+    first: date,
+    values: Floats,
+    kind: Kind,
+    errors: Floats | None = None,
+    exposure: Floats | None = None,
+) -> Forecasts:
     """Score a row of consecutive days for each series. NaN is a day that was not observed.
 
-    `errors` are the standard errors of levels; counts bring their own.
+    `errors` are the standard errors of levels; counts bring their own. With an `exposure`, it is
+    a count's ratio to that which is forecast.
     """
-    scaled = np.log(values + 0.5) if kind == "count" else values
-    sampling = np.zeros_like(values) if errors is None else errors**2
+    if kind == "count":
+        exposure = np.ones_like(values) if exposure is None else exposure
+        scaled, sample = np.log((values + 0.5) / exposure), exposure
+    else:
+        scaled, sample = values, np.zeros_like(values) if errors is None else errors**2
     detector, floors = _Detector(len(values), kind), _least_noise(scaled, kind)
     result = np.full((2, *values.shape), np.nan)
-    for number, today in enumerate(zip(scaled.T, sampling.T, floors.T, strict=True)):
+    for number, today in enumerate(zip(scaled.T, sample.T, floors.T, strict=True)):
         result[..., number] = detector.step(first + DAY * number, *today)
     expected, scores = result
-    return Forecasts(np.exp(expected) if kind == "count" else expected, scores)
+    return Forecasts(np.exp(expected) * sample if kind == "count" else expected, scores)
 
 
 class _Detector:
     def __init__(self, series: int, kind: Kind) -> None:
         self._counts = kind == "count"
-        self._baseline, self._holidays, self._shifts = Baseline(series), Holidays(), _Shifts(series)
+        self._baseline, self._noise = Baseline(series), Noise(series)
+        self._holidays, self._shifts = Holidays(), _Shifts(series)
         self._weekday_runs = np.zeros((7, series))
+        self._days = np.zeros(series)  # The days observed.
 
     def step(
-        self, day: date, value: Floats, sampling: Floats, floor: Floats
+        self, day: date, value: Floats, sample: Floats, floor: Floats
     ) -> tuple[Floats, Floats]:
-        """Forecast and score a day, then learn from it."""
-        baseline, shifts = self._baseline, self._shifts
+        """Forecast and score a day, then learn from it.
+
+        `sample` is a level's sampling variance, or a count's exposure.
+        """
+        baseline, shifts, observed = self._baseline, self._shifts, ~np.isnan(value)
         baseline.advance(day.weekday())
-        observed, ready = ~np.isnan(value), baseline.days >= WARM_UP_DAYS
-        variance, freedom = baseline.spread(floor)
+        baseline.start(observed & (self._days == 0), value)
+        self._noise.estimate(floor)
+        ordinary, doubt = baseline.expected, baseline.doubt * (self._days > 0)
 
         def score_against(expected: Floats) -> Floats:
-            own = _count_variance(value, expected) if self._counts else sampling
-            score = _normal((value - expected) / np.sqrt(variance + own), freedom)
-            return np.where(ready, score, np.nan)
+            error, own = self._error(value, expected, sample, doubt)
+            variance = self._noise.unsampled(doubt) + own
+            score = _normal(error / np.sqrt(variance), self._noise.freedom(variance / (1 + doubt)))
+            return np.where(self._days >= WARM_UP_DAYS, score, np.nan)
 
-        score = score_against(baseline.expected)
-        if (odd := shifts.may_return(score)).any():
-            back = odd & (np.abs(score_against(baseline.expected - shifts.last)) < _ODD)
-            baseline.move(back, -shifts.last)
-            shifts.forget(back)
-            score = score_against(baseline.expected)
-        ordinary = baseline.expected
+        score = score_against(ordinary)
+        if (odd := (shifts.recent != 0) & (np.abs(score) > _ODD)).any():
+            undone = _towards(value - ordinary, -shifts.recent)
+            returned = odd & (np.abs(score_against(ordinary + undone)) < _ODD)
+            baseline.move(returned, undone)
+            shifts.recent[returned] += undone[returned]
+            ordinary = baseline.expected
+            score = score_against(ordinary)
         departure = value - ordinary
         holiday = np.nan_to_num(self._holidays.allowance(day, departure))
         self._holidays.remember(day, departure, score)
         usual = observed & ~(np.abs(score) > np.where(holiday != 0, _ODD, _ANOMALOUS))
-        score = score_against(ordinary + holiday)
+        if holiday.any():
+            score = score_against(ordinary + holiday)
 
-        shifted = shifts.follow(departure, score)
-        baseline.move(shifted, shifts.last)
-        weekly = self._recurs_weekly(day, score) & ~shifted
-        baseline.move_weekday(weekly, departure)
-        if self._counts:
-            sampling = np.exp(-np.where(baseline.days > 0, ordinary, value))
-        is_noise = observed & (usual | (holiday == 0))
-        baseline.learn(value, sampling, floor, usual | shifted, is_noise)
-        return np.where(ready, ordinary + holiday, np.nan), score
+        shifted, shift = shifts.follow(departure, score)
+        baseline.move(shifted, shift)
+        baseline.move(self._recurs_weekly(day, score) & ~shifted, departure, weekday_only=True)
+        error, own = self._error(value, ordinary, sample, doubt)
+        own = np.where(observed, own, 1)
+        self._learn(usual | shifted, value, own, doubt)
+        is_noise = observed & (self._days > 0) & (usual | (holiday == 0))
+        self._noise.learn(is_noise, error, own, doubt)
+        expected = np.where(self._days >= WARM_UP_DAYS, ordinary + holiday, np.nan)
+        self._days += observed
+        return expected, score
+
+    def _error(
+        self, value: Floats, expected: Floats, sample: Floats, doubt: Floats
+    ) -> tuple[Floats, Floats]:
+        """A day's departure from a forecast, on a scale where it is normal; and its variance
+        from sampling.
+        """
+        if not self._counts:
+            return value - expected, sample
+        mean = (np.exp(expected) * sample).clip(1e-3)
+        dispersion = np.maximum(self._noise.unsampled(doubt), 1e-6)
+        residual = deviance_residual(np.exp(value) * sample - 0.5, mean, dispersion)
+        return residual * np.sqrt(dispersion + 1 / mean), 1 / mean
+
+    def _learn(self, series: Flags, value: Floats, sampling: Floats, doubt: Floats) -> None:
+        """Until there is some evidence on the noise, every day is taken as a usual one."""
+        noise, is_young = self._noise, self._days < WARM_UP_DAYS
+        variance = noise.unsampled(doubt) + sampling
+        limit = CLIP * np.sqrt(variance)
+        self._baseline.judge(series & (self._days >= _JUDGED_FROM), value, variance, limit)
+        relative = ((noise.excess + sampling) / noise.usual).clip(0.05)
+        self._baseline.learn(
+            series, value, np.where(is_young, 1, relative), np.where(is_young, np.inf, limit)
+        )
 
     def _recurs_weekly(self, day: date, score: Floats) -> Flags:
         """The series in which this weekday has now been odd, on one side, too often for chance."""
@@ -104,30 +152,29 @@ def _extended(run: Floats, score: Floats) -> Floats:
     return np.where(np.isnan(score) | (side * run > 0), run + side, side)
 
 
+def _towards(departure: Floats, bound: Floats) -> Floats:
+    """As much of a departure as lies between nothing and a bound."""
+    return departure.clip(np.minimum(bound, 0), np.maximum(bound, 0))
+
+
 class _Shifts:
-    """Runs of odd days, and the last lasting shift of each series."""
+    """Runs of odd days, and the lasting shifts that they have become."""
 
     def __init__(self, series: int) -> None:
-        self._run, self._total, self.last = np.zeros((3, series))
-        self._age = np.full(series, np.inf)
+        self._run, self._total, self._age = np.zeros((3, series))
+        self.recent = np.zeros(series)  # The sum of the shifts that may yet be undone.
 
-    def follow(self, departure: Floats, score: Floats) -> Flags:
-        """The series whose run has today become a shift."""
+    def follow(self, departure: Floats, score: Floats) -> tuple[Flags, Floats]:
+        """The series whose run has today become a shift, and its size."""
         run = _extended(self._run, score)
         earlier = np.where(run * self._run > 0, self._total, 0)
         self._run, self._total = run, earlier + np.where(np.abs(score) > _ODD, departure, 0)
         shifted: Flags = np.abs(self._run) >= _SHIFT_DAYS
-        self.last = np.where(shifted, self._total / _SHIFT_DAYS, self.last)
+        size = np.where(shifted, self._total / _SHIFT_DAYS, 0)
         self._age = np.where(shifted, 0, self._age + 1)
+        self.recent = np.where(self._age < _RETURN_DAYS, self.recent + size, 0)
         self._run[shifted] = self._total[shifted] = 0
-        return shifted
-
-    def may_return(self, score: Floats) -> Flags:
-        """The series that have shifted lately, and are odd today."""
-        return (self._age < _RETURN_DAYS) & (np.abs(score) > _ODD)
-
-    def forget(self, series: Flags) -> None:
-        self._age[series] = np.inf
+        return shifted, size
 
 
 def _normal(ratio: Floats, freedom: Floats) -> Floats:
@@ -135,14 +182,13 @@ def _normal(ratio: Floats, freedom: Floats) -> Floats:
     return np.sign(ratio) * np.sqrt((freedom - 0.5) * np.log1p(ratio**2 / freedom))
 
 
-def _count_variance(scaled: Floats, expected: Floats) -> Floats:
-    """The variance, on the log scale, that gives a count its Poisson deviance as its score."""
-    count, mean = np.exp(scaled) - 0.5, np.exp(expected)
-    corrected = np.maximum(count, 0.15)  # So that a zero gets about its true chance.
-    deviance = 2 * (corrected * np.log(corrected / mean) - corrected + mean)
-    return np.where(
-        deviance > 1e-6, (scaled - expected) ** 2 / np.maximum(deviance, 1e-6), 1 / mean
-    )
+def deviance_residual(count: Floats, mean: Floats, dispersion: Floats) -> Floats:
+    """A count's signed root deviance, which is about standard normal if the count is negative
+    binomial with variance mean + dispersion * mean².
+    """
+    count, size = np.maximum(count, 0.15), 1 / dispersion  # A zero gets about its true chance.
+    spread = (count + size) * np.log((count + size) / (mean + size))
+    return np.sign(count - mean) * np.sqrt(2 * (count * np.log(count / mean) - spread).clip(0))
 
 
 def _least_noise(values: Floats, kind: Kind) -> Floats:

@@ -1,241 +1,201 @@
-"""Why a day is as it is, worked out from the archive whenever it is asked for."""
+"""Why a day or a window is as it is, worked out from the archive whenever it is asked for.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Every page, summary, report and alert gets its reading from here.
+"""
+
+import dataclasses
+from collections.abc import Iterator
 from datetime import date
+from functools import cached_property
 
 import polars as pl
+from msgspec.structs import replace
 
-from moodwatch.alerts.attribution import Group, Shift, reading, stream_rescaled
-from moodwatch.alerts.measures import COLUMNS, score
+from moodwatch.alerts import attribution
+from moodwatch.alerts.comparison import Comparer, Comparison
+from moodwatch.alerts.daily import DailyScores
+from moodwatch.alerts.explanation import Explanation, alert_notes, meaning, summary
+from moodwatch.alerts.measures import COLUMNS, LEAST_POSTS
+from moodwatch.alerts.stories.stored import Story, stories_during
+from moodwatch.alerts.windows import Window
+from moodwatch.alerts.word_shift import WordShift
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.days import DAY, with_local_time
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage import bots
-from moodwatch.storage.alerts import Measure
-from moodwatch.storage.verdicts import in_force
+from moodwatch.storage.alerts import Alert, Measure
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
-from moodwatch.streaming.history import read_posts
-from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
-from moodwatch.text.tokens import Tokens, tokenise
 
-_USUAL_DAYS = 7
-_LOOK_BACK = 21 * DAY
-_ENOUGH_POSTS = 30_000  # More days of ordinary posts than this add cost, and no insight.
-_CACHED_POSTS = 300_000
-_WORDS, _LEADERS, _EXAMPLES = 20, 10, 8
-_VALUES = {
-    "mood": {"value": 100 * pl.col("signed"), "weight": pl.col("weight")},
-    "volume": {"value": pl.lit(1.0), "weight": pl.lit(0.0)},
-    "tendency": {"value": pl.col("tendency_signed"), "weight": pl.col("tendency_weight")},
-}
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """One day of one series, against what was expected of it."""
-
-    topic: str
-    region: str
-    measure: Measure
-    day: date
-    status: str
-    posts: int
-    observed: float
-    expected: float
-    score: float | None
-    reading: str
-    top_text: Group
-    top_authors: Group
-    suspected_bots: Group
-    copied_text: str | None  # A post with the top text.
-    words: pl.DataFrame  # word, contribution, uses, usual_uses; they add up to the shift.
-    hashtags: pl.DataFrame  # hashtag, posts
-    links: pl.DataFrame  # link, posts
-    examples: pl.DataFrame  # id, time, author, text, text_key, copies, contribution
-
-
-class Evidence:
-    """Looks into days. Asking about them in order reads each from the archive about once."""
-
-    def __init__(self, workspace: Workspace, figures: Figures, *, with_text: bool) -> None:
-        self._figures = figures
-        self._snapshot = workspace.archive.snapshot()
-        self._pipeline = stored_pipeline(workspace.store, figures.definitions)
-        self._verdicts = in_force(workspace.store).values()
-        self._columns = (*RECOUNT_COLUMNS, *(("id", "text") if with_text else ()))
-        self._days: dict[date, tuple[pl.DataFrame, pl.Series]] = {}
-
-    def shift(
-        self, topic: str, region: str, measure: Measure, day: date, expected: float | None
-    ) -> tuple[Shift, bool]:
-        """A day's posts beside those of ordinary days before it, and whether collection changed.
-
-        With nothing `expected`, the ordinary days say what was.
-        """
-        history = self._figures.daily(topic, [ALL_REGIONS], day - _LOOK_BACK, day)
-        if day not in history["day"]:
-            raise MoodwatchError(f"{day} is outside the days collected")
-        is_usual = pl.col("status").is_in(["ok", "thin"]) & pl.col("review").is_null()
-        earlier = history.filter(is_usual, pl.col("day") < day).reverse().head(_USUAL_DAYS)
-        enough = pl.col("posts").cum_sum().shift(fill_value=0) < _ENOUGH_POSTS
-        usual_days = earlier.filter(enough)["day"].to_list()
-        self._load([day, *usual_days])
-
-        def posts_of(days: Sequence[date]) -> pl.DataFrame:
-            series = self._figures.definitions.topics[topic].series
-            cells = pl.concat([self._days[it][0] for it in days], how="diagonal").filter(
-                series=series
-            )
-            if region != ALL_REGIONS:
-                cells = cells.filter(pl.col("regions").list.contains(region))
-            if measure == "tendency" and "tendency_weight" not in cells:
-                raise MoodwatchError(f"'{topic}' has no attitudes on {day}")
-            return cells.with_columns(**_VALUES[measure]).drop_nulls("value")
-
-        # An open day is compared with the same hours of the others.
-        open_hour = self._figures.open_hour(day)
-        last_hour = 23 if open_hour is None else open_hour
-        posts = posts_of([day])
-        usual = (
-            posts_of(usual_days).filter(pl.col("hour") <= last_hour)
-            if usual_days
-            else posts.clear()
-        )
-        is_count = measure == "volume"
-        if expected is None:
-            ordinary = Shift(posts, usual, 0, is_count).value_of(usual if usual.height else posts)
-            expected = (ordinary or 0) / (max(len(usual_days), 1) if is_count else 1)
-        # A change of collection is abrupt: it shows against the last day as well as the week.
-        today, *before = (self._days[it][1] for it in (day, *usual_days))
-        rescaled = bool(before) and all(
-            stream_rescaled(today, pl.concat(days), len(days), open_hour)
-            for days in (before, before[:1])
-        )
-        changed = rescaled or not self._figures.is_whole(topic, day)
-        return Shift.of(posts, usual, expected, is_count=is_count), changed
-
-    def reading(
-        self, topic: str, region: str, measure: Measure, day: date, expected: float | None
-    ) -> str:
-        """The one-line reading alone."""
-        shift, changed = self.shift(topic, region, measure, day, expected)
-        return reading(shift.top_text(), shift.top_authors(), collection_changed=changed)
-
-    def _load(self, days: Sequence[date]) -> None:
-        """Have each day's counted posts, and the hours of all its posts, at hand."""
-        if sum(len(hours) for _, hours in self._days.values()) > _CACHED_POSTS:
-            self._days = {day: self._days[day] for day in days if day in self._days}
-        if not (absent := sorted(set(days) - self._days.keys())):
-            return
-        zone = self._figures.definitions.timezone
-        parts = read_posts(self._snapshot, self._pipeline, self._columns, absent[0], absent[-1])
-        posts = pl.concat(parts)
-        cells = counted_cells(posts, self._pipeline, self._verdicts)
-        times = with_local_time(posts.select("time"), zone)
-        for day in absent:
-            self._days[day] = cells.filter(day=day), times.filter(day=day)["hour"]
+_UNUSUAL = 2.5  # Below this score, and with no alert, there is nothing to give a reading of.
+_STORY_SHARE = 0.05  # A story with fewer of the posts than this is not what they are about.
+_STORIES, _ALERT_WORDS = 3, 5
 
 
 def explain(
     workspace: Workspace,
     topic: str,
-    day: date,
+    start: date,
+    end: date | None = None,
     region: str = ALL_REGIONS,
-    measure: Measure = "mood",
+    measure: Measure | None = None,
 ) -> Explanation:
-    """Explain any day, whether or not it raised an alert."""
+    """Explain a day, or the window from one day or time to another.
+
+    With no `measure`, it is mood for a day, and for a window the more unusual of mood and volume.
+    """
     figures = Figures(workspace.store)
-    if measure not in COLUMNS:
+    if measure and measure not in COLUMNS:
         raise MoodwatchError(f"the measure is one of {', '.join(COLUMNS)}")
     if region not in figures.regions(topic):
         raise MoodwatchError(f"there is no region '{region}'")
-    if day not in figures.days:
-        raise MoodwatchError(f"{day} is outside the days collected")
-    series = figures.daily(topic, [region], last=day, spreads=True)
-    expected, day_score = _forecast(figures, series, measure)
-    evidence = Evidence(workspace, figures, with_text=True)
-    shift, changed = evidence.shift(topic, region, measure, day, expected)
-    observed = shift.value_of(shift.day)
-    if observed is None or series["posts"][-1] is None:
-        raise MoodwatchError(f"'{topic}' has no archived posts to explain its {measure} on {day}")
-    text, authors = shift.top_text(), shift.top_authors()
-    copies = shift.day.filter(pl.col("text_key").cast(pl.String).is_in(text.members))["text"]
-    tokens = tokenise(pl.concat([shift.day["text"], shift.usual["text"]]))
-    return Explanation(
-        topic=topic,
-        region=region,
-        measure=measure,
-        day=day,
-        status=series["status"][-1],
-        posts=series["posts"][-1],
-        observed=observed,
-        expected=shift.expected,
-        score=day_score,
-        reading=reading(text, authors, collection_changed=changed),
-        top_text=text,
-        top_authors=authors,
-        suspected_bots=shift.group("author", _present(bots.suspected(workspace.store), shift)),
-        copied_text=copies[0] if len(copies) else None,
-        words=shift.words(tokens, _WORDS),
-        hashtags=_leaders("hashtag", tokens, tokens.lowercase, r"^#.", shift.day.height),
-        links=_leaders("link", tokens, tokens.words, r"^(?i:https?://|www\.)", shift.day.height),
-        examples=_examples(shift),
-    )
+    window = Window.between(start, end or start, figures.definitions.timezone)
+    return Evidence(DailyScores(workspace, figures)).explain(topic, region, measure, window)
 
 
-def _forecast(
-    figures: Figures, series: pl.DataFrame, measure: Measure
-) -> tuple[float | None, float | None]:
-    """What was expected of the last day of a series, and its score; for an open day, so far."""
-    last = series.row(-1, named=True)
-    if last["region"] == ALL_REGIONS and (hour := figures.open_hour(last["day"])):
-        span = last["topic"], series["day"][0], last["day"]
-        series = figures.until_hour(*span, hour + 1)
-        if measure == "volume":
-            # The running hour is not whole yet: expect the share of it that has passed.
-            before = figures.until_hour(*span, hour)["posts"]
-            share = figures.reached % 3600 / 3600 if figures.reached else 0
-            series = series.with_columns(posts=before + share * (pl.col("posts") - before))
-    forecasts = score(series, measure, series["day"].to_list()).forecasts
-    known = pl.Series([forecasts.expected[0, -1], forecasts.score[0, -1]]).fill_nan(None)
-    return known[0], known[1]
+class Evidence:
+    """Looks into the days and windows of one reading of a store."""
 
+    def __init__(self, scores: DailyScores) -> None:
+        self._scores, self._store = scores, scores.workspace.store
+        self._zone = scores.figures.definitions.timezone
 
-def _present(authors: pl.Series, shift: Shift) -> pl.Series:
-    return authors.filter(authors.is_in(shift.day["author"].implode()))
+    def describe(self, alert: Alert) -> Alert:
+        """A daily alert with its reading and its story or, if it is to be sent on, its words."""
+        assert alert.topic
+        window = Window.between(alert.peak, alert.peak, self._zone)
+        comparer = self._with_text if alert.announced else self._without_text
+        found = comparer.compare(alert.topic, alert.region, alert.measure, window)
+        alert = replace(alert, reading=_reading(found, alert.measure))
+        if stories := self._stories(alert.topic or "", alert.region, window, found):
+            return replace(alert, story=stories[0].id, words=stories[0].words)
+        if alert.announced:
+            words = WordShift(found.shift).words().filter(pl.col("uses") > pl.col("usual_uses"))
+            words = words.filter(pl.col("contribution") * found.shift.size > 0)
+            return replace(alert, words=tuple(words["word"].head(_ALERT_WORDS)))
+        return alert
 
-
-def _leaders(name: str, tokens: Tokens, words: pl.Series, pattern: str, posts: int) -> pl.DataFrame:
-    """The words of one kind that the most of the first `posts` texts use."""
-    ids = tokens.ids[: tokens.offsets[posts]]
-    chosen = words.str.contains(pattern).to_numpy()[ids]
-    uses = pl.DataFrame(
-        {name: words.gather(ids[chosen]), "post": tokens.owners[: len(ids)][chosen]}
-    )
-    counts = uses.group_by(name).agg(posts=pl.col("post").n_unique())
-    return counts.sort("posts", name, descending=[True, False]).head(_LEADERS)
-
-
-def _examples(shift: Shift) -> pl.DataFrame:
-    """One post for each of the texts that push hardest in the direction of the shift."""
-    side = -1 if shift.size < 0 and not shift.is_count else 1
-    texts = shift.day.group_by("text_key").agg(
-        key=pl.col("key").min(), copies=pl.len(), contribution=pl.col("contribution").sum()
-    )
-    top = texts.top_k(_EXAMPLES, by=[side * pl.col("contribution"), "key"])
-    return (
-        top.join(shift.day.select("key", "id", "time", "author", "text"), "key")
-        .sort(side * pl.col("contribution"), "key", descending=True)
-        .select(
-            "id",
-            "time",
-            "author",
-            "text",
-            pl.col("text_key").cast(pl.String),
-            "copies",
-            "contribution",
+    def explain(
+        self, topic: str, region: str, measure: Measure | None, window: Window
+    ) -> Explanation:
+        """See `explain`."""
+        measures: list[Measure] = [measure] if measure else ["mood", "volume"][: 2 - window.is_day]
+        measure, found = max(
+            ((name, self._with_text.compare(topic, region, name, window)) for name in measures),
+            key=lambda pair: (pair[1].shift.observed is not None, abs(pair[1].score or 0)),
         )
-    )
+        shift, days = found.shift, window.days
+        index = self._scores.figures.daily(topic, [region], days[0], days[-1])
+        is_gone = days[0] < self._scores.figures.definitions.archived_from
+        if shift.observed is None or is_gone or not index["posts"].count():
+            when = f"on {days[0]}" if window.is_day else "in that window"
+            raise MoodwatchError(f"'{topic}' has no archived posts to explain its {measure} {when}")
+        alerts = self._alerts(topic, region, window)
+        is_compared = found.score is not None and (
+            shift.is_count or len(shift.posts) >= LEAST_POSTS
+        )
+        is_unusual = is_compared and (
+            abs(found.score or 0) >= _UNUSUAL
+            or any(_accounts_for(alert, review, found, measure, window) for alert, review in alerts)
+        )
+        reading = _reading(found, measure) if is_unusual else None
+        text, authors, words = shift.top_text(), shift.top_authors(), WordShift(shift)
+        copies = shift.posts.filter(pl.col("text_key").cast(pl.String).is_in(text.members))
+        suspects = bots.suspected(self._store)
+        suspects = suspects.filter(suspects.is_in(shift.posts["author"].implode()))
+        start, end = window.local()
+        explanation = Explanation(
+            topic=topic,
+            region=region,
+            measure=measure,
+            day=days[0],
+            start=start,
+            end=end,
+            whole_day=window.is_day,
+            status=index["status"][0] if window.is_day else "ok" if found.is_whole else "partial",
+            posts=found.everyone.height,
+            authors=found.everyone["author"].drop_nulls().n_unique() or None,
+            observed=shift.observed,
+            expected=found.expected,
+            score=found.score if is_compared else None,
+            reading=reading,
+            meaning=meaning(reading, text, authors, is_compared=is_compared),
+            notes=[*_notes(found, measure, index), *alert_notes(alerts, region, self._zone)],
+            stories=[list(story.words) for story in self._stories(topic, region, window, found)],
+            top_text=text,
+            top_authors=authors,
+            suspected_bots=shift.group("author", suspects),
+            copied_text=copies.sort("time", "key")["text"][0] if copies.height else None,
+            words=words.words(),
+            hashtags=words.hashtags(),
+            links=words.links(),
+            examples=words.examples(),
+        )
+        return dataclasses.replace(explanation, summary=summary(explanation.without_people()))
+
+    @cached_property
+    def _with_text(self) -> Comparer:
+        return Comparer(self._scores, with_text=True)
+
+    @cached_property
+    def _without_text(self) -> Comparer:
+        return Comparer(self._scores, with_text=False)
+
+    def _alerts(self, topic: str, region: str, window: Window) -> list[tuple[Alert, str | None]]:
+        """The alerts that bear on a window of a series, with their reviews; daily ones first."""
+        reviews, days = self._scores.figures.reviews, set(window.days)
+        found = [
+            (alert, reviews.of_alert(key))
+            for key, alert in reviews.alerts.items()
+            if alert.topic == topic and days.intersection(alert.days)
+            if region in (ALL_REGIONS, alert.region, *alert.regions)
+            if not (alert.start and alert.end)
+            or (alert.start < window.end and alert.end > window.start)
+        ]
+        return sorted(
+            found, key=lambda pair: (pair[0].state == "withdrawn", pair[0].start or window.start)
+        )
+
+    def _stories(self, topic: str, region: str, window: Window, found: Comparison) -> list[Story]:
+        """Stories are found in a topic's total, so they say nothing of one region."""
+        stories = stories_during(self._store, topic, window.start, window.end)
+        return [
+            story
+            for story in stories
+            if region == ALL_REGIONS and story.posts >= _STORY_SHARE * found.everyone.height
+            if max(story.start, story.raised) >= window.start or not window.is_day
+        ][:_STORIES]
+
+
+def _reading(found: Comparison, measure: Measure) -> str:
+    # A volume that is judged as a share has had the change of collection allowed for.
+    is_rescaled = found.rescaled_on is not None and not (measure == "volume" and found.as_share)
+    text, authors = found.shift.top_text(), found.shift.top_authors()
+    return attribution.reading(text, authors, collection_changed=is_rescaled or not found.is_whole)
+
+
+def _accounts_for(
+    alert: Alert, review: str | None, found: Comparison, measure: Measure, window: Window
+) -> bool:
+    """Whether an alert says that this very window is unusual, as it now stands."""
+    if alert.measure != measure or alert.state == "withdrawn" or review == "excluded":
+        return False
+    if (found.shift.size > 0) != (alert.direction == "up"):
+        return False
+    if alert.start and alert.end:
+        return min(alert.end, window.end) - max(alert.start, window.start) >= window.length / 2
+    return window.is_day and abs(found.score or 0) >= (alert.limit or _UNUSUAL)
+
+
+def _notes(found: Comparison, measure: Measure, index: pl.DataFrame) -> Iterator[str]:
+    if not found.is_whole:
+        yield "Part of this time was not collected."
+    if measure == "volume" and found.as_share:
+        yield "Collection changed lately, so what is expected is a share of all that is collected."
+    elif found.rescaled_on:
+        yield f"All that is collected changed in size on {found.rescaled_on}."
+    for day, review, imputed in index.select("day", "review", "imputed").rows():
+        if imputed:
+            measures = imputed.replace("|", " and ")
+            yield f"The index has imputed {measures} for {day}. These figures are the posts' own."
+        elif review == "excluded":
+            yield f"Some posts of {day} are excluded by a verdict, and are left out here."

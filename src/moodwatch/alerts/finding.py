@@ -1,76 +1,118 @@
-"""The alerts that a store's figures call for."""
+"""The daily alerts that a store's scores call for, and the days that came nearest."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
-from moodwatch.alerts.baseline import WARM_UP_DAYS, Floats
-from moodwatch.alerts.detector import threshold
+from moodwatch.alerts.attribution import COLLECTION
+from moodwatch.alerts.baseline import Floats
+from moodwatch.alerts.daily import DailyScores
+from moodwatch.alerts.detector import WARM_UP_DAYS, score_days, threshold
 from moodwatch.alerts.incidents import incidents
-from moodwatch.alerts.measures import COLUMNS, Scored, limits, score
-from moodwatch.index.calendar import fragments
-from moodwatch.index.days import DAY
+from moodwatch.alerts.measures import Scored, limits
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.storage.alerts import Alert, Measure
-from moodwatch.storage.definitions import Definitions
-from moodwatch.streaming.figures import EARLIER_FIT, Figures
+from moodwatch.storage.alerts import Alert, NotableDay, Survey
 
-_NEEDED = ("topic", "region", "status", "scored", "reposts", *COLUMNS.values(), "^.*_spread$")
-_INTRADAY_HISTORY = 90 * DAY
 _LOOKS_A_DAY = 6  # Hourly looks at a running total are about as many independent chances.
+_NOTABLE_DAYS = 10
 
 
-def closed_day_alerts(figures: Figures, before: date, false_alerts_per_year: float) -> list[Alert]:
-    """The incidents on the days before one, in every topic and region."""
-    days = [day for day in figures.days if day < before]
-    if len(days) <= WARM_UP_DAYS or not figures.definitions.topics:
-        return []
-    tables = figures.tables(list(figures.definitions.topics), last=days[-1], spreads=True)
-    cut = fragments(figures.days, figures.collected(), figures.definitions.timezone)
-    table = pl.concat(_watched(figures.definitions, it, cut) for it in tables)
-    watched = [score(table, measure, days) for measure in _measures(table)]
-    pairs = zip(watched, limits(watched, false_alerts_per_year), strict=True)
-    return _fold_regions([alert for scored, limit in pairs for alert in _alerts(scored, limit)])
+def closed_day_alerts(
+    watched: Sequence[Scored], false_alerts_per_year: float, standing: Iterable[Alert] = ()
+) -> list[Alert]:
+    """The incidents in every topic and region.
+
+    The days of `standing` alerts keep the limit that they were raised at, so that more topics,
+    which share the allowance, take back nothing.
+    """
+    bounds = limits(watched, false_alerts_per_year) if watched else []
+    rows = {
+        (*name, scored.measure): (scored.days[0], row)
+        for scored, bound in zip(watched, bounds, strict=True)
+        for name, row in zip(scored.names, bound, strict=True)
+    }
+    for alert in standing:
+        if (
+            alert.topic
+            and alert.limit
+            and (key := (alert.topic, alert.region, alert.measure)) in rows
+        ):
+            first, row = rows[key]
+            places = [n for day in alert.days if 0 <= (n := (day - first).days) < len(row)]
+            row[places] = np.minimum(row[places], alert.limit)
+    pairs = zip(watched, bounds, strict=True)
+    return _fold_regions([alert for scored, bound in pairs for alert in _alerts(scored, bound)])
 
 
-def open_day_alerts(figures: Figures, reached: float, false_alerts_per_year: float) -> list[Alert]:
+def open_day_alerts(scores: DailyScores, false_alerts_per_year: float) -> list[Alert]:
     """Provisional alerts on the totals: the day so far, against the same hours of earlier days."""
-    zone = figures.definitions.timezone
-    now = datetime.fromtimestamp(reached, ZoneInfo(zone))
-    today = now.date()
-    days = [day for day in figures.days if today - _INTRADAY_HISTORY <= day <= today]
-    if len(days) <= WARM_UP_DAYS or days[-1] != today or not now.hour:
+    figures = scores.figures
+    if figures.reached is None or not figures.definitions.topics:
         return []
-    tables = []
-    for name in figures.definitions.topics:
-        state = pl.lit("ok" if figures.is_whole(name, today) else "partial")
-        table = figures.until_hour(name, days[0], today, now.hour)
-        tables.append(table.with_columns(status=pl.when(day=today).then(state).otherwise("status")))
-    if not tables:
+    now = datetime.fromtimestamp(figures.reached, ZoneInfo(figures.definitions.timezone))
+    if now.date() not in figures.days[WARM_UP_DAYS:] or not now.hour:
         return []
-    table = pl.concat(tables)
-    watched = [score(table, measure, days) for measure in _measures(table)]
-    limit = np.full(len(days), np.inf)
-    limit[-1] = threshold(false_alerts_per_year, _LOOKS_A_DAY * len(tables) * len(watched))
-    return [replace(it, state="provisional") for each in watched for it in _alerts(each, limit)]
+    watched = scores.so_far(now.date(), now.hour)
+    limit = np.full(watched[0].values.shape, np.inf)
+    limit[:, -1] = threshold(false_alerts_per_year, _LOOKS_A_DAY * len(limit) * len(watched))
+    found = (alert for scored in watched for alert in _alerts(scored, limit))
+    return [replace(alert, state="provisional") for alert in found]
 
 
-def _watched(definitions: Definitions, index: pl.DataFrame, cut: list[date]) -> pl.DataFrame:
-    """The index, without days that were `cut`, or what an earlier definition or fit gave."""
-    is_current = pl.col("definition").is_in(list(definitions.series))
-    return index.with_columns(
-        pl.when(is_current, ~pl.col("day").is_in(cut)).then("status"),
-        pl.when(pl.col("attitude_fit") != EARLIER_FIT).then("tendency"),
-    ).select(_NEEDED)
+def collection_alerts(
+    scores: DailyScores, days: Sequence[date], found: Sequence[Alert], false_alerts_per_year: float
+) -> Iterator[Alert]:
+    """The changes of collection that no topic's alert has `found`, since each kept its share."""
+    stream = scores.stream(days)
+    if not stream.changes.any():
+        return
+    (expected,), (score,) = score_days(days[0], stream.posts[None], "count")
+    totals = (one for one in found if (one.region, one.measure) == (ALL_REGIONS, "volume"))
+    shown = {day for alert in totals for day in alert.days}
+    limit = threshold(false_alerts_per_year, 2)
+    for place in np.flatnonzero(stream.changes & (np.abs(score) > limit)):
+        if days[place] not in shown:
+            yield Alert(
+                topic=None,
+                region=ALL_REGIONS,
+                measure="collection",
+                days=(days[place],),
+                peak=days[place],
+                direction="up" if score[place] > 0 else "down",
+                observed=float(stream.posts[place]),
+                expected=round(float(expected[place]), 4),
+                score=round(float(score[place]), 2),
+                reading=COLLECTION,
+            )
 
 
-def _measures(table: pl.DataFrame) -> list[Measure]:
-    return [it for it, column in COLUMNS.items() if it == "volume" or table[column].count()]
+def surveys(watched: Sequence[Scored]) -> dict[str, Survey]:
+    """For each topic's total, how many days were tested, and which stand out most."""
+    found = {}
+    for row, (topic, region) in enumerate(watched[0].names if watched else ()):
+        if region != ALL_REGIONS:
+            continue
+        scores = np.array([scored.forecasts.score[row] for scored in watched])
+        tested = np.flatnonzero(np.isfinite(scores).any(axis=0))
+        squares = np.nan_to_num(scores) ** 2
+        notability = np.sqrt(squares.sum(axis=0))
+        notable = []
+        for day in tested[np.argsort(-notability[tested], kind="stable")[:_NOTABLE_DAYS]]:
+            scored = watched[np.nanargmax(np.abs(scores[:, day]))]
+            numbers = (scored.values, *scored.forecasts)
+            observed, expected, score = (round(float(part[row, day]), 4) for part in numbers)
+            rank = round(float(notability[day]), 2)
+            notable.append(
+                NotableDay(
+                    scored.days[day], scored.measure, observed, expected, round(score, 2), rank
+                )
+            )
+        found[topic] = Survey(len(notability), len(tested), notable)
+    return found
 
 
 def _alerts(scored: Scored, limit: Floats) -> Iterator[Alert]:
@@ -88,6 +130,7 @@ def _alerts(scored: Scored, limit: Floats) -> Iterator[Alert]:
             observed=round(float(scored.values[row, peak]), 4),
             expected=round(float(scored.forecasts.expected[row, peak]), 4),
             score=round(float(scores[row, peak]), 2),
+            limit=float(limit[row, days].min()),
             posts=int(scored.posts[row, peak]),
         )
 

@@ -1,53 +1,81 @@
-"""Keeping the stored alerts in step with the figures, and announcing those that are news."""
+"""Keeping the daily alerts and outages in step with the figures."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
-from functools import cache
+from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from moodwatch.alerts import log
+from moodwatch.alerts import finding, log
+from moodwatch.alerts.daily import DailyScores
 from moodwatch.alerts.evidence import Evidence
-from moodwatch.alerts.finding import closed_day_alerts, open_day_alerts
 from moodwatch.alerts.incidents import continues
-from moodwatch.alerts.outages import FILES, feed_outages, file_outages
+from moodwatch.alerts.outages import feed_outages, file_outages
+from moodwatch.config.alerts import FALSE_ALERTS_PER_YEAR
+from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, day_of
-from moodwatch.storage.alerts import ALERTS, DAILY, Alert
+from moodwatch.storage.alerts import DAILY, SURVEYS, Alert
 from moodwatch.storage.records import Records
+from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Change
-from moodwatch.storage.verdicts import VERDICTS, in_force
+from moodwatch.storage.verdicts import VERDICTS
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day
 from moodwatch.streaming.scoring import fingerprint
 from moodwatch.streaming.settle import CORRECTIONS, first_open_day
 
+_RULE = 2  # Raise it when the same figures would give other alerts or readings.
 _NEWS = 2 * DAY  # An incident that began longer ago than this is history, and pages nobody.
-_CHECKED = Records("alerts/checked", str)  # What each check last saw, so that it can be skipped.
+
+
+class _Inputs(Struct, frozen=True):
+    """All that alerts follow from. A check is skipped if none has changed."""
+
+    rule: int
+    rate: float
+    today: date
+    corrections: int
+    verdicts: int
+    topics: dict[str, str]  # Each one's definition and fit.
+    rest: str
+
+
+_CHECKED = Records("alerts/inputs", _Inputs)
+_CHECKED_OPEN = Records("alerts/checked", str)
+
+
+def false_alert_rate(workspace: Workspace) -> float:
+    """The false alerts a year that the settings allow or, if they do not say, last allowed."""
+    last = _CHECKED.get(workspace.store, "")
+    stated = workspace.config.alerts.false_alerts_per_year
+    return stated or (last.rate if last else FALSE_ALERTS_PER_YEAR)
 
 
 def check(workspace: Workspace) -> None:
     """Bring the alerts on closed days, and then on the open one, up to date."""
-    store, rate = workspace.store, workspace.config.alerts.false_alerts_per_year
-    corrections = CORRECTIONS.get(store, "made")
+    store = workspace.store
+    counters = CORRECTIONS.get(store, "made") or 0, VERDICTS.length(store)
     figures = Figures(store)
     definitions = figures.definitions
     if not all(topic.built and topic.fit_built for topic in definitions.topics.values()):
         return
-    today = first_open_day(workspace, definitions.timezone)
-    state = fingerprint(corrections, VERDICTS.length(store), definitions, today, rate)
-    if _CHECKED.get(store, "closed") != state:
-        found = closed_day_alerts(figures, today, rate)
-        found += file_outages(figures, posts_by_utc_day(workspace.archive.contents()))
-        change = _CHECKED.put(Change(), "closed", state)
-        _reconcile(workspace, figures, change, found, lambda it: _of_closed_days(it, today))
+    rate, today = false_alert_rate(workspace), first_open_day(workspace, definitions.timezone)
+    topics = {name: f"{topic.series}/{topic.fit}" for name, topic in definitions.topics.items()}
+    inputs = _Inputs(_RULE, rate, today, *counters, topics, fingerprint(definitions))
+    scores, last = DailyScores(workspace, figures), _CHECKED.get(store, "")
+    if last != inputs:
+        _check_closed(scores, last, inputs)
     if figures.reached is not None:
-        state = fingerprint(state, figures.open_hour(today))
-        if _CHECKED.get(store, "open") != state:
-            found = open_day_alerts(figures, figures.reached, rate)
-            _reconcile(workspace, figures, _CHECKED.put(Change(), "open", state), found)
+        state = fingerprint(inputs, figures.open_hour(today))
+        if _CHECKED_OPEN.get(store, "open") != state:
+            found = finding.open_day_alerts(scores, rate)
+            change = _CHECKED_OPEN.put(scores.remember, "open", state)
+            log.record(store, _Reconciler(scores).updates(found), change)
 
 
 def check_feeds(workspace: Workspace, now: float) -> None:
@@ -55,49 +83,124 @@ def check_feeds(workspace: Workspace, now: float) -> None:
     figures, silence = Figures(workspace.store), workspace.config.alerts.outage_minutes * 60
     change = Change()
     found = list(feed_outages(workspace.store, change, figures.definitions.timezone, silence, now))
-    _reconcile(workspace, figures, change, found, lambda it: it.since is not None)
+    reconciler = _Reconciler(DailyScores(workspace, figures), lambda _: "the gap was filled")
+    updates = reconciler.updates(found, lambda alert: alert.since is not None)
+    log.record(workspace.store, updates, change)
 
 
-def _of_closed_days(alert: Alert, today: date) -> bool:
-    return alert.day < today if alert.topic else alert.region == FILES
+def _check_closed(scores: DailyScores, last: _Inputs | None, inputs: _Inputs) -> None:
+    workspace, figures, change = scores.workspace, scores.figures, scores.remember
+    reconciler = _Reconciler(
+        scores,
+        lambda alert: _cause(alert, last, inputs, reconciler.reviews),
+        reread=last is None or last.rule != inputs.rule,
+    )
+    stored = reconciler.reviews.alerts.values()
+    standing = [alert for alert in stored if alert.is_daily and alert.state != "withdrawn"]
+    watched = scores.closed(inputs.today)
+    is_same_rate = last is not None and last.rate == inputs.rate
+    found = finding.closed_day_alerts(watched, inputs.rate, standing if is_same_rate else ())
+    if watched:
+        found += list(finding.collection_alerts(scores, watched[0].days, found, inputs.rate))
+    found += file_outages(figures, posts_by_utc_day(workspace.archive.contents()))
+    surveys = dict.fromkeys(SURVEYS.all(workspace.store)) | finding.surveys(watched)
+    for topic, survey in surveys.items():
+        SURVEYS.put(change, topic, survey)
+
+    def is_closed(alert: Alert) -> bool:
+        return alert.day < inputs.today if alert.topic else alert.since is None
+
+    updates = reconciler.updates(found, is_closed)
+    log.record(workspace.store, updates, _CHECKED.put(change, "", inputs))
 
 
-def _reconcile(
-    workspace: Workspace,
-    figures: Figures,
-    change: Change,
-    found: list[Alert],
-    replaces: Callable[[Alert], bool] | None = None,
-) -> None:
-    """Store the alerts found. Of those that they `replace`, any not found again is taken back.
+def _cause(alert: Alert, last: _Inputs | None, now: _Inputs, reviews: Reviews) -> str:
+    """What has changed since the last check, that may have changed an alert."""
+    if alert.topic and alert.topic not in now.topics:
+        return "its topic was removed"
+    if alert.topic and alert.state == "provisional":
+        return "its day closed"
+    if last is None or last.rule != now.rule:
+        return "the rule was upgraded"
+    if alert.topic and last.topics.get(alert.topic) != now.topics[alert.topic]:
+        return "its topic was defined or fitted anew"
+    if last.rate != now.rate:
+        return f"false alerts a year went from {last.rate:g} to {now.rate:g}"
+    for number in range(now.verdicts, last.verdicts, -1):
+        if reviews.log[number].topic == alert.topic:
+            return f"verdict {number}"
+    return "posts were added or erased"
 
-    With nothing to replace, alerts that are already confirmed or withdrawn stay as they are.
-    """
-    store, now = workspace.store, time.time()
-    stored = {key: alert for key, alert in ALERTS.all(store).items() if alert.rule == DAILY}
-    matched, lost = _match(found, stored)
-    recent = day_of(now, figures.definitions.timezone) - _NEWS
-    evidence = cache(lambda: Evidence(workspace, figures, with_text=False))
-    updates: dict[str, Alert] = {}
-    for key, alert in matched.items():
-        earlier = stored.get(key)
-        if replaces or not earlier or earlier.state == "provisional":
-            is_news = alert.day >= recent or (alert.topic is None and alert.state == "provisional")
-            updates[key] = replace(
-                alert,
-                announced=earlier.announced if earlier else is_news,
-                reading=_reading(alert, earlier, figures.definitions.archived_from, evidence),
-            )
-    reviewed = {(it.topic, it.day) for it in in_force(store).values()}
-    for key, alert in lost.items():
-        # An outlier that a verdict has removed stays on record as what was reviewed.
-        if (
-            replaces
-            and replaces(alert)
-            and reviewed.isdisjoint((alert.topic, it) for it in alert.days)
-        ):
-            updates[key] = log.withdrawn(alert, "no longer unusual")
-    log.record(store, updates, change)
+
+class _Reconciler:
+    """Turns the alerts that are found into changes to those that are stored."""
+
+    def __init__(
+        self,
+        scores: DailyScores,
+        cause: Callable[[Alert], str] = lambda _: log.NEW_POSTS,
+        *,
+        reread: bool = False,
+    ) -> None:
+        self._scores, self._cause, self._reread = scores, cause, reread
+        self.reviews = Reviews(scores.workspace.store)
+
+    def updates(
+        self, found: list[Alert], replaces: Callable[[Alert], bool] | None = None
+    ) -> dict[str, Alert]:
+        """The alerts to record. Of those that they `replace`, any not found again is withdrawn.
+
+        With nothing to replace, alerts that are already confirmed or withdrawn stay as they are.
+        """
+        stored = {key: alert for key, alert in self.reviews.alerts.items() if alert.rule == DAILY}
+        matched, lost = _match(found, stored)
+        updates = {}
+        for key, alert in matched.items():
+            if not (earlier := stored.get(key)):
+                updates[key] = self._with_evidence(replace(alert, announced=self._is_news(alert)))
+            elif replaces or earlier.state == "provisional":
+                updates[key] = self._revised(earlier, alert)
+        for key, earlier in lost.items():
+            if replaces and replaces(earlier) and earlier.state != "withdrawn":
+                updates[key] = self._revised(earlier, None)
+        return updates
+
+    def _is_news(self, alert: Alert) -> bool:
+        recent = day_of(time.time(), self._scores.figures.definitions.timezone) - _NEWS
+        return alert.day >= recent or (alert.topic is None and alert.state == "provisional")
+
+    def _revised(self, earlier: Alert, found: Alert | None) -> Alert:
+        """A day with a verdict stays in its alert, with the figures that were reviewed."""
+        cause = self._cause(earlier)
+        reviews = {day: self.reviews.of_day(earlier.topic, day) for day in earlier.days}
+        decided = {day for day, review in reviews.items() if review}
+        if found is None and not decided:
+            return log.withdrawn(earlier, cause)
+        if found is None or reviews[earlier.peak] in ("excluded", "imputed"):
+            alert = replace(earlier, state="confirmed")
+        elif not self._reread and _figures(found) == _figures(earlier):
+            kept = {name: getattr(earlier, name) for name in ("reading", "story", "words")}
+            alert = replace(found, **kept, limit=earlier.limit)
+        else:
+            kept = {name: getattr(earlier, name) for name in ("announced", "reading", "words")}
+            alert = self._with_evidence(replace(found, **kept))
+        days = {*decided, alert.peak, *(found.days if found else ())}
+        return replace(alert, days=tuple(sorted(days)), reason=cause)
+
+    def _with_evidence(self, alert: Alert) -> Alert:
+        """Add an alert's reading and, if it is to be sent on, what it is about."""
+        if alert.topic and alert.peak >= self._scores.figures.definitions.archived_from:
+            with suppress(MoodwatchError):  # Its posts are gone.
+                return self._evidence.describe(alert)
+        return alert
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._scores)
+
+
+def _figures(alert: Alert) -> tuple[object, ...]:
+    return alert.peak, alert.observed, alert.expected, alert.state
 
 
 def _match(
@@ -108,22 +211,14 @@ def _match(
     for key, alert in stored.items():
         rest[log.series_of(alert)][key] = alert
     matched = {}
-    for alert in sorted(found, key=lambda it: it.peak):
+    for alert in sorted(found, key=lambda alert: alert.peak):
         rivals = rest[log.series_of(alert)]
-        new = log.alert_id(alert)
-        key = next((key for key, it in rivals.items() if continues(it.days, alert.days)), new)
-        rivals.pop(key, None)
+        same = (key for key, rival in rivals.items() if continues(rival.days, alert.days))
+        if (key := next(same, "")) in rivals:
+            del rivals[key]
+        else:
+            key = log.alert_id(alert)
+            while key in stored:  # The alert that began on this day has moved to others.
+                key += "x"
         matched[key] = alert
     return matched, {key: alert for rivals in rest.values() for key, alert in rivals.items()}
-
-
-def _reading(
-    alert: Alert, earlier: Alert | None, archived_from: date, evidence: Callable[[], Evidence]
-) -> str | None:
-    """An alert's reading. The archive is read only if its day has changed, and is still there."""
-    if alert.topic is None:
-        return alert.reading
-    is_same = earlier and (earlier.peak, earlier.observed) == (alert.peak, alert.observed)
-    if is_same or alert.peak < archived_from:
-        return earlier.reading if earlier else None
-    return evidence().reading(alert.topic, alert.region, alert.measure, alert.peak, alert.expected)

@@ -1,14 +1,17 @@
 """Alerts and verdicts as tables."""
 
 from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
 
 import polars as pl
 from msgspec import structs
 
-from moodwatch.storage.alerts import ALERTS, Alert
+from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.storage.alerts import ALERT_EVENTS, ALERTS, SURVEYS, Alert
 from moodwatch.storage.definitions import current_definitions
+from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Store
-from moodwatch.storage.verdicts import REVIEWED, VERDICTS, Verdict, in_force
 
 _ALERT_SCHEMA = pl.Schema(
     {
@@ -34,6 +37,12 @@ _ALERT_SCHEMA = pl.Schema(
         "story": pl.String(),
         "words": pl.String(),
         "reason": pl.String(),
+        "open": pl.Boolean(),
+        "days": pl.String(),
+        "days_to_review": pl.String(),
+        "raised_day": pl.Date(),
+        "raised_observed": pl.Float64(),
+        "raised_expected": pl.Float64(),
     }
 )
 _VERDICT_SCHEMA = pl.Schema(
@@ -49,64 +58,137 @@ _VERDICT_SCHEMA = pl.Schema(
         "authors": pl.String(),
         "undoes": pl.Int64(),
         "in_force": pl.Boolean(),
+        **dict.fromkeys(("days", "measures", "burst"), pl.String()),
+        **dict.fromkeys(("posts_before", "posts_after"), pl.Int64()),
+        **dict.fromkeys(("mood_before", "mood_after"), pl.Float64()),
+    }
+)
+_NOTABLE_SCHEMA = pl.Schema(
+    {
+        "topic": pl.String(),
+        "rank": pl.Int64(),
+        "day": pl.Date(),
+        "measure": pl.String(),
+        **dict.fromkeys(("observed", "expected", "score", "notability"), pl.Float64()),
+        "alert": pl.Boolean(),
     }
 )
 
 
 def alert_table(store: Store) -> pl.DataFrame:
-    """Every alert, oldest first. `review` is the last verdict on any of its days."""
-    verdicts = list(in_force(store).values())
+    """Every alert as it stands, oldest first. It has a `review` once all its days have one."""
+    reviews = Reviews(store)
     rows = [
-        structs.asdict(alert)
+        _row(key, alert)
         | {
-            "id": key,
-            "day": alert.day,
-            "peak_day": alert.peak,
-            "last_day": alert.days[-1],
-            "regions": "|".join(alert.regions) or None,
-            "review": _review(alert, verdicts),
-            "rule": alert.rule if alert.topic else "outage",
-            "words": " ".join(alert.words) or None,
+            "review": reviews.of_alert(key),
+            "open": reviews.is_open(key),
+            "days_to_review": _days(reviews.undecided(alert) if alert.is_daily else ())
+            if reviews.is_open(key)
+            else None,
         }
-        for key, alert in ALERTS.all(store).items()
+        for key, alert in reviews.alerts.items()
     ]
-    table = pl.DataFrame(rows, _ALERT_SCHEMA)
-    local = pl.col("start", "end", "raised").dt.convert_time_zone(
-        current_definitions(store).timezone
-    )
-    return table.with_columns(local).sort("day", "start", "topic", "region", "measure", "id")
+    table = _in_local_time(store, pl.DataFrame(rows, _ALERT_SCHEMA))
+    return table.sort("day", "start", "topic", "region", "measure", "id")
+
+
+def history_table(store: Store) -> pl.DataFrame:
+    """Every time that an alert was raised, revised, confirmed or withdrawn, and why."""
+    rows = [
+        _row(event.id, event.alert)
+        | {
+            "number": number,
+            "time": datetime.fromtimestamp(event.time, UTC),
+            "change": "raised"
+            if event.raised
+            else "revised"
+            if event.revised
+            else event.alert.state,
+        }
+        for number, event in ALERT_EVENTS.read(store).items()
+    ]
+    leading = {"number": pl.Int64(), "time": pl.Datetime("us", "UTC"), "change": pl.String()}
+    table = pl.DataFrame(rows, pl.Schema(leading | _ALERT_SCHEMA))
+    return _in_local_time(store, table.drop("review", "open", "days_to_review"))
+
+
+def notable_table(store: Store) -> pl.DataFrame:
+    """Each topic's most notable days, and whether each has an `alert` on the total."""
+    alerted = {
+        (alert.topic, day)
+        for alert in ALERTS.all(store).values()
+        if alert.state != "withdrawn" and alert.region == ALL_REGIONS
+        for day in alert.days
+    }
+    rows = [
+        structs.asdict(found)
+        | {"topic": topic, "rank": rank, "alert": (topic, found.day) in alerted}
+        for topic, survey in SURVEYS.all(store).items()
+        for rank, found in enumerate(survey.notable, 1)
+    ]
+    return pl.DataFrame(rows, _NOTABLE_SCHEMA)
+
+
+def tested_table(store: Store) -> pl.DataFrame:
+    """For each `topic`, its closed `days` and how many of them the daily rule `tested`."""
+    rows = [(topic, found.days, found.tested) for topic, found in SURVEYS.all(store).items()]
+    schema = {"topic": pl.String, "days": pl.Int64, "tested": pl.Int64}
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def verdict_table(store: Store) -> pl.DataFrame:
-    """The whole log of verdicts."""
-    standing = in_force(store)
+    """The whole log of verdicts, with what each was given on and what it changed."""
+    reviews = Reviews(store)
     rows = [
         structs.asdict(verdict)
         | {
-            "number": number,
-            "texts": "|".join(verdict.texts) or None,
-            "authors": "|".join(verdict.authors) or None,
-            "in_force": number in standing,
+            name: "|".join(getattr(verdict, name)) or None
+            for name in ("texts", "authors", "measures")
         }
-        for number, verdict in VERDICTS.read(store).items()
+        | {
+            "number": number,
+            "in_force": number in reviews.in_force,
+            "days": _days(reviews.days_of(verdict)),
+            "posts_before": verdict.before and verdict.before.posts,
+            "mood_before": verdict.before and verdict.before.mood,
+        }
+        for number, verdict in reviews.log.items()
     ]
     return pl.DataFrame(rows, _VERDICT_SCHEMA)
 
 
 def open_alerts(store: Store) -> Counter[tuple[str, str]]:
-    """By topic and measure, the announced alerts that stand and that nobody has reviewed.
-
-    An outage has an empty topic, and is open while it lasts.
-    """
-    verdicts = list(in_force(store).values())
+    """By topic and measure, the announced alerts that are open. An outage has an empty topic."""
+    reviews = Reviews(store)
     return Counter(
         (alert.topic or "", alert.measure)
-        for alert in ALERTS.all(store).values()
-        if alert.announced and alert.state != "withdrawn" and not _review(alert, verdicts)
-        if alert.topic or alert.state == "provisional"
+        for key, alert in reviews.alerts.items()
+        if alert.announced and reviews.is_open(key)
     )
 
 
-def _review(alert: Alert, verdicts: list[Verdict]) -> str | None:
-    own = (it for it in reversed(verdicts) if it.topic == alert.topic and it.day in alert.days)
-    return next((REVIEWED[verdict.action] for verdict in own), None)
+def _row(key: str, alert: Alert) -> dict[str, object]:
+    first = alert.as_raised
+    return structs.asdict(alert) | {
+        "id": key,
+        "day": alert.day,
+        "days": _days(alert.days),
+        "peak_day": alert.peak,
+        "last_day": alert.days[-1],
+        "regions": "|".join(alert.regions) or None,
+        "rule": "outage" if alert.is_outage else alert.rule,
+        "words": " ".join(alert.words) or None,
+        "raised_day": first.day,
+        "raised_observed": first.observed,
+        "raised_expected": first.expected,
+    }
+
+
+def _days(days: Iterable[date]) -> str | None:
+    return "|".join(map(str, sorted(days))) or None
+
+
+def _in_local_time(store: Store, table: pl.DataFrame) -> pl.DataFrame:
+    zone = current_definitions(store).timezone
+    return table.with_columns(pl.selectors.datetime().dt.convert_time_zone(zone))

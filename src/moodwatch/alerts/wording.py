@@ -23,6 +23,15 @@ def series_name(topic: str, region: str) -> str:
 def message(alert: Alert, zone: str, dashboard_url: str | None) -> tuple[str, str]:
     """The title and the body of an alert's notification."""
     link = f"{dashboard_url.rstrip('/')}/#/" if dashboard_url else ""
+    if alert.topic is None and not alert.is_outage:
+        lines = [
+            f"{show('volume', alert.observed)} posts were collected, on any topic or none, against "
+            f"{show('volume', alert.expected)} expected. Check the source.",
+            link,
+        ]
+        return f"moodwatch: collection {alert.direction}, {alert.day}", "\n".join(
+            filter(None, lines)
+        )
     if alert.topic is None:
         length = f" for {alert.observed:.0f} minutes" if alert.observed else ""
         lines = [f"Nothing was collected from {alert.region}{length}, from {alert.day}.", link]

@@ -7,6 +7,8 @@ from msgspec import Meta
 from moodwatch.config.rules import Rule
 from moodwatch.section import Section
 
+FALSE_ALERTS_PER_YEAR = 2.0
+
 
 class Route(Section, frozen=True):
     """Where some alerts go."""
@@ -28,8 +30,9 @@ class Route(Section, frozen=True):
 class Alerts(Section, frozen=True):
     """When to alert, and whom."""
 
-    # Expected on ordinary days, over all the series together.
-    false_alerts_per_year: Annotated[float, Meta(gt=0, le=365)] = 2
+    # Daily alerts expected on ordinary days, over all the series together. A store remembers
+    # the last rate that it was given; at first it is `FALSE_ALERTS_PER_YEAR`.
+    false_alerts_per_year: Annotated[float, Meta(gt=0, le=365)] | None = None
     # The same for bursts, but for each topic's volume, and again for its mood.
     false_bursts_per_month: Annotated[float, Meta(gt=0, le=30)] = 3
     # A feed that is silent for this long is an outage.

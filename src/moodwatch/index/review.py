@@ -19,20 +19,29 @@ def with_imputations(series: pl.DataFrame, by: str) -> pl.DataFrame:
 
     Only the past is used, so that the figure stays put when later days arrive.
     """
-    if "imputed" not in series:
-        series = series.with_columns(imputed=pl.when(review="imputed").then(pl.lit("mood")))
     if not series["imputed"].count():
         return series
     filled, blanked = {}, series
     for measure, (column, measured) in _REPLACED.items():
-        imputed = pl.col("imputed").str.contains(measure).fill_null(False)
-        # Part of a day has a fair mood, but not a fair count.
-        is_whole = pl.col("status") != "partial" if measure == "volume" else pl.lit(True)
-        genuine = pl.when(~imputed, is_whole).then(column).cast(pl.Float64)
-        mean = genuine.shift().rolling_mean(IMPUTED_FROM_DAYS, min_samples=1).over(by)
-        mean = mean.round() if measure == "volume" else mean
-        values = series.select(mean.cast(series.schema[column])).to_series()
-        filled[column] = pl.when(imputed).then(values).otherwise(column)
+        imputed = _is_imputed(measure)
+        filled[column] = (
+            pl.when(imputed).then(imputed_values(series, measure, by)).otherwise(column)
+        )
         blanked = blanked.with_columns(pl.when(~imputed).then(pl.col(measured)))
     status = pl.when(pl.col("imputed").is_null()).then("status").otherwise(pl.lit("imputed"))
     return blanked.with_columns(**filled, status=status)
+
+
+def imputed_values(series: pl.DataFrame, measure: str, by: str) -> pl.Series:
+    """What a measure would be on each day, if it were imputed."""
+    column, _ = _REPLACED[measure]
+    # Part of a day has a fair mood, but not a fair count.
+    is_whole = pl.col("status") != "partial" if measure == "volume" else pl.lit(True)
+    genuine = pl.when(~_is_imputed(measure), is_whole).then(column).cast(pl.Float64)
+    mean = genuine.shift().rolling_mean(IMPUTED_FROM_DAYS, min_samples=1).over(by)
+    mean = mean.round() if measure == "volume" else mean
+    return series.select(mean.cast(series.schema[column])).to_series()
+
+
+def _is_imputed(measure: str) -> pl.Expr:
+    return pl.col("imputed").str.contains(measure).fill_null(False)

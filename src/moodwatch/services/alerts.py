@@ -7,14 +7,19 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from moodwatch.alerts import delivery, evidence
 from moodwatch.alerts import review as verdicts
+from moodwatch.alerts.daily import DailyScores
 from moodwatch.alerts.detector import Kind, score_days, threshold
+from moodwatch.alerts.explanation import Explanation
 from moodwatch.alerts.finding import closed_day_alerts
 from moodwatch.alerts.measures import COLUMNS
-from moodwatch.alerts.tables import alert_table, verdict_table
+from moodwatch.alerts.monitor import false_alert_rate
+from moodwatch.alerts.tables import alert_table, history_table, notable_table, verdict_table
 from moodwatch.config import Config
+from moodwatch.config.alerts import FALSE_ALERTS_PER_YEAR
 from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
@@ -50,7 +55,7 @@ def detect_table(series: Input, kind: Kind, config: Config) -> pl.DataFrame:
     values, errors = np.full((2, 1, places[-1] + 1), np.nan)
     values[0, places], errors[0, places] = table["value"], table["error"].fill_null(0)
     forecasts = score_days(first, values, kind, errors)
-    limit = threshold(config.alerts.false_alerts_per_year)
+    limit = threshold(config.alerts.false_alerts_per_year or FALSE_ALERTS_PER_YEAR)
     return table.select(
         "day",
         pl.col("value").cast(pl.Int64) if _is_whole(table["value"]) else "value",
@@ -93,7 +98,8 @@ def replay_table(config: Config) -> pl.DataFrame:
     with open_workspace(config) as workspace:
         figures = Figures(workspace.store)
         today = first_open_day(workspace, figures.definitions.timezone)
-        alerts = closed_day_alerts(figures, today, config.alerts.false_alerts_per_year)
+        watched = DailyScores(workspace, figures).closed(today)
+        alerts = closed_day_alerts(watched, false_alert_rate(workspace))
     days = Counter(f"{day:%Y-%m}" for day in figures.days if day < today)
     counts = Counter((f"{alert.day:%Y-%m}", alert.measure) for alert in alerts)
     rows = [(month, size, *(counts[month, it] for it in COLUMNS)) for month, size in days.items()]
@@ -102,10 +108,16 @@ def replay_table(config: Config) -> pl.DataFrame:
     return table.insert_column(2, pl.sum_horizontal(*COLUMNS).alias("alerts"))
 
 
-def export_alerts(config: Config | None = None) -> "pd.DataFrame":
-    """Every alert, with its reading and its verdict."""
+def export_alerts(config: Config | None = None, *, history: bool = False) -> "pd.DataFrame":
+    """Every alert with its reading and its review or, for their `history`, every change to one."""
     with open_workspace(config or Config()) as workspace:
-        return alert_table(workspace.store).to_pandas()
+        return (history_table if history else alert_table)(workspace.store).to_pandas()
+
+
+def export_notable(config: Config | None = None) -> "pd.DataFrame":
+    """Each topic's ten most notable days, whether or not they raised an alert."""
+    with open_workspace(config or Config()) as workspace:
+        return notable_table(workspace.store).to_pandas()
 
 
 def export_verdicts(config: Config | None = None) -> "pd.DataFrame":
@@ -118,13 +130,19 @@ def explain(
     day: date,
     config: Config | None = None,
     *,
+    to: date | None = None,
     topic: str | None = None,
     region: str = ALL_REGIONS,
-    measure: Measure = "mood",
-) -> evidence.Explanation:
-    """What moved a day. `topic` may be left out where the store has only one."""
+    measure: Measure | None = None,
+) -> Explanation:
+    """What moved a day, or the window from that day or time `to` another.
+
+    A date stands for its whole day, and a time with no zone is in the store's. `topic` may be left
+    out where the store has only one. The `measure` is by default mood for a day, and for a window
+    the more unusual of mood and volume.
+    """
     with open_workspace(config or Config()) as workspace:
-        return evidence.explain(workspace, _the_topic(workspace, topic), day, region, measure)
+        return evidence.explain(workspace, _the_topic(workspace, topic), day, to, region, measure)
 
 
 def review(
@@ -135,13 +153,15 @@ def review(
     topic: str | None = None,
     texts: Sequence[str] = (),
     authors: Sequence[str] = (),
+    measures: Sequence[Measure] = (),
     who: str = "",
     why: str = "",
     preview: bool = False,
 ) -> "pd.DataFrame":
     """Record a verdict, or only `preview` it. Returns the day's total before and after.
 
-    `texts` are texts, or their keys; `authors` are handles, or their pseudonyms.
+    `texts` are texts, or their keys; `authors` are handles, or their pseudonyms. The `measures`
+    to impute are by default those with an alert on the day, or else mood.
     """
     with open_workspace(config or Config()) as workspace:
         verdict = Verdict(
@@ -150,12 +170,22 @@ def review(
             action=action,
             texts=tuple(texts),
             authors=tuple(authors),
+            measures=tuple(measures),
             who=who,
             why=why,
         )
-        effect = verdicts.preview(workspace, verdict)
         number = None if preview else verdicts.record(workspace, verdict)
+        effect = (
+            verdicts.effect(workspace, number) if number else verdicts.preview(workspace, verdict)
+        )
         return effect.with_columns(verdict=pl.Series([None, number], dtype=pl.Int64)).to_pandas()
+
+
+def accept_alert(alert_id: str, config: Config | None = None, *, who: str, why: str) -> int:
+    """Accept a burst alone, or all the days of a daily alert. Returns the verdict's number."""
+    with open_workspace(config or Config()) as workspace:
+        verdict = verdicts.acceptance_of(workspace, alert_id)
+        return verdicts.record(workspace, replace(verdict, who=who, why=why))
 
 
 def undo_verdict(number: int, config: Config | None = None, *, who: str, why: str) -> int:

@@ -19,6 +19,8 @@ class DayState(Struct, frozen=True):
 
     posts: int | None = None
     mood: float | None = None
+    mood_low: float | None = None
+    mood_high: float | None = None
     review: str | None = None
     verdict: int = 0  # The number of the last entry in the log that bears on it.
     alerts: tuple[str, ...] = ()  # The ids of its standing alerts...

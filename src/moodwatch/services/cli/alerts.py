@@ -1,7 +1,9 @@
 """Commands for alerts and verdicts."""
 
 import getpass
-from datetime import datetime
+import re
+from contextlib import suppress
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,12 +12,22 @@ from moodwatch.interface import options
 from moodwatch.interface.export_command import export
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     import polars as pl
 
-    from moodwatch.alerts.attribution import Group
+    from moodwatch.alerts.explanation import Explanation
     from moodwatch.config import Config
+    from moodwatch.storage.store import Store
 
 _DAY = click.DateTime(["%Y-%m-%d"])
+_MEASURE = click.Choice(["mood", "volume", "tendency"])
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_ALERT_SHOWN = (
+    *("day", "start", "topic", "region", "measure"),
+    *("observed", "expected", "score", "reading", "words"),
+)
+_MOST_ALERTS, _NOTABLE = 30, 2
 _topic = click.option("--topic", help="Needed where the store has several.")
 
 
@@ -44,88 +56,127 @@ def replay(config: "Config") -> None:
     print_table(replay_table(config))
 
 
+def _day_or_time(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    raise ValueError(f"write '{text}' as 2024-03-27, '2024-03-27 11:30' or 2024-03-27T11:30+01:00")
+
+
 @click.command()
-@click.argument("day", type=_DAY, metavar="DAY")
+@click.argument("day", type=_DAY, metavar="[DAY]", required=False)
+@click.option("--from", "start", type=_day_or_time, metavar="TIME", help="A local time, or a day.")
+@click.option("--to", "end", type=_day_or_time, metavar="TIME", help="A day is included whole.")
 @_topic
 @click.option("--region", default="all", show_default=True)
-@click.option("--measure", type=click.Choice(["mood", "volume", "tendency"]), default="mood")
+@click.option(
+    "--measure",
+    type=_MEASURE,
+    help="[default: mood; for a window, the more unusual of mood and volume]",
+)
 @options.configured()
-def explain(config: "Config", day: datetime, **which: Any) -> None:
-    """Say what moved a day: words, texts and authors."""
-    from moodwatch.interface.output import show
+def explain(
+    config: "Config", day: datetime | None, start: date | None, end: date | None, **which: Any
+) -> None:
+    """Say what moved a day, or any window of time: words, texts and authors."""
     from moodwatch.services import alerts as surveillance
 
-    found = surveillance.explain(day.date(), config, **which)
+    if day and not (start or end):
+        _print_explanation(surveillance.explain(day.date(), config, **which))
+    elif start and end and not day:
+        _print_explanation(surveillance.explain(start, config, to=end, **which))
+    else:
+        raise click.ClickException("give a DAY, or both --from and --to")
 
-    def effect(name: str, group: "Group") -> str:
-        without = "nothing" if group.without is None else f"{group.without:,.2f}"
-        return (
-            f"{name}: {group.posts:,} posts, {group.share:.0%} of the shift; {without} without them"
-            f" ({' '.join(group.members[:10])})"
-        )
 
-    score = "" if found.score is None else f", score {found.score:+.1f}"
-    click.echo(
-        f"{found.topic} in {found.region} on {found.day} ({found.status}, {found.posts:,} posts)\n"
-        f"{found.measure}: {found.observed:,.2f} against {found.expected:,.2f} expected{score}\n"
-        f"Reading: {found.reading}"
-    )
+def _print_explanation(found: "Explanation") -> None:
+    from moodwatch.alerts.wording import show as show_value
+    from moodwatch.interface.output import show
+
+    def echo(text: str) -> None:
+        click.echo(_CONTROL.sub(" ", text))  # A post must not steer the terminal.
+
+    for line in found.summary.split("\n"):
+        echo(line)
     groups = {
         "Top copied text": found.top_text,
         "Top authors": found.top_authors,
         "Suspected bots": found.suspected_bots,
     }
     for name, group in groups.items():
-        if group.posts:
-            click.echo(effect(name, group))
-    for table in (found.words, found.hashtags, found.links, found.examples.drop("id", "time")):
-        if table.height:
+        if found.reading and group.share >= 0.01:
+            echo(
+                f"{name}: {group.posts:,} posts (usually {group.usual_posts:,.0f}), "
+                f"{group.share:.0%} of the shift; {show_value(found.measure, group.without)} "
+                f"without them ({' '.join(group.members[:10])})"
+            )
+    for table in (found.words, found.hashtags, found.links):
+        if table.height > (table is found.words):
             click.echo()
             show(table)
+    for post in found.examples.iter_rows(named=True):
+        copies = f", {post['copies']:,} copies" if post["copies"] > 1 else ""
+        time = post["time"].astimezone(found.start.tzinfo)
+        click.echo(f"\n{time:%Y-%m-%d %H:%M}", nl=False)
+        echo(f", {post['author'] or 'no author'}, text {post['text_key']}{copies}")
+        echo(f"  {post['text']}")
 
 
 @click.command()
 @click.argument("day", type=_DAY, metavar="[DAY]", required=False)
 @_topic
-@click.option("--accept", is_flag=True, help="The day is as it seems.")
+@click.option("--accept", is_flag=True, help="The day is as it seems, with its alert's other days.")
 @click.option("--exclude-text", "texts", multiple=True, metavar="TEXT|KEY", help="And its copies.")
 @click.option("--exclude-author", "authors", multiple=True, metavar="NAME")
 @click.option("--impute", is_flag=True, help="Use the mean of the week before.")
+@click.option(
+    "--measure",
+    "measures",
+    type=_MEASURE,
+    multiple=True,
+    help="What to impute.  [default: what has an alert, or else mood]",
+)
+@click.option("--alert", metavar="ID", help="With --accept and no DAY: one alert, such as a burst.")
 @click.option("--undo", type=int, metavar="NUMBER", help="Reverse an earlier verdict.")
 @click.option("--who", default=getpass.getuser, help="[default: your login]")
 @click.option("--why", default="", help="The reason, for the log.")
 @click.option("--preview", is_flag=True, help="Show the effect, and record nothing.")
 @options.configured()
 def review(
-    config: "Config",
-    day: datetime | None,
-    accept: bool,
-    impute: bool,
-    undo: int | None,
-    **details: Any,
+    config: "Config", day: datetime | None, alert: str | None, undo: int | None, **details: Any
 ) -> None:
-    """Record a verdict on a day. With none, list the alerts that wait for one."""
+    """Record a verdict on a day or an alert. With none, list the alerts that wait for one."""
     import polars as pl
 
+    from moodwatch.alerts.tables import alert_table
     from moodwatch.interface.output import print_table
     from moodwatch.services import alerts as surveillance
+    from moodwatch.storage.workspace import open_workspace
 
-    chosen = {"accept": accept, "impute": impute, "exclude": details["texts"] or details["authors"]}
+    chosen = {name: details.pop(name) for name in ("accept", "impute")}
+    chosen["exclude"] = details["texts"] or details["authors"]
     actions: list[Any] = [action for action, given in chosen.items() if given]
-    if day and len(actions) == 1 and undo is None:
+    signed = {"who": details["who"], "why": details["why"]}
+    if day and len(actions) == 1 and undo is None and not alert:
         effect = pl.from_pandas(surveillance.review(day.date(), actions[0], config, **details))
         print_table(effect.with_columns(pl.col("verdict").cast(pl.Int64)))
-    elif day or actions or (undo and details["preview"]):
+    elif alert and actions == ["accept"] and not (day or undo or details["preview"]):
+        number = surveillance.accept_alert(alert, config, **signed)
+        click.echo(f"Verdict {number} accepts the alert.", err=True)
+    elif day or actions or alert or (undo and details["preview"]):
         raise click.ClickException(
-            "give a DAY with one of --accept, --exclude-text, --exclude-author and --impute, "
-            "or --undo alone"
+            "give a DAY with one of --accept, --exclude-text, --exclude-author and --impute; "
+            "or --alert with --accept; or --undo alone"
         )
     elif undo is not None:
-        number = surveillance.undo_verdict(undo, config, who=details["who"], why=details["why"])
+        number = surveillance.undo_verdict(undo, config, **signed)
         click.echo(f"Verdict {number} reverses verdict {undo}.", err=True)
     else:
-        alerts = _alerts(config).filter(pl.col("topic").is_not_null())
-        print_table(alerts.filter(pl.col("review").is_null(), pl.col("state") != "withdrawn"))
+        with open_workspace(config) as workspace:
+            alerts = alert_table(workspace.store).filter(pl.col("topic").is_not_null())
+        print_table(alerts.filter("open").drop("open", "reason", "^raised_.*$"))
         if verdicts := alerts["review"].drop_nulls().to_list():
             accepted = verdicts.count("accepted")
             click.echo(f"Accepted as real: {accepted} of {len(verdicts)} reviewed", err=True)
@@ -141,12 +192,22 @@ def test_alert(config: "Config") -> None:
 
 
 @export.command()
+@click.option("--history", is_flag=True, help="Every change to an alert, with its reason.")
 @options.configured()
-def alerts(config: "Config") -> None:
+def alerts(config: "Config", history: bool) -> None:
     """Every alert, with its reading and its verdict."""
-    from moodwatch.interface.output import print_table
+    from moodwatch.alerts.tables import alert_table, history_table
 
-    print_table(_alerts(config))
+    _print(config, history_table if history else alert_table)
+
+
+@export.command()
+@options.configured()
+def notable(config: "Config") -> None:
+    """Each topic's ten most notable days, with an alert or without."""
+    from moodwatch.alerts.tables import notable_table
+
+    _print(config, notable_table)
 
 
 @export.command()
@@ -154,19 +215,54 @@ def alerts(config: "Config") -> None:
 def verdicts(config: "Config") -> None:
     """The log of verdicts."""
     from moodwatch.alerts.tables import verdict_table
+
+    _print(config, verdict_table)
+
+
+def _print(config: "Config", table: "Callable[[Store], pl.DataFrame]") -> None:
     from moodwatch.interface.output import print_table
     from moodwatch.storage.workspace import open_workspace
 
     with open_workspace(config) as workspace:
-        print_table(verdict_table(workspace.store))
+        print_table(table(workspace.store))
 
 
-def _alerts(config: "Config") -> "pl.DataFrame":
-    from moodwatch.alerts.tables import alert_table
-    from moodwatch.storage.workspace import open_workspace
+def print_findings(alerts: "pl.DataFrame", notable: "pl.DataFrame", tested: "pl.DataFrame") -> None:
+    """The end of a run: its alerts, how many days were tested, and the notable days with none."""
+    import polars as pl
 
-    with open_workspace(config) as workspace:
-        return alert_table(workspace.store)
+    from moodwatch.interface.output import show
+
+    def brief(table: pl.DataFrame) -> None:
+        filled = [column.name for column in table if column.count()]
+        show(table.select(filled).with_columns(pl.col(pl.Float64).round(1)), err=True)
+
+    days, fewest, most = tested.select(
+        pl.max("days"), fewest=pl.min("tested"), most=pl.max("tested")
+    ).row(0)
+    if most:
+        count = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        click.echo(f"Alerts: {alerts.height or 'none'} ({count} of {days:,} days tested)", err=True)
+    else:
+        click.echo(
+            f"Alerts: {f'{alerts.height}, but ' if alerts.height else ''}no day was tested. "
+            "The daily rule starts after 7 whole days.",
+            err=True,
+        )
+    if alerts.height:
+        strongest = alerts.sort(
+            pl.col("rule") == "burst", -pl.col("score").abs(), maintain_order=True
+        )
+        shown = strongest.head(_MOST_ALERTS).sort("day", "start", maintain_order=True)
+        brief(shown.with_columns(pl.col("start").dt.to_string("%H:%M")).select(_ALERT_SHOWN))
+        click.echo(
+            "  `moodwatch explain DAY` gives the evidence; `export alerts` lists all.", err=True
+        )
+    near = notable.filter(~pl.col("alert"), pl.col("notability") >= _NOTABLE)
+    near = near.filter(pl.int_range(pl.len()).over("topic") < 3).top_k(10, by="notability")
+    if near.height:
+        click.echo("Notable days with no alert (`export notable` lists more):", err=True)
+        brief(near.sort("day", "topic").select(name for name in _ALERT_SHOWN if name in near))
 
 
 COMMANDS = [detect, replay, explain, review, test_alert]

@@ -4,21 +4,31 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 
 import polars as pl
+from fastapi import Query
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from moodwatch.alerts import evidence, review
-from moodwatch.alerts.attribution import Group
-from moodwatch.alerts.tables import alert_table, verdict_table
+from moodwatch.alerts.explanation import Explanation
+from moodwatch.alerts.staleness import day_state
+from moodwatch.alerts.tables import (
+    alert_table,
+    history_table,
+    notable_table,
+    tested_table,
+    verdict_table,
+)
+from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Day, Here, Name
 from moodwatch.sources.decode import MAX_POST_BYTES
-from moodwatch.storage.verdicts import Verdict
+from moodwatch.storage.verdicts import DayState, Verdict
 
 routes = Routes("Alerts and review")
 
 _MOST_EXCLUDED = 10_000
+_MOST_CHANGES = 1000
 
 Alerts = Annotated[
     pl.DataFrame,
@@ -34,6 +44,10 @@ Alerts = Annotated[
         observed=Number,
         expected=Number,
         reading=str | None,
+        rule=str,
+        start=datetime | None,
+        end=datetime | None,
+        words=str | None,
         state=str,
         review=str | None,
         open=bool,
@@ -45,30 +59,20 @@ Log = Annotated[
         number=int, time=datetime, topic=str, day=date, action=str, who=str, why=str, in_force=bool
     ),
 ]
+History = Annotated[pl.DataFrame, columns(id=str, time=datetime, change=str, reason=str | None)]
+Texts = Annotated[pl.DataFrame, columns(text=str, posts=int)]
+Measure = Literal["mood", "volume", "tendency"]
+Entry = Annotated[int, Field(ge=1, le=2**31)]
 Effect = Annotated[pl.DataFrame, columns(version=str, posts=int | None, mood=Number)]
 
 
-class Explanation(Struct):
-    """A day against what was expected of it. The words' contributions add up to the difference."""
+class Notable(Struct):
+    """How many days of each topic the daily rule tested, and those that stood out most."""
 
-    topic: str
-    region: str
-    measure: str
-    day: date
-    status: str
-    posts: int
-    observed: float
-    expected: float
-    score: float | None
-    reading: str
-    top_text: Group
-    top_authors: Group
-    suspected_bots: Group
-    copied_text: str | None
-    words: Annotated[pl.DataFrame, columns(word=str, contribution=float, uses=Number)]
-    hashtags: Annotated[pl.DataFrame, columns(hashtag=str, posts=int)]
-    links: Annotated[pl.DataFrame, columns(link=str, posts=int)]
-    examples: Annotated[pl.DataFrame, columns(time=datetime, text=str, text_key=str, copies=int)]
+    tested: Annotated[pl.DataFrame, columns(topic=str, days=int, tested=int)]
+    days: Annotated[
+        pl.DataFrame, columns(topic=str, rank=int, day=date, measure=str, score=float, alert=bool)
+    ]
 
 
 class Proposal(BaseModel):
@@ -82,6 +86,18 @@ class Proposal(BaseModel):
         Field(max_length=_MOST_EXCLUDED),
     ] = ()
     authors: Annotated[tuple[Name, ...], Field(max_length=_MOST_EXCLUDED)] = ()
+    measures: Annotated[tuple[Measure, ...], Field(max_length=3)] = ()
+    burst: Name | None = None
+
+
+class Seen(BaseModel):
+    """A day's state, as /api/day-state gave it."""
+
+    posts: int | None
+    mood: Annotated[float, Field(allow_inf_nan=False)] | None
+    verdict: int
+    alerts: Annotated[tuple[Name, ...], Field(max_length=_MOST_EXCLUDED)]
+    days: Annotated[tuple[Day, ...], Field(max_length=_MOST_EXCLUDED)]
 
 
 class Signature(BaseModel):
@@ -92,13 +108,15 @@ class Signature(BaseModel):
 
 
 class Decision(Proposal, Signature):
-    """A verdict, to be recorded."""
+    """A verdict, to be recorded unless its day is no longer as it was `seen`."""
+
+    seen: Seen | None = None
 
 
 class Reversal(Signature):
     """The undoing of the verdict with this number."""
 
-    number: Annotated[int, Field(ge=1, le=2**31)]
+    number: Entry
 
 
 class Recorded(Struct):
@@ -110,25 +128,55 @@ class Recorded(Struct):
 @routes.get("/alerts")
 def alerts(site: Here, topic: Name | None = None, region: Name | None = None) -> Alerts:
     """The alerts, newest first. One is `open` until it is reviewed; an outage, while it lasts."""
-    state = pl.col("state")
-    stands = pl.when(pl.col("topic").is_null()).then(state == "provisional")
-    is_open = stands.otherwise((state != "withdrawn") & pl.col("review").is_null())
-    table = alert_table(site.workspace.store).with_columns(open=is_open)
-    return _narrowed(table, topic=topic, region=region)
+    return _narrowed(alert_table(site.workspace.store), topic=topic, region=region)
+
+
+@routes.get("/alerts/history")
+def alert_history(site: Here, topic: Name | None = None, day: Day | None = None) -> History:
+    """Each change to an alert with its reason, newest first; with `day`, to that day's alerts."""
+    table = history_table(site.workspace.store)
+    if day:
+        table = table.filter(pl.col("days").str.contains(str(day)).any().over("id"))
+    return _narrowed(table, topic=topic).head(_MOST_CHANGES)
+
+
+@routes.get("/notable")
+def notable(site: Here, topic: Name | None = None) -> Notable:
+    """The most notable days of each topic, with an alert or without."""
+    tables = tested_table(site.workspace.store), notable_table(site.workspace.store)
+    return Notable(*(_narrowed(table, topic=topic).reverse() for table in tables))
 
 
 @routes.get("/explanation")
 def explanation(
     site: Here,
     topic: Name,
-    day: Day,
+    day: Day | None = None,
     region: Name = ALL_REGIONS,
-    measure: Literal["mood", "volume", "tendency"] = "mood",
+    measure: Measure | None = None,
+    start: Annotated[datetime | None, Query(alias="from")] = None,
+    end: Annotated[datetime | None, Query(alias="to")] = None,
 ) -> Explanation:
-    """The words, texts and authors behind any day."""
+    """The words, texts and authors behind a `day`, or the window `from` one time `to` another."""
+    first = day or start
+    if first is None or not (bool(start) == bool(end) != bool(day)):
+        raise MoodwatchError("give a day, or both from and to")
     with site.heavy() as workspace:
-        found = evidence.explain(workspace, topic, day, region, measure)
-    return Explanation(*(getattr(found, name) for name in Explanation.__struct_fields__))
+        return evidence.explain(workspace, topic, first, end, region, measure)
+
+
+@routes.get("/day-state")
+def state_of_day(site: Here, topic: Name, day: Day) -> DayState:
+    """A day as it stands. Send it back with a verdict, as `seen`."""
+    figures = site.figures()
+    return day_state(figures, figures.reviews, topic, day)
+
+
+@routes.get("/verdicts/excluded")
+def excluded(site: Here, number: Entry) -> Texts:
+    """The commonest texts that a verdict excludes."""
+    with site.heavy() as workspace:
+        return review.excluded_posts(workspace, number)
 
 
 @routes.get("/verdicts")
@@ -146,9 +194,11 @@ def preview_verdict(site: Here, proposal: Proposal) -> Effect:
 
 @routes.post("/verdicts")
 def record_verdict(site: Here, decision: Decision) -> Recorded:
-    """Record a verdict, and recompute its day."""
+    """Record a verdict, and recompute its day. Sent twice, it counts once."""
     with site.heavy() as workspace:
-        return Recorded(review.record(workspace, Verdict(**decision.model_dump())))
+        verdict = Verdict(**decision.model_dump(exclude={"seen"}))
+        seen = DayState(**decision.seen.model_dump()) if decision.seen else None
+        return Recorded(review.record(workspace, verdict, seen))
 
 
 @routes.post("/verdicts/undo")
@@ -159,5 +209,5 @@ def undo_verdict(site: Here, reversal: Reversal) -> Recorded:
 
 
 def _narrowed(table: pl.DataFrame, **wanted: str | date | None) -> pl.DataFrame:
-    tests = (pl.col(name) == pl.lit(it) for name, it in wanted.items() if it is not None)
+    tests = (pl.col(name) == pl.lit(value) for name, value in wanted.items() if value is not None)
     return table.filter(True, *tests).reverse()

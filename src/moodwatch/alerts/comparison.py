@@ -1,0 +1,173 @@
+"""A window's posts beside those of ordinary times, read from the archive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from moodwatch.alerts.attribution import Shift, value_of
+from moodwatch.alerts.daily import DailyScores
+from moodwatch.alerts.measures import Scored
+from moodwatch.alerts.windows import Window, usual_windows, window_forecast
+from moodwatch.errors import MoodwatchError
+from moodwatch.index.calendar import was_connected
+from moodwatch.index.days import DAY
+from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.storage.alerts import Measure
+from moodwatch.streaming.define import stored_pipeline
+from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
+
+MOST_POSTS = 5_000_000
+_LOOK_BACK = 21 * DAY
+_ODD = 3  # A day with a score beyond this is no ordinary one.
+_ENOUGH_POSTS = 30_000  # More ordinary posts than this add cost, and no insight.
+_CACHED_POSTS = 300_000
+_LEAST_LEAD = timedelta(minutes=30)
+_VALUES = {
+    "mood": {"value": 100 * pl.col("signed"), "weight": pl.col("weight")},
+    "volume": {"value": pl.lit(1.0), "weight": pl.lit(0.0)},
+    "tendency": {"value": pl.col("tendency_signed"), "weight": pl.col("tendency_weight")},
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A window against what was expected of it."""
+
+    shift: Shift
+    everyone: pl.DataFrame  # The window's posts, with those that have no value of the measure.
+    expected: float | None
+    score: float | None
+    is_whole: bool  # It was collected without a gap.
+    rescaled_on: date | None  # The series changed in size with the stream, since the usual days.
+    as_share: bool
+
+
+class Comparer:
+    """Asking about days in order reads each from the archive about once."""
+
+    def __init__(self, scores: DailyScores, *, with_text: bool) -> None:
+        self._scores, self._figures = scores, scores.figures
+        store = scores.workspace.store
+        self._snapshot = scores.workspace.archive.snapshot()
+        self._pipeline = stored_pipeline(store, self._figures.definitions)
+        self._verdicts = self._figures.reviews.in_force.values()
+        self._with_text = with_text
+        self._days: dict[tuple[str | None, date], pl.DataFrame] = {}
+
+    def compare(self, topic: str, region: str, measure: Measure, window: Window) -> Comparison:
+        """A whole day is expected to be as the daily rule says; any other window, as the same
+        hours were on ordinary days.
+        """
+        is_day, is_count = window.is_day, measure == "volume"
+        window = self._collected_part(window)
+        scored = self._scores.series(topic, region, measure, window.days[-1])
+        if np.nansum(scored.posts[0, -len(window.days) :]) > MOST_POSTS and len(window.days) > 2:
+            raise MoodwatchError(f"the window has over {MOST_POSTS:,} posts: choose a shorter one")
+        usual = self._usual(topic, scored, window)
+        self._load(topic, {day for one in (window, *usual) for day in one.days})
+        everyone, *earlier = (self._posts(topic, region, one) for one in (window, *usual))
+        if measure == "tendency" and "tendency_weight" not in everyone:
+            raise MoodwatchError(f"'{topic}' has no attitudes then")
+        posts, *parts = (_valued(table, measure) for table in (everyone, *earlier))
+        scale = window.length / usual[0].length if usual else 1
+        ruled = scored.forecasts.expected[0, -1], scored.forecasts.score[0, -1]
+        forecast = window_forecast(posts, parts, scale, is_count=is_count)
+        if is_day and np.isfinite(ruled).all():
+            forecast = float(ruled[0]), float(ruled[1])
+        expected, score = forecast or (None, None)
+        assumed = value_of(posts, is_count=is_count) or 0 if expected is None else expected
+        pooled = pl.concat([posts.clear(), *parts], how="diagonal")
+        since = usual[0].days[-1] if usual else window.days[0] - DAY
+        changes = [scored.days[place] for place in np.flatnonzero(scored.rescaled[0])]
+        return Comparison(
+            Shift.of(posts, pooled, assumed, scale / max(len(parts), 1), is_count=is_count),
+            everyone,
+            expected,
+            score,
+            self._is_whole(topic, window),
+            max((day for day in changes if day > since), default=None),
+            is_day and bool(scored.as_share[0, -1]),
+        )
+
+    def _collected_part(self, window: Window) -> Window:
+        days, reached = self._figures.days, self._figures.reached
+        if not days or window.days[-1] < days[0] or window.days[0] > days[-1]:
+            raise MoodwatchError(f"{window.days[0]} is outside the days collected")
+        whole = Window.between(days[0], days[-1], window.zone)
+        start, end = max(window.start, whole.start), min(window.end, whole.end)
+        if reached and self._figures.open_hour(replace(window, end=end).days[-1]) is not None:
+            # The newest posts may be a little ahead of what every source has reached.
+            now = datetime.fromtimestamp(reached, UTC) + timedelta(minutes=1)
+            end = min(end, now) if now > start else end
+        return Window(start, end, window.zone)
+
+    def _usual(self, topic: str, scored: Scored, window: Window) -> list[Window]:
+        """The choice rests on the figures alone, and not on the alerts stored so far."""
+        first = window.days[0]
+        since = max(first - max(_LOOK_BACK, window.length), self._figures.definitions.archived_from)
+        history = self._figures.daily(topic, [ALL_REGIONS], since, window.days[-1])
+        scores = dict(zip(scored.days, scored.forecasts.score[0], strict=True))
+        whole = history.filter(pl.col("status").is_in(["ok", "thin"]))["day"].to_list()
+        ordinary = {day for day in whole if not abs(scores.get(day, 0)) > _ODD}
+        changes = [scored.days[place] for place in np.flatnonzero(scored.rescaled[0])]
+        changed = max((day for day in changes if day < first), default=date.min)
+        # A day that is unusual since collection changed is compared with the days before that.
+        is_settled = not abs(scores[first]) > _ODD or scored.as_share[0, -1] or not window.is_day
+        candidates = [{day for day in ordinary if day >= changed}, ordinary]
+        if changed > date.min and is_settled:
+            candidates.insert(1, {day for day in whole if day >= changed})
+        windows = next(filter(None, (usual_windows(window, days) for days in candidates)), [])
+        posts = dict(history.select("day", pl.col("posts").fill_null(0)).rows())
+        sizes = [posts[one.days[0]] * (one.length / DAY) for one in windows]
+        enough = int(np.searchsorted(np.cumsum(sizes), _ENOUGH_POSTS)) + 1
+        return windows[:enough] or self._lead(window)
+
+    def _lead(self, window: Window) -> list[Window]:
+        """With no earlier day to go by, the hours just before."""
+        spans = [source.spans for source in self._figures.collected()]
+        began = datetime.fromtimestamp(min(int(part[0, 0]) for part in spans), UTC)
+        lead = Window(max(began, window.start - DAY), window.start, window.zone)
+        is_usable = lead.length >= _LEAST_LEAD and not window.is_day
+        return [lead] if is_usable else []
+
+    def _is_whole(self, topic: str, window: Window) -> bool:
+        figures = self._figures
+        if all(figures.is_whole(topic, day) for day in window.days):
+            return True
+        sources = figures.collected(figures.definitions.topic(topic))
+        return was_connected(sources, window.start.timestamp(), window.end.timestamp())
+
+    def _posts(self, topic: str, region: str, window: Window) -> pl.DataFrame:
+        days = [self._days[topic if self._with_text else None, day] for day in window.days]
+        series = self._figures.definitions.topics[topic].series
+        cells = pl.concat(days, how="diagonal").filter(window.holds, series=series)
+        in_region = pl.col("regions").list.contains(region)
+        return cells if region == ALL_REGIONS else cells.filter(in_region)
+
+    def _load(self, topic: str, days: set[date]) -> None:
+        """Have some days' counted posts at hand: with text, one topic's, and otherwise all."""
+        scope = topic if self._with_text else None
+        if sum(cells.height for cells in self._days.values()) > _CACHED_POSTS:
+            self._days = {key: cells for key, cells in self._days.items() if key[1] in days}
+        if absent := sorted(day for day in days if (scope, day) not in self._days):
+            cells = self._read(absent, scope)
+            self._days |= {(scope, day): cells.filter(day=day) for day in absent}
+
+    def _read(self, days: Sequence[date], topic: str | None) -> pl.DataFrame:
+        columns = (*RECOUNT_COLUMNS, *(("id", "text") if self._with_text else ()))
+        wanted = pl.col("day").is_in(days)
+        if topic:
+            wanted &= pl.col("series") == self._figures.definitions.topics[topic].series
+        parts = read_posts(self._snapshot, self._pipeline, columns, days[0], days[-1])
+        cells = (counted_cells(posts, self._pipeline, self._verdicts) for posts in parts)
+        return pl.concat([part.filter(wanted) for part in cells], how="diagonal")
+
+
+def _valued(posts: pl.DataFrame, measure: Measure) -> pl.DataFrame:
+    if measure == "tendency" and "tendency_weight" not in posts:
+        return posts.clear().with_columns(value=pl.lit(0.0), weight=pl.lit(0.0))
+    return posts.with_columns(**_VALUES[measure]).drop_nulls("value")

@@ -1,0 +1,147 @@
+"""What is known of a day or a window, and the same in sentences."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from moodwatch.alerts.attribution import BROAD, COLLECTION, FEW_ACCOUNTS, VIRAL, Group
+from moodwatch.alerts.wording import series_name, show
+from moodwatch.schemas import columns
+from moodwatch.storage.alerts import BURST, Alert, Measure
+
+_SUMMARY_WORDS, _SUMMARY_ALERTS = 6, 5
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A day or a window of one series, against what was expected of it."""
+
+    topic: str
+    region: str
+    measure: Measure
+    day: date  # The first day that it touches.
+    start: datetime
+    end: datetime
+    whole_day: bool
+    status: str  # That of the index; for a window, `ok` or `partial`.
+    posts: int
+    authors: int | None
+    observed: float
+    expected: float | None  # None where there is nothing earlier to go by.
+    score: float | None
+    reading: str | None  # None unless it is unusual.
+    meaning: str  # The reading, or the lack of one, in a sentence with its figures.
+    notes: list[str]  # What else a reader must know: on collection, alerts and verdicts.
+    stories: list[list[str]]  # The words of each story that began in it, the largest first.
+    top_text: Group
+    top_authors: Group
+    suspected_bots: Group
+    copied_text: str | None  # A post with the top text.
+    # The contributions add up to observed minus expected.
+    words: Annotated[pl.DataFrame, columns(word=str, contribution=float, uses=int | None)]
+    hashtags: Annotated[pl.DataFrame, columns(hashtag=str, posts=int)]
+    links: Annotated[pl.DataFrame, columns(link=str, posts=int)]
+    examples: Annotated[pl.DataFrame, columns(time=datetime, text=str, text_key=str, copies=int)]
+    summary: str = ""  # All that matters, to be forwarded. It holds no post and no handle.
+
+    def without_people(self) -> "Explanation":
+        """A copy with no post, link or author in it."""
+        return dataclasses.replace(
+            self,
+            top_text=dataclasses.replace(self.top_text, members=[]),
+            top_authors=dataclasses.replace(self.top_authors, members=[]),
+            suspected_bots=dataclasses.replace(self.suspected_bots, members=[]),
+            stories=[[word for word in story if "/" not in word] for story in self.stories],
+            copied_text=None,
+            links=self.links.clear(),
+            examples=self.examples.clear(),
+        )
+
+    def leading_words(self, most: int) -> list[str]:
+        """The words that do most for the shift, each with ↑ if it is used more, and ↓ if less."""
+        side = 1 if self.expected is None or self.observed >= self.expected else -1
+        words = self.words.head(-1).filter(side * pl.col("contribution") > 0).head(most)
+        rows = words.select("word", pl.col("uses") < pl.col("usual_uses")).rows()
+        return [f"{word} {'↓' if is_rarer else '↑'}" for word, is_rarer in rows]
+
+
+def summary(found: Explanation) -> str:
+    """The lines to forward."""
+    when = str(found.day) if found.whole_day else span(found.start, found.end)
+    figures = show(found.measure, found.observed)
+    if found.expected is not None:
+        figures += f" against {show(found.measure, found.expected)} expected"
+    if found.score is not None:
+        figures += f" (score {found.score:+.1f})"
+    sample = "posts" if found.measure == "volume" else f"from {found.posts:,} posts"
+    sample += "" if found.authors is None else f" by {found.authors:,} authors"
+    words = found.leading_words(_SUMMARY_WORDS)
+    lines = [
+        f"{found.measure.capitalize()} on {series_name(found.topic, found.region)}, {when}: "
+        f"{figures}, {sample}.",
+        f"Reading: {found.reading}. {found.meaning}" if found.reading else found.meaning,
+        *(f"Story: {', '.join(story)}." for story in found.stories),
+        f"Leading words (↑ used more than usual, ↓ less): {', '.join(words)}." if words else "",
+        *found.notes,
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def span(start: datetime, end: datetime) -> str:
+    """Two local times, with the date once if they share it."""
+    until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
+    return f"{start:%Y-%m-%d %H:%M} to {until} {end:%Z}"
+
+
+def meaning(reading: str | None, text: Group, authors: Group, *, is_compared: bool) -> str:
+    """A reading in a sentence."""
+    if reading == VIRAL:
+        return f"{text.posts:,} copies of one text make {text.share:.0%} of the difference."
+    if reading == FEW_ACCOUNTS:
+        count = len(authors.members)
+        return (
+            f"{count} account{'s' * (count > 1)} wrote {authors.posts:,} posts against a usual "
+            f"{authors.usual_posts:,.0f}, which makes {authors.share:.0%} of the difference."
+        )
+    if reading == COLLECTION:
+        return "Posts are missing, or all that is collected changed in size. Check the source."
+    if reading == BROAD:
+        return "No one text or handful of accounts makes half of the difference."
+    if is_compared:
+        return "Nothing unusual: it is within the range of ordinary days."
+    return "There are too few earlier posts to say whether this is unusual."
+
+
+def alert_notes(alerts: list[tuple[Alert, str | None]], region: str, zone: str) -> Iterator[str]:
+    """A line for each alert, with its review. Figures are those that it was raised with."""
+    if not alerts:
+        yield "It raised no alert."
+    for alert, review in alerts[:_SUMMARY_ALERTS]:
+        first = alert.as_raised
+        if alert.start and alert.end:
+            start, end = (moment.astimezone(ZoneInfo(zone)) for moment in (alert.start, alert.end))
+            kind, when = (
+                "Burst" if alert.rule == BURST else f"Rule '{alert.rule}'",
+                span(start, end),
+            )
+        else:
+            kind, when = "Alert", " to ".join(map(str, sorted({alert.day, alert.days[-1]})))
+        where = "" if alert.region == region else " in all regions together"
+        where = f" in {alert.region}" if alert.region not in (region, "all") else where
+        figures = show(alert.measure, first.observed)
+        figures += f" in {alert.minutes} minutes" if alert.minutes else ""
+        figures += (
+            "" if first.expected is None else f" against {show(alert.measure, first.expected)}"
+        )
+        state = f"withdrawn ({alert.reason})" if alert.state == "withdrawn" else review
+        yield (
+            f"{kind}: {alert.measure} {alert.direction}{where}, {when}, raised at {figures}; "
+            f"{state or 'not yet reviewed'}."
+        )
+    if len(alerts) > _SUMMARY_ALERTS:
+        yield f"It has {len(alerts) - _SUMMARY_ALERTS} more alerts."
