@@ -116,3 +116,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "A source is not collecting. `moodwatch export alerts` names it."}
+
+  - name: a burst that ends, and a calm topic
+    interval: 1m
+    input_series:
+      - {series: 'moodwatch_bursts{topic="rail", measure="volume", rule="burst", instance="a"}', values: 0 1x5 0x10}
+      - {series: 'moodwatch_bursts{topic="rail", measure="volume", rule="burst", instance="b"}', values: 0 1x5 0x10}
+      - {series: 'moodwatch_bursts{topic="rent", measure="mood", rule="burst"}', values: 0x20}
+    alert_rule_test:
+      - alertname: MoodwatchBurst
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {topic: rail, measure: volume, rule: burst, severity: review}
+            exp_annotations:
+              summary: "The volume of rail is unusual now (burst). The dashboard's first page names the story."
+      - {alertname: MoodwatchBurst, eval_time: 10m, exp_alerts: []}

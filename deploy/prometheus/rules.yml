@@ -59,6 +59,12 @@ groups:
         annotations:
           summary: "The {{ $labels.measure }} of {{ $labels.topic }} is unusual. Review it on the dashboard."
 
+      - alert: MoodwatchBurst
+        expr: max by (topic, measure, rule) (moodwatch_bursts) > 0
+        labels: {severity: review}
+        annotations:
+          summary: "The {{ $labels.measure }} of {{ $labels.topic }} is unusual now ({{ $labels.rule }}). The dashboard's first page names the story."
+
       - alert: MoodwatchOutage
         expr: max(moodwatch_open_alerts{measure="collection"}) > 0
         labels: {severity: critical}

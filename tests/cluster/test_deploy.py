@@ -97,11 +97,15 @@ def test_the_services_of_compose_take_a_file_to_prometheus_and_an_alert_to_a_per
         write_posts(tmp_path / "posts.csv", make_posts(600)).rename(stack.inbox / "posts.csv")
         wait_for(lambda: query('moodwatch_rows_total{outcome="kept"}') == [600] * 4, "4 targets")
         assert get(stack.ports["ingest"], "/metrics")[0] == 401
-        for expression in QUERIES:
+        # These posts are old, so nothing is recent.
+        for expression in (expr for expr in QUERIES if "recent" not in expr):
             wait_for(lambda: query(expression), expression)  # noqa: B023
 
         page = get(stack.ports["web"], "/metrics", {"Authorization": f"Bearer {stack.token}"})[1]
-        used = set(re.findall(r"moodwatch_\w+", " ".join(rule["expr"] for rule in RULES)))
+        used = set(
+            re.findall(r"moodwatch_\w+", " ".join([*QUERIES, *(rule["expr"] for rule in RULES)]))
+        )
+        used -= {"moodwatch_latency_seconds_bucket"}
         assert used <= set(re.findall(r"^# TYPE (\w+)", page, re.MULTILINE))
         with or_skip():
             subprocess.run(

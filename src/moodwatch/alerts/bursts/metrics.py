@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
@@ -10,7 +11,8 @@ from prometheus_client.core import GaugeMetricFamily
 from moodwatch.alerts.bursts.series import MINUTE
 from moodwatch.alerts.bursts.timeline import timeline
 from moodwatch.alerts.stories.stored import going_on
-from moodwatch.storage.alerts import ALERTS
+from moodwatch.storage.alerts import ALERTS, BURST
+from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 
@@ -25,34 +27,47 @@ _GAUGES = {
 
 
 def metrics(workspace: Workspace) -> Iterator[Metric]:
-    """What is happening where live collection has reached. Without any, there are no samples."""
+    """What is happening at the time that live collection has reached."""
     store, figures = workspace.store, Figures(workspace.store)
-    gauges = [
-        GaugeMetricFamily(f"moodwatch_{name}", about, labels=["topic"])
-        for name, about in _GAUGES.items()
-    ]
-    bursts = GaugeMetricFamily(
+    names = list(figures.definitions.topics)
+    values = {name: _recent(store, figures, name) for name in names}
+    for gauge, summary in _GAUGES.items():
+        family = GaugeMetricFamily(f"moodwatch_{gauge}", summary, labels=["topic"])
+        for name in names:
+            if (value := values[name].get(gauge)) is not None:
+                family.add_metric([name], value)
+        yield family
+    counts = Counter(
+        {(name, measure, BURST): 0 for name in names for measure in ("volume", "mood")}
+    )
+    since = (datetime.now(UTC) - timedelta(days=3)).date().isoformat()
+    counts.update(
+        (alert.topic, alert.measure, alert.rule)
+        for alert in ALERTS.all(store, since).values()
+        if alert.topic and alert.end and alert.announced and alert.state == "provisional"
+    )
+    family = GaugeMetricFamily(
         "moodwatch_bursts",
         "Bursts that are going on, and threshold rules that are met.",
         labels=["topic", "measure", "rule"],
     )
-    if figures.reached:
-        now = datetime.fromtimestamp(figures.reached, UTC)
-        for name in figures.definitions.topics:
-            last = timeline(store, figures, name, figures.reached, MINUTE, _MINUTES)
-            stories = going_on(store, name, now)
-            values = (
-                *(last[it].sum() if last[it].count() else None for it in ("posts", "expected")),
-                last["mood"][-1],
-                len(stories),
-                max((story.posts for story in stories), default=0),
-            )
-            for gauge, value in zip(gauges, values, strict=True):
-                if value is not None:
-                    gauge.add_metric([name], float(value))
-        recent = ALERTS.all(store, (now - timedelta(days=3)).date().isoformat()).values()
-        going = (it for it in recent if it.end and it.announced and it.state == "provisional")
-        for labels, count in Counter((it.topic or "", it.measure, it.rule) for it in going).items():
-            bursts.add_metric(labels, count)
-    yield from gauges
-    yield bursts
+    for labels, count in counts.items():
+        family.add_metric(labels, count)
+    yield family
+
+
+def _recent(store: Store, figures: Figures, topic: str) -> dict[str, Any]:
+    if not figures.reached:
+        return {"stories": 0, "story_posts": 0}
+    steps = timeline(store, figures, topic, figures.reached, MINUTE, _MINUTES)
+    collected = steps.drop_nulls("posts")
+    stories = going_on(store, topic, datetime.fromtimestamp(figures.reached, UTC))
+    return {
+        "recent_posts": collected["posts"].sum() if collected.height else None,
+        "recent_posts_expected": collected["expected"].sum()
+        if collected["expected"].count()
+        else None,
+        "recent_mood": steps["mood"][-1],
+        "stories": len(stories),
+        "story_posts": max((story.posts for story in stories), default=0),
+    }
