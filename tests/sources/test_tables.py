@@ -98,7 +98,7 @@ def test_damage_costs_only_its_own_rows(read, junk):
     [
         (f"2,{WHEN},one, two", "more cells"),
         (f'2,{WHEN},"never closed', "never closed"),
-        (f"2,{WHEN},", "no text"),
+        ("2,stray words", "no text"),
         ("2,,text", "no time"),
         ("2,yesterday,text", "unreadable"),
         ("2,2091-01-01,text", "future"),

@@ -3,6 +3,7 @@
 import glob
 import logging
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -33,29 +34,31 @@ def open_inputs(inputs: Inputs) -> Iterator[list[InputFile]]:
     is_single = isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")
     listed = cast("Iterable[Input]", [inputs] if is_single else inputs)
     with TemporaryDirectory(prefix="moodwatch-") as scratch:
+        reported = set[str]()
         files = [
-            file
+            InputFile(path, name, reported)
             for number, given in enumerate(listed)
-            for file in _files_of(given, Path(scratch, str(number)))
+            for path, name in _files_of(given, Path(scratch, str(number)))
         ]
         if not files:
             raise MoodwatchError("there are no files to read")
         yield files
 
 
-def _files_of(given: Input, spare: Path) -> list[InputFile]:
+def _files_of(given: Input, spare: Path) -> list[tuple[Path, str]]:
+    """The path and the name of each."""
     if not isinstance(given, str | os.PathLike):
         with spare.open("wb") as copy:
             write_csv(_as_text(given), copy)
-        return [InputFile(spare, "the data frame")]
+        return [(spare, "the data frame")]
     path = Path(given).expanduser()
     if given == "-" or path.is_fifo() or path.is_char_device():
         with spare.open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer if given == "-" else path.open("rb"), copy)
-        return [InputFile(spare, "standard input" if given == "-" else str(given))]
+        return [(spare, "standard input" if given == "-" else str(given))]
     # Windows shells and notebooks leave patterns unexpanded.
     matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-    return [InputFile(file) for match in matches or [str(path)] for file in _walk(Path(match))]
+    return [(file, str(file)) for match in matches or [str(path)] for file in _walk(Path(match))]
 
 
 def _walk(path: Path) -> list[Path]:
@@ -63,9 +66,17 @@ def _walk(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = files_under(path)
-    if skipped := [file.name for file in files if not may_hold_posts(file.name)]:
-        log.info("%s: %d files are not data, such as %s.", path, len(skipped), skipped[0])
-    return [file for file in files if may_hold_posts(file.name)]
+    skipped = {file for file in files if not may_hold_posts(file.name) or _is_note(file)}
+    if skipped:
+        log.info("%s: %d files are not data, such as %s.", path, len(skipped), min(skipped).name)
+    return [file for file in files if file not in skipped]
+
+
+def _is_note(path: Path) -> bool:
+    """Whether a file is a few lines of plain text, as tools leave their query beside the posts."""
+    if path.suffix not in ("", ".txt") or path.stat().st_size > 2000:
+        return False
+    return re.match(rb"[^\0-\x09,;|{\[]*\Z", path.read_bytes()) is not None
 
 
 def _as_text(frame: "pd.DataFrame") -> pl.DataFrame:

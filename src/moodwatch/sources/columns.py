@@ -1,57 +1,25 @@
-"""Which column plays which role, from the names that tools and people give them."""
+"""Which column of a table plays which role."""
 
-import re
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.sources.choice import Choice, choose_post_columns
+from moodwatch.sources.evidence import Column
+from moodwatch.sources.names import LONGEST_NAME, ranks_of
+from moodwatch.sources.names import POST_ROLES as POST_ROLES
+from moodwatch.sources.names import simplify as simplify
 
-# Names are compared without case, spaces or punctuation. An earlier name wins.
-POST_ROLES = {
-    "id": "id_str tweet_id id_tweet status_id post_id message_id comment_id uri id",
-    "time": "created_at timestamp datetime created created_utc created_time published "
-    "published_at posted posted_at time timestamp_ms",
-    "date": "date day tweet_date post_date date_created fecha datum data",
-    "text": "full_text raw_content text tweet_text post_text content tweet tweets message body "
-    "post comment testo texto texte",
-    "author": "author screen_name user_screen_name author_username author_handle handle username "
-    "user account author_id user_id",
-    "lang": "lang language langs language_code",
-    "region": "region region_name area state province county borough city country",
-    "repost": "repost is_repost is_retweet retweet retweet_id retweeted_tweet "
-    "referenced_tweets.retweeted.id",
-    "repost_of": "repost_of retweet_screen_name retweeted_username retweeted_user_id",
-    "reply_to": "reply_to in_reply_to_screen_name in_reply_to_username in_reply_to_user_id",
-    "latitude": "latitude lat",
-    "longitude": "longitude lon lng long",
-    "coordinates": "coordinates geo.coordinates.coordinates",
-    "place": "place place_full_name place_name geo.full_name",
-    "country_code": "country_code place_country_code geo.country_code",
-    "profile": "profile_location user_location author_location location",
-    "likes": "likes favorites like_count likes_count favorite_count favourites_count num_likes "
-    "public_metrics.like_count",
-    "reposts": "reposts repost_count retweet_count retweets_count retweets shares share_count "
-    "reblogs_count public_metrics.retweet_count",
-}
 CARRIED = "carried."  # Before the name of a user's own column, makes it a role.
-_LONGEST_NAME = 80  # A longer cell is no usual name, however it is padded.
-
-
-@lru_cache(maxsize=4096)
-def simplify(name: str) -> str:
-    """A column's name as it is compared."""
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-@cache
-def _simplified(names: str) -> list[str]:
-    return list(map(simplify, names.split()))
+_LISTED = 12
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Roles:
-    """What to look for in a table."""
+    """What to look for in a table, by the names of its columns."""
 
     synonyms: Mapping[str, str]
     # Each entry is a role, or `a|b` where either will do.
@@ -67,56 +35,128 @@ class Roles:
                 f"--columns has no role '{min(unknown)}': use {', '.join(self.synonyms)}"
             )
 
-    def assign(self, header: Sequence[str]) -> dict[str, int]:
-        """The position of each role that the header has."""
-        is_named = self.named or self.carried
-        cells = [it for it in enumerate(header) if is_named or len(it[1]) <= _LONGEST_NAME][::-1]
-        exact = {name: place for place, name in cells}
-        simple = {simplify(name): place for place, name in cells}
-        if not is_named and self._known.isdisjoint(simple):
-            return {}  # As for most of the rows that are tried as a header.
-        found = {
-            role: place
-            for role, name in self.named.items()
-            if name and (place := exact.get(name, simple.get(simplify(name)))) is not None
-        }
-        taken = set(found.values())
-        for role, names in self.synonyms.items():
-            # A named time is the whole time, unless its date is named too.
-            if role in self.named or (role == "date" and "time" in self.named):
-                continue
-            places = [simple[name] for name in _simplified(names) if name in simple]
-            if free := [place for place in places if place not in taken]:
-                found[role] = free[0]
-        for name in self.carried:
-            if (place := exact.get(name, simple.get(simplify(name)))) is not None:
-                found[CARRIED + name] = place
-        return found
-
     @cached_property
     def stated(self) -> dict[str, str]:
         """Every column that the user named, by role."""
         return {**self.named, **{CARRIED + name: name for name in self.carried}}
 
-    @cached_property
-    def _known(self) -> set[str]:
-        return {name for names in self.synonyms.values() for name in _simplified(names)}
+    def find_stated(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each column that the user named, if the header has it."""
+        places = {role: _find(name, header) for role, name in self.stated.items() if name}
+        return {role: place for role, place in places.items() if place is not None}
+
+    def assign(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each role that the header has."""
+        found = self.find_stated(header)
+        taken = {place for role, place in found.items() if role in self.named}
+        simple = {
+            simplify(name): place
+            for place, name in reversed(list(enumerate(header)))
+            if len(name) <= LONGEST_NAME and place not in taken
+        }
+        for role, names in self.synonyms.items():
+            places = [simple[name] for name in map(simplify, names.split()) if name in simple]
+            if places and role not in self.named:
+                found[role] = places[0]
+        return found
+
+    def recognised(self, header: Sequence[str]) -> set[str]:
+        """The roles that a row would fill if it were the header."""
+        return set(self.assign(header))
+
+    def is_complete(self, roles: Mapping[str, object] | set[str]) -> bool:
+        """Whether these include every role that is required."""
+        return all(any(role in roles for role in choice.split("|")) for choice in self.required)
 
     def problem(self, header: Sequence[str]) -> str | None:
         """What the header lacks, if anything."""
         found = self.assign(header)
-        shown = ", ".join(repr(name[:30]) for name in header[:25])
-        for role, name in self.stated.items():
-            if name and role not in found:
-                return f"there is no column '{name}' (found {shown})"
+        if unfound := self.unfound(header, found):
+            return unfound
         for choice in self.required:
             if not found.keys() & (roles := choice.split("|")):
-                return f"no {roles[0]} column among {shown}: name it with --columns {roles[0]}=NAME"
+                role, shown = roles[0], _listed(header)
+                return f"no {role} column among {shown}: name it with --columns {role}=NAME"
         return None
+
+    def unfound(self, header: Sequence[str], found: Mapping[str, int]) -> str | None:
+        """The message for a column that the user named and the header lacks, the nearest first."""
+        for role, name in self.stated.items():
+            if name and role not in found:
+                from difflib import SequenceMatcher
+
+                nearest = sorted(
+                    header[:2000], key=lambda own: -SequenceMatcher(None, name, own[:80]).ratio()
+                )
+                return f"there is no column '{name}' (found {_listed(nearest)})"
+        return None
+
+    def choose(self, columns: Sequence[Column], *, optional: bool = False) -> Choice:
+        """The roles of a table, given a sample of it.
+
+        With `optional`, a column that the user named may be absent, unless its role is required.
+        """
+        header = [column.name for column in columns]
+        found = self.assign(header)
+        return Choice(found, None if optional and self.is_complete(found) else self.problem(header))
+
+    def announce(self, choice: Choice) -> None:
+        """Tell the user of a choice that is being acted on. One by names alone needs no word."""
+
+
+@dataclass(frozen=True)
+class PostRoles(Roles):
+    """The roles of a table of posts, which are told by the columns' values as well."""
+
+    report: Callable[[int, str], object] = log.log  # Takes a level of `logging`, and a message.
+
+    def find_stated(self, header: Sequence[str]) -> dict[str, int]:
+        found = super().find_stated(header)
+        title, plus, text = self.named.get("text", "").partition("+")
+        if plus and "text" not in found:
+            first, second = _find(title, header), _find(text, header)
+            if first is not None and second is not None:
+                found |= {"title": first, "text": second}
+        return found
+
+    def recognised(self, header: Sequence[str]) -> set[str]:
+        usual = {role for name in header for role in ranks_of(name)} - self.named.keys()
+        return usual | self.find_stated(header).keys()
+
+    def choose(self, columns: Sequence[Column], *, optional: bool = False) -> Choice:
+        header = [column.name for column in columns]
+        found = self.find_stated(header)
+        closed = {*self.named, *found} & self.synonyms.keys()
+        choice = choose_post_columns(columns, found, closed, timed=len(self.required) > 1)
+        if not (optional and self.is_complete(choice.places)):
+            choice.problem = self.unfound(header, found) or choice.problem
+        return choice
+
+    def announce(self, choice: Choice) -> None:
+        self.report(logging.INFO, choice.summary)
+        for doubt in choice.doubts:
+            self.report(logging.WARNING, doubt)
 
 
 def post_roles(
-    named: Mapping[str, str], carried: Sequence[str] = (), *, timed: bool = True
-) -> Roles:
-    """The roles of a table of posts."""
-    return Roles(POST_ROLES, ["text", "time|date"] if timed else ["text"], named, carried)
+    named: Mapping[str, str],
+    carried: Sequence[str] = (),
+    *,
+    timed: bool = True,
+    report: Callable[[int, str], object] = log.log,
+) -> PostRoles:
+    """The roles of a table of posts. `report` is told which columns were chosen."""
+    required = ["text", "time|date"] if timed else ["text"]
+    return PostRoles(POST_ROLES, required, named, carried, report)
+
+
+def _find(name: str, header: Sequence[str]) -> int | None:
+    if name in header:
+        return header.index(name)
+    simple = [simplify(own) if len(own) <= len(name) + LONGEST_NAME else None for own in header]
+    return simple.index(simplify(name)) if simplify(name) in simple else None
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" * (len(names) > _LISTED)
+    return ", ".join(repr(name[:60]) for name in names[:_LISTED]) + more

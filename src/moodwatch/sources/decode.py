@@ -10,13 +10,16 @@ from msgspec import Struct
 
 from moodwatch.config.places import Places
 from moodwatch.index.coverage import Spans, merge, spans_around
-from moodwatch.sources.columns import CARRIED, POST_ROLES
+from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.counts import RowCounts
-from moodwatch.sources.identity import is_ruined, post_keys
+from moodwatch.sources.evidence import NO
+from moodwatch.sources.identity import is_ruined, is_shared, post_keys
 from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.owners import Owners
-from moodwatch.sources.places import PLACE_ROLES, Locator
+from moodwatch.sources.places import Locator
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST, Rows
+from moodwatch.sources.tidy import tidy as tidy
+from moodwatch.sources.tidy import with_whole_texts
 from moodwatch.sources.times import UTC_TIME, DateOrder, parse_times
 from moodwatch.text.languages import language_codes
 from moodwatch.text.pseudonyms import Pseudonyms
@@ -26,7 +29,6 @@ MAX_POST_BYTES = 100_000
 _MAX_FIELD_BYTES = 1000
 EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 _CLOCK_SKEW = timedelta(days=1)
-_FALSE = ("false", "0", "0.0", "no", "n", "f", "nan", "none", "null", "na")
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "raw": pl.String})
 _NONE_REJECTED = REJECTED_SCHEMA.to_frame()
 
@@ -106,6 +108,7 @@ class Decoder:
     def decode_each(self, parts: Sequence[Rows]) -> list[Batch]:
         """`decode` for several, at the fixed cost of one."""
         table = tidy(pl.concat((rows.table for rows in parts), how="diagonal", rechunk=True))
+        table = with_whole_texts(table)
         times = parse_times(table["time"], self.zone, self.date_order)
         owners = Owners([len(rows) for rows in parts])
         table = table.with_columns(stated=pl.col("time"), time=times.values, part=owners.numbers)
@@ -152,8 +155,12 @@ class Decoder:
 
     def _problem(self) -> pl.Expr:
         time, size = pl.col("time"), pl.col("text").str.len_bytes()
-        longest = pl.max_horizontal(pl.col("id", "author", "lang", "region").str.len_bytes())
+        longest = pl.max_horizontal(
+            pl.col("id", "author", "lang", "region", "^country$").str.len_bytes()
+        )
         checks = {
+            # Such as a photo. With no time either, it is a broken row.
+            NOT_A_POST: size.is_null() & (time.is_not_null() | (not self.timed)),
             "no text": size.is_null(),
             f"the text is longer than {MAX_POST_BYTES:,} bytes": size > MAX_POST_BYTES,
             f"a field is longer than {_MAX_FIELD_BYTES:,} bytes": longest > _MAX_FIELD_BYTES,
@@ -183,7 +190,7 @@ class Decoder:
         table = table.with_columns(
             repost_of=pl.coalesce("repost_of", quoted.str.extract(f"^RT @({HANDLE_PATTERN})"))
         )
-        marked = ~pl.col("repost").str.to_lowercase().is_in(_FALSE)
+        marked = ~pl.col("repost").str.to_lowercase().is_in(NO)
         posts = table.select(
             id=hide.in_texts(table["id"]),
             time=pl.col("time").cast(UTC_TIME),
@@ -199,7 +206,12 @@ class Decoder:
             named = posts.with_columns(id=hide.in_texts(table["uri"]).fill_null(posts["id"]))
         ids = pl.DataFrame([named["id"], table["part"]])
         ruined = ids.select(is_ruined(by_share=not self.live)).to_series()
-        return posts.insert_column(0, post_keys(named, ruined).alias("key")), ruined
+        # A link is shown as the id, and may be to a page that several posts share.
+        doubtful = ruined | table["is_link"] if "is_link" in table else ruined
+        keys = post_keys(named, doubtful)
+        if (shared := is_shared(posts, keys, table["part"], ~table["exact"])).any():
+            keys = post_keys(named, doubtful | shared)
+        return posts.insert_column(0, keys.alias("key")), ruined
 
 
 def _particulars(table: pl.DataFrame, hide: Pseudonyms) -> pl.DataFrame:
@@ -212,10 +224,22 @@ def _particulars(table: pl.DataFrame, hide: Pseudonyms) -> pl.DataFrame:
     return table.with_columns(
         file=pl.col("file") if "file" in table else pl.lit(None, pl.String),
         row=pl.col("row") if "row" in table else pl.lit(None, pl.Int64),
-        like_count=pl.col("likes").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
-        repost_count=pl.col("reposts").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False),
+        like_count=_count(table, "likes"),
+        repost_count=_count(table, "reposts"),
         carried=pl.struct(cells).struct.json_encode() if own else pl.lit(None, pl.String),
     ).select("file", "row", "like_count", "repost_count", "carried")
+
+
+def _count(table: pl.DataFrame, role: str) -> pl.Expr | pl.Series:
+    """A column of counts, written as 1234, 1234.0, 1,234 or 1.2K."""
+    if role not in table:
+        return pl.lit(None, pl.Int64)
+    counts = table[role].cast(pl.Int64, strict=False)
+    if counts.null_count() == table[role].null_count():
+        return counts
+    written = pl.col(role).str.to_lowercase().str.replace_all(r"[,.' ](\d{3})\b", "$1")
+    number = written.str.replace_many([",", "k", "m"], [".", "e3", "e6"])
+    return number.cast(pl.Float64, strict=False).round().cast(pl.Int64, strict=False)
 
 
 def _rejected(rows: Rows, lines: pl.DataFrame) -> pl.DataFrame:
@@ -223,20 +247,3 @@ def _rejected(rows: Rows, lines: pl.DataFrame) -> pl.DataFrame:
         return _NONE_REJECTED
     raw = pl.Series(rows.excerpts(lines["line"].to_list()))
     return lines.with_columns(raw=raw).cast(REJECTED_SCHEMA)
-
-
-def tidy(table: pl.DataFrame) -> pl.DataFrame:
-    """Give a table every role but those of place, trimmed, with nulls for blanks and one time."""
-    given = [role for role in POST_ROLES if role in table.columns]
-    trimmed = pl.col(given).str.strip_chars()
-    absent = [role for role in POST_ROLES if role not in (*given, *PLACE_ROLES)]
-    table = table.with_columns(
-        trimmed.replace("", None), **dict.fromkeys(absent, pl.lit(None, pl.String))
-    )
-    time, date = pl.col("time"), pl.col("date")
-    is_clock = date.is_not_null() & time.str.contains(r"^[0-9][0-9]?:[0-9][0-9]")
-    return table.with_columns(
-        # A float column writes 123.0, and a careful spreadsheet user '123 or ="123".
-        id=pl.col("id").str.strip_chars("'=\"").str.strip_suffix(".0"),
-        time=pl.when(is_clock).then(date + " " + time).otherwise(pl.coalesce(time, date)),
-    )

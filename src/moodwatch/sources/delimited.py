@@ -3,7 +3,8 @@
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 
 import numpy as np
@@ -14,13 +15,17 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.native import from_utf8
 from moodwatch.sources import splitter
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, Block, put_back
+from moodwatch.sources.choice import Choice
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.dialects import SENTIMENT140_HEADER, is_sentiment140, mend
+from moodwatch.sources.evidence import SAMPLE_ROWS, Column
 from moodwatch.sources.rows import NOT_A_POST, Rows, unreadable
 from moodwatch.text.cells import restore
 
 _SEPARATORS = ",\t;|"
 _TITLE_ROWS = 20
+_SAMPLE_CELLS = 1_000_000
+_NOT_A_TABLE = "this is not a table of text"
 _PROBLEMS = {
     splitter.EXTRA_CELLS: "more cells than the header has",
     splitter.UNCLOSED: "a quote is never closed",
@@ -36,26 +41,72 @@ class Layout:
     header: list[str]
     places: dict[str, int]
     lines_before: int  # The lines above the first row: the header and any title.
+    is_quoted: bool = False  # Whether every text is in quotes, as the header's names are.
+    choice: Choice = field(default_factory=lambda: Choice({}))
 
 
 def find_layout(head: bytes, roles: Roles) -> Layout:
-    """The separator and header row that fill the most roles, the earliest among equals."""
+    """The separator, the header row and the columns' roles, from the start of a table."""
+    layout = _find_header(head, roles)
+    choice = roles.choose(_sample(head, layout))
+    if choice.problem:
+        raise MoodwatchError(_NOT_A_TABLE if b"\0" in head[:1000] else choice.problem)
+    roles.announce(choice)
+    return replace(layout, places=choice.places, choice=choice)
+
+
+def _find_header(head: bytes, roles: Roles) -> Layout:
+    """The row and separator that fill the most roles, the earliest among equals."""
     lines = head[: 1 << 16].decode(errors="replace").split("\n")
-    candidates = []
-    for separator in _SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):
-            for header in islice(filter(any, reader), _TITLE_ROWS):
-                candidates.append(Layout(separator, header, roles.assign(header), reader.line_num))
-    if not candidates:
-        raise MoodwatchError("this is not a table of text")
-    best = max(candidates, key=lambda it: (len(it.places), -it.lines_before, len(it.header)))
-    if problem := roles.problem(best.header):
-        for row in candidates:
-            if is_sentiment140(row.header) and not roles.problem(header := SENTIMENT140_HEADER):
-                return Layout(row.separator, header, roles.assign(header), row.lines_before - 1)
-        raise MoodwatchError("this is not a table of text" if b"\0" in head[:1000] else problem)
+    for depth in (1, _TITLE_ROWS):
+        candidates = []
+        for separator in _SEPARATORS:
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            with suppress(csv.Error):
+                for header in islice(filter(any, reader), depth):
+                    is_quoted = lines[reader.line_num - 1].count('"') >= 2 * len(header)
+                    layout = Layout(separator, header, {}, reader.line_num, is_quoted)
+                    candidates.append((roles.recognised(header), layout))
+        found, best = max(
+            candidates,
+            key=lambda pair: (len(pair[0]), -pair[1].lines_before, len(pair[1].header)),
+            default=(set[str](), None),
+        )
+        if best and roles.is_complete(found) and len(found) > 2:
+            break
+    if best is None:
+        raise MoodwatchError(_NOT_A_TABLE)
+    if not roles.is_complete(found) and roles.is_complete(roles.recognised(SENTIMENT140_HEADER)):
+        for _, row in candidates:
+            if is_sentiment140(row.header):
+                return Layout(row.separator, SENTIMENT140_HEADER, {}, row.lines_before - 1)
     return best
+
+
+def _sample(head: bytes, layout: Layout) -> list[Column]:
+    """Every column, with its cells in the first sound rows."""
+    width = len(layout.header)
+
+    @cache
+    def split() -> tuple[bytes, NDArray[np.int64], NDArray[np.bool_]]:
+        most = layout.lines_before + min(SAMPLE_ROWS, _SAMPLE_CELLS // width + 1)
+        lines = head[: 1 << 20].split(b"\n", most)[layout.lines_before : most]
+        data = np.frombuffer(b"\n".join(lines), np.uint8)
+        cells, bounds, rows = splitter.split(
+            data, ord(layout.separator), np.ones(width, bool), True, layout.is_quoted
+        )
+        return cells.tobytes(), bounds, rows[:-1, 2] == splitter.FINE
+
+    def fetch(place: int) -> list[str]:
+        cells, bounds, is_sound = split()
+        starts, ends = (bounds[place + end :: width][: len(is_sound)][is_sound] for end in (0, 1))
+        texts = [
+            cells[start:end].decode(errors="ignore")
+            for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+        ]
+        return [text for text in texts if text != layout.header[place]]
+
+    return [Column(name, partial(fetch, place)) for place, name in enumerate(layout.header)]
 
 
 def read_delimited(blocks: Iterator[Block], layout: Layout) -> Iterator[Rows]:
@@ -70,6 +121,7 @@ def read_delimited(blocks: Iterator[Block], layout: Layout) -> Iterator[Rows]:
             ord(layout.separator),
             wanted,
             final,
+            layout.is_quoted,
         )
         rows[:, 1] += line
         rows[:, 3] += number
@@ -127,7 +179,7 @@ def _to_rows(
         return data[rows[row, 0] : rows[row + 1, 0]]
 
     table = table.with_columns(line=rows[:-1, 1], row=rows[:-1, 3], problem=problem)
-    return Rows(mend(table, layout.header), raw, len(data))
+    return Rows(mend(layout.choice.without_na(table), layout.header), raw, len(data))
 
 
 def _utf8(cell: bytes) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import IO
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources import documents, sheets
+from moodwatch.sources import documents, parquet, sheets
 from moodwatch.sources.blocks import (
     DAMAGE,
     TOO_LONG,
@@ -23,9 +23,6 @@ from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.sources.platforms.mastodon import events_as_json, is_event_stream
 from moodwatch.sources.rows import Rows
 
-# A sheet is held whole, unlike any other format.
-MAX_WORKBOOK_BYTES = 2 << 30
-MAX_SHEET_CELLS = 100_000_000
 _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _OWN_TWEETS = re.compile(r"(^|/)(tweets?(-part\d+)?|tweets/\d{4}_\d\d)\.js$")
@@ -54,7 +51,7 @@ def read_rows(
     signature = file.read(4)
     file.seek(0)
     if signature == _PARQUET:
-        return sheets.read_parquet(file, roles)
+        return parquet.read_parquet(file, roles)
     if signature == _OLD_EXCEL:
         return sheets.read_workbook(file, roles)
     if signature == _ZIP:
@@ -94,7 +91,7 @@ def _read_zip(file: IO[bytes], roles: Roles, encoding: str | None, zipped: bool)
     try:
         with zipfile.ZipFile(file) as archive:
             if _WORKBOOK_PARTS.intersection(archive.namelist()):
-                _check_workbook(archive)
+                sheets.check_workbook(archive)
                 file.seek(0)
                 yield from sheets.read_workbook(file, roles)
                 return
@@ -122,17 +119,3 @@ def _members(archive: zipfile.ZipFile) -> list[str]:
     if not names:
         raise MoodwatchError("the zip holds no file of posts")
     return list(filter(_OWN_TWEETS.search, names)) or names
-
-
-def _check_workbook(archive: zipfile.ZipFile) -> None:
-    too_large = MoodwatchError("the workbook is too large to hold in memory: save it as CSV")
-    if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-        raise too_large
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/"):
-            with archive.open(name) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d+)"', sheet.read(4096))
-            if corner:
-                columns = sum((it - 64) * 26**place for place, it in enumerate(corner[1][::-1]))
-                if columns * int(corner[2]) > MAX_SHEET_CELLS:
-                    raise too_large

@@ -1,5 +1,7 @@
 """When two rows are one post."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 import xxhash
@@ -21,6 +23,34 @@ def is_ruined(*, by_share: bool) -> pl.Expr:
     return (_SCIENTIFIC | (_ZERO_TAIL & is_common if by_share else False)).fill_null(False)
 
 
+def is_often(cases: Any, rows: Any) -> Any:
+    """Whether so many cases are a table's habit, rather than a stray few. Takes expressions too."""
+    return cases > 1 + rows / 100
+
+
+def is_shared(
+    posts: pl.DataFrame, keys: pl.Series, parts: pl.Series, suspects: pl.Series
+) -> pl.Series:
+    """Which of the suspects have an id that is not theirs alone, as comments have their parent's.
+
+    An edit changes only the text. So a row with an earlier one's id is another post if its author
+    differs too. Where another author or time is common, no id counts in that part of the table.
+    """
+    rows = (keys.is_duplicated() & suspects if suspects.any() else suspects).arg_true()
+    if rows.is_empty():
+        return pl.repeat(False, len(keys), eager=True)
+    text, author, time = (
+        (pl.col(name) != pl.col(name).first().over("part", "key")).fill_null(False)
+        for name in ("text", "author", "time")
+    )
+    table = posts.select("text", "author", "time", key=keys, part=parts)
+    table = table.with_columns(size=pl.len().over("part"))[rows]
+    table = table.select("part", "size", is_other=text & author, is_odd=text & (author | time))
+    habitual = table.filter(is_often(pl.col("is_odd").sum().over("part"), pl.col("size")))
+    shared = parts.is_in(habitual["part"].unique().implode())
+    return shared.scatter(rows.filter(table["is_other"]), True)
+
+
 def stable_hash(texts: pl.Series) -> pl.Series:
     """63 bits for each text, the same on every machine and in every release."""
     values = texts.fill_null("").cast(pl.Binary).to_list()
@@ -28,11 +58,11 @@ def stable_hash(texts: pl.Series) -> pl.Series:
     return pl.Series((hashes >> 1).astype(np.int64))
 
 
-def post_keys(posts: pl.DataFrame, ruined: pl.Series) -> pl.Series:
+def post_keys(posts: pl.DataFrame, doubtful: pl.Series) -> pl.Series:
     """One number a post: from its platform's id, or else from its id, author, time and text.
 
     Numeric ids are their own keys, which keeps recent ones together in the store; hashed keys
-    are negative.
+    are negative. An id that is `doubtful` is only one part of the content.
     """
     content = pl.concat_str(
         _ID.fill_null(""),
@@ -46,7 +76,7 @@ def post_keys(posts: pl.DataFrame, ruined: pl.Series) -> pl.Series:
         "text",
         separator="\x1f",
     )
-    trusted = (_ID.str.len_bytes() >= _MIN_ID_LENGTH) & ~pl.lit(ruined)
+    trusted = (_ID.str.len_bytes() >= _MIN_ID_LENGTH) & ~pl.lit(doubtful)
     ids = posts.select("id", "author", "time", "text", "regions", trusted=trusted.fill_null(False))
     keys = ids.select(pl.when("trusted").then(_ID.cast(pl.Int64, strict=False))).to_series()
     others = (keys < 0).fill_null(True).arg_true()

@@ -2,55 +2,33 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import cache, partial, reduce
 from operator import iadd
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
-from msgspec.structs import asdict, astuple
+from msgspec.structs import astuple
 
+from moodwatch.errors import MoodwatchError
+from moodwatch.sources import documents
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, Block
-from moodwatch.sources.columns import POST_ROLES, Roles
-from moodwatch.sources.platforms import FORMATS
-from moodwatch.sources.platforms.flat import flat_format
-from moodwatch.sources.platforms.post import NOTICE, Format, Post
+from moodwatch.sources.columns import CARRIED, Roles
+from moodwatch.sources.json_values import as_text, follow
+from moodwatch.sources.objects import PEERS, Object, Peers, Plan, PostFinder, Row
+from moodwatch.sources.platforms.post import NOTICE, Post, Record
 from moodwatch.sources.rows import Rows, unreadable
 
-TOO_DEEP = "the JSON is nested too deeply"
-# Where a role holds an object, such as a user, these are the keys that name it.
-_NAMING_KEYS = (
-    "screen_name",
-    "username",
-    "handle",
-    "acct",
-    "full_name",
-    "name",
-    "coordinates",
-    "id",
-)
-# Keys under which tools and services wrap their posts.
-_WRAPPERS = (
-    *("data", "tweet", "tweets", "statuses", "post", "posts", "results", "items", "records"),
-    *("messages", "feed", "thread", "replies", "ancestors", "descendants"),
-)
-_OPTIONAL = frozenset(Post.__struct_fields__) - {"text"}
+TOO_MANY = f"the line has more than {documents.MAX_ITEMS:,} items"
+_BATCH_LINES = 50_000
+_MOST_STRAYS = 100_000  # A large document with no post in this many items has none.
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-
-Fields = dict[str, str | None]
-
-
-class _Plan(NamedTuple):
-    """How objects with certain keys are read."""
-
-    formats: list[Format]
-    keys: dict[str, str]  # For each role.
-    problem: str | None
-    flat: Format | None  # A quicker way to the same result.
+_TEXT = {str, type(None)}
 
 
 class JsonLines:
@@ -58,26 +36,25 @@ class JsonLines:
 
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
-        self._paths = [name for name in roles.stated.values() if "." in name]
-        self._plan = lru_cache(maxsize=1024)(self._make_plan)
-        wanted = [set(choice.split("|")) for choice in roles.required]
-        wants_posts = "text" in roles.synonyms and "text" not in roles.named
-        has_all = all(not choice.isdisjoint(Post.__struct_fields__) for choice in wanted)
-        self._formats = FORMATS if wants_posts and has_all else ()
-        # The format of the last line, which the next is first taken to have.
-        self._likely: Format | None = None
+        self._finder = PostFinder(roles)
+        self._announced: set[object] = set()
+        self._first_problem: str | None = None
 
     def read(self, blocks: Iterator[Block]) -> Iterator[Rows]:
-        """The rows of a whole file."""
+        """The rows of a whole file. Raises if its posts cannot be found or dated."""
         line = 1
         for block in blocks:
             if block.too_long:
                 yield unreadable(line, TOO_LONG, block.data)
                 line += 1
-            else:
-                lines = io.BytesIO(block.data).readlines()
-                yield replace(self.parse_lines(lines, line), raw_bytes=len(block.data))
-                line += len(lines)
+                continue
+            lines = io.BytesIO(block.data).readlines()
+            for start in range(0, len(lines), _BATCH_LINES):
+                rows = self.parse_lines(lines[start : start + _BATCH_LINES], line + start)
+                self._check(is_enough=line + start > _MOST_STRAYS)
+                yield replace(rows, raw_bytes=len(block.data))
+            line += len(lines)
+        self._check(is_enough=True)
 
     def parse(self, data: bytes, first_line: int = 1) -> Rows:
         """The rows of some whole lines. Blank lines are not rows; a page is many."""
@@ -85,82 +62,97 @@ class JsonLines:
 
     def parse_lines(self, lines: list[bytes], first_line: int) -> Rows:
         """`parse` for lines that are already apart."""
-        rows: list[Post | Fields] = []
+        rows: list[Row] = []
         irregular = {}  # How many rows a line has, unless it is one.
-        append, likely = rows.append, self._likely
+        append, likely, peers = rows.append, self._finder.likely, cache(partial(_objects, lines))
         for number, line in enumerate(lines):
             try:
-                found = likely and likely.read(likely.decode(line))
+                found = (
+                    likely and len(line) < documents.MAX_ITEMS and likely.read(likely.decode(line))
+                )
             except _UNREADABLE:
                 found = None
-            if isinstance(found, Post):
+            if type(found) is Post or type(found) is Record:
                 append(found)
             else:
-                several = found or self._examine(line)
+                several = found or self._examine(line, peers)
                 rows += several
-                irregular[number], likely = len(several), self._likely
+                irregular[number], likely = len(several), self._finder.likely
         counts = np.ones(len(lines), np.int64)
         counts[list(irregular)] = list(irregular.values())
         numbers = np.arange(first_line, first_line + len(lines)).repeat(counts)
-        table = _table(rows).hstack([pl.Series("line", numbers)])
+        table = self._table(rows).hstack([pl.Series("line", numbers)])
         return Rows(table, lambda line: lines[line - first_line])
 
-    def _examine(self, line: bytes) -> list[Post | Fields]:
+    def _check(self, *, is_enough: bool) -> None:
+        if self._first_problem:
+            raise MoodwatchError(self._first_problem)
+        if not self._finder.has_posts and self._finder.complaint:
+            _, path, problem = self._finder.complaint
+            if is_enough or documents.OPENED not in path:
+                raise MoodwatchError(problem)
+
+    def _examine(self, line: bytes, peers: Peers) -> list[Row]:
         """The rows of a line in any format."""
         if not line or line.isspace():
             return []
+        if documents.has_too_many_items(line):
+            return [Post(problem=TOO_MANY)]
         try:
-            value = _decode(line)
-            self._likely = None
-            return self._rows_in(value, line)
+            return self._finder.rows_of_line(_decode(line), peers)
         except UnicodeDecodeError:
-            return [{"problem": NOT_UTF8}]
-        except ValueError:
-            return [{"problem": "not valid JSON"}]
+            return [Post(problem=NOT_UTF8)]
         except RecursionError:
-            return [{"problem": TOO_DEEP}]
+            return [Post(problem=documents.TOO_DEEP)]
+        except ValueError as error:
+            if getattr(error, "msg", "") == "Extra data" and line.lstrip().startswith(b"{"):
+                parts = b"".join(documents.as_lines(iter([line]))).splitlines()
+                if len(parts) > 1:
+                    peers = cache(partial(_objects, parts))
+                    return [row for part in parts for row in self._examine(part, peers)]
+            return [Post(problem="not valid JSON")]
 
-    def _rows_in(self, value: Any, line: bytes | None = None) -> list[Post | Fields]:
-        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            return [row for item in value for row in self._rows_in(item)]
-        if not isinstance(value, dict):
-            return [{"problem": "not a JSON object"}]
-        for path in self._paths:
-            value.setdefault(path, _follow(value, path))
-        formats, keys, problem, flat = self._plan(tuple(value))
-        for format in formats:
-            try:
-                found = format.read(format.decode_leniently(msgspec.json.encode(value)))
-            except msgspec.DecodeError as error:
-                problem = problem and f"a field is not as its platform documents: {error}"
-                continue
-            if found:
-                posts = [found] if isinstance(found, Post) else found
-                if not self._roles.stated:
-                    self._likely = format if line else None
-                    return [*posts]
-                named = {role: _as_text(value.get(keys.get(role))) for role in self._roles.stated}
-                return [asdict(post) | named for post in posts]
-        if problem or not isinstance(value.get(keys.get("text"), ""), str | None):
-            inner = [it for key in _WRAPPERS if isinstance(it := value.get(key), dict | list)]
-            if inner:
-                return [row for it in inner if it for row in self._rows_in(it)] or [NOTICE]
-        if problem:
-            return [{"problem": problem}]
-        self._likely = flat if line else None
-        fields = {role: _as_text(value[key]) for role, key in keys.items()}
-        return [Post(**fields) if flat else fields]
+    def _table(self, rows: list[Any]) -> pl.DataFrame:
+        """A text column for `problem`, and for each role that some row has."""
+        # Most of a firehose is notices, which share the first row until the end.
+        posts = [row for row in rows if row is not NOTICE]
+        if has_notices := len(posts) < len(rows):
+            posts.insert(0, NOTICE)
+        is_plain = set(map(type, posts)) <= {Post}
+        table = _from_posts(posts) if is_plain else self._from_mixed(posts)
+        if not has_notices:
+            return table
+        is_post = np.array([row is not NOTICE for row in rows])
+        places = pl.Series(is_post.cumsum() * is_post)
+        return pl.DataFrame([column.gather(places) for column in table])
 
-    def _make_plan(self, keys: tuple[str, ...]) -> _Plan:
-        """An object may lack an optional role."""
-        places = self._roles.assign(keys)
-        is_whole = all(places.keys() & choice.split("|") for choice in self._roles.required)
-        formats = [format for format in self._formats if format.may_fit(keys)]
-        chosen = {role: keys[place] for role, place in places.items()}
-        if not is_whole:
-            return _Plan(formats, chosen, self._roles.problem(keys), None)
-        is_flat = self._roles.synonyms is POST_ROLES and not (formats or self._paths)
-        return _Plan(formats, chosen, None, flat_format(keys, chosen) if is_flat else None)
+    def _from_mixed(self, rows: list[Any]) -> pl.DataFrame:
+        kinds: dict[Any, list[int]] = defaultdict(list)
+        for place, row in enumerate(rows):
+            kinds[row.plan if type(row) is Record else type(row)].append(place)
+        kinds = dict(sorted(kinds.items(), key=lambda kind: -len(kind[1])))
+        tables = []
+        for kind, places in kinds.items():
+            alike = [rows[place] for place in places] if len(kinds) > 1 else rows
+            if isinstance(kind, Plan):
+                self._announce(kind)
+                tables.append(_from_records(kind, alike))
+            elif kind is Post:
+                tables.append(_from_posts(alike))
+            else:
+                tables.append(_frame({role: [row[role] for row in alike] for role in alike[0]}))
+        if len(tables) == 1:
+            return tables[0]
+        return pl.concat(tables, how="diagonal")[np.argsort(np.concatenate(list(kinds.values())))]
+
+    def _announce(self, plan: Plan) -> None:
+        """Objects differ in their optional keys, so only those with a new role or text are told."""
+        roles = {*plan.paths, plan.paths.get("text")}
+        if not self._announced:
+            self._first_problem = plan.choice.problem
+        if not (roles - {"date"} <= self._announced or plan.choice.problem):
+            self._roles.announce(plan.choice)
+        self._announced |= roles
 
 
 def _decode(line: bytes) -> Any:
@@ -171,49 +163,42 @@ def _decode(line: bytes) -> Any:
     return msgspec.json.decode(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
 
 
-def _table(rows: list[Any]) -> pl.DataFrame:
-    """A text column for `problem`, and for each role that some row has."""
-    # Most of a firehose is notices, which share the first row until the end.
-    posts = [row for row in rows if row is not NOTICE]
-    if has_notices := len(posts) < len(rows):
-        posts.insert(0, NOTICE)
-    if set(map(type, posts)) == {Post}:
-        cells: list[str | None] = reduce(iadd, map(astuple, posts), [])
-        roles = Post.__struct_fields__
-        columns = {role: cells[place :: len(roles)] for place, role in enumerate(roles)}
-    else:
-        records = [asdict(row) if type(row) is Post else row for row in posts]
-        roles = tuple(sorted(set().union(*records)))
-        columns = {role: [record.get(role) for record in records] for role in roles}
-    # A place column, even an empty one, would wake that stage.
-    columns = {
-        role: it
-        for role, it in columns.items()
-        if role not in _OPTIONAL or it.count(None) < len(it)
-    }
-    columns.setdefault("problem", [None] * len(posts))
-    table = pl.DataFrame(
-        [pl.Series(role, it, pl.String, strict=False) for role, it in columns.items()]
+def _objects(lines: list[bytes]) -> list[Object]:
+    """The objects of the first lines, but for any that is costly to decode twice."""
+    values = []
+    for line in lines[:PEERS]:
+        with suppress(ValueError, RecursionError):
+            values.append(_decode(line) if len(line) < 50_000 else None)
+    return [value for value in values if isinstance(value, dict)]
+
+
+def _from_posts(posts: list[Post]) -> pl.DataFrame:
+    cells: list[Any] = reduce(iadd, map(astuple, posts), [])
+    roles = Post.__struct_fields__
+    table = _frame({role: cells[place :: len(roles)] for place, role in enumerate(roles)})
+    return table.hstack([pl.Series("exact", np.ones(len(posts), bool))])
+
+
+def _from_records(plan: Plan, records: list[Record]) -> pl.DataFrame:
+    columns: dict[str, Sequence[Any]] = {"problem": [None] * len(records)}
+    values = zip(*(record.values for record in records), strict=True)
+    for (role, path), cells in zip(plan.paths.items(), values, strict=True):
+        column = [follow(cell, path[1:]) for cell in cells] if path[1:] else list(cells)
+        if not set(map(type, column)) <= _TEXT:
+            is_whole = role == "text"
+            column = [as_text(cell, whole=is_whole) for cell in column]
+        columns[role] = column
+    return plan.choice.without_na(_frame(columns))
+
+
+def _frame(columns: dict[str, Sequence[Any]]) -> pl.DataFrame:
+    """Without empty columns: one of a place would wake that stage."""
+    return pl.DataFrame(
+        [
+            pl.Series(role, cells, pl.Boolean if role == "exact" else pl.String, strict=False)
+            for role, cells in columns.items()
+            if role in ("text", "problem")
+            or role.startswith(CARRIED)
+            or cells.count(None) < len(cells)
+        ]
     )
-    if not has_notices:
-        return table
-    is_post = np.array([row is not NOTICE for row in rows])
-    places = pl.Series(is_post.cumsum() * is_post)
-    return pl.DataFrame([column.gather(places) for column in table])
-
-
-def _follow(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _as_text(value: Any) -> str | None:
-    if type(value) is str or value is None:
-        return value
-    if isinstance(value, dict):
-        return _as_text(next((value[key] for key in _NAMING_KEYS if key in value), None))
-    if isinstance(value, list):
-        is_point = len(value) == 2 and all(isinstance(it, int | float) for it in value)
-        return str(value) if is_point else _as_text(value[0]) if value else None
-    return str(value)

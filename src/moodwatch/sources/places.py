@@ -31,18 +31,15 @@ class Locator:
 
     def locate(self, table: pl.DataFrame) -> pl.DataFrame:
         """Each row's `regions`, smallest first, and in `located_by` the field that decided."""
-        region = _not_total(pl.col("region"))
-        named = table.select(region).to_series()
-        is_named = named.is_not_null()
-        regions = to_lists(named.drop_nulls(), np.r_[0, np.cumsum(is_named.to_numpy())])
+        regions = _stated(table)
+        is_named = regions.list.len() > 0
         stated = pl.select(regions=regions, located_by=pl.when(is_named).then(pl.lit("region")))
         is_wanted = self._places.countries or self._places.us_states or self._outlines
         if not is_wanted or set(PLACE_ROLES).isdisjoint(table.columns):
             return stated
         absent = {role: pl.lit(None, pl.String) for role in PLACE_ROLES if role not in table}
-        rows = table.with_columns(**absent).select("region", *PLACE_ROLES).with_row_index("row")
-        rows = rows.filter(region.is_null())
-        spots = self._spots(rows.select("row", *PLACE_ROLES))
+        rows = table.with_columns(**absent).select(PLACE_ROLES).with_row_index("row")
+        spots = self._spots(rows.filter(~is_named))
         if spots.is_empty():
             return stated
         found = self._regions(spots).join(spots.select("row", "located_by"), "row")
@@ -117,15 +114,29 @@ def _levels(places: Places) -> dict[str, dict[str, str]]:
     return levels
 
 
+def _stated(table: pl.DataFrame) -> pl.Series:
+    """Each row's own `region` and `country`, as a list of those that it has."""
+    region = _not_total(pl.col("region"))
+    if "country" in table:
+        both = pl.concat_list(region, _not_total(pl.col("country")))
+        return table.select(both.list.drop_nulls().list.unique(maintain_order=True)).to_series()
+    named = table.select(region).to_series()
+    return to_lists(named.drop_nulls(), np.r_[0, np.cumsum(named.is_not_null().to_numpy())])
+
+
 def _not_total(region: pl.Expr) -> pl.Expr:
     return region.replace(ALL_REGIONS, f"{ALL_REGIONS} (region)")
 
 
 def _degrees() -> list[pl.Expr]:
     """From their own columns, or from a pair with the longitude first, as in GeoJSON."""
-    pair = pl.col("coordinates").str.extract_groups(rf"{_NUMBER}[,; ]+{_NUMBER}").struct
+
+    def signed(name: str) -> pl.Expr:
+        return pl.col(name).str.replace_all(r"[\p{Pd}−]\s*", "-")
+
+    pair = signed("coordinates").str.extract_groups(rf"{_NUMBER}[,; ]+{_NUMBER}").struct
     return [
-        pl.coalesce(pl.col(name).str.replace(",", "."), pair[place]).cast(pl.Float64, strict=False)
+        pl.coalesce(signed(name).str.replace(",", "."), pair[place]).cast(pl.Float64, strict=False)
         for place, name in enumerate(["longitude", "latitude"])
     ]
 

@@ -1,5 +1,6 @@
 """A file as batches of posts."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -15,10 +16,11 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import NOT_UTF8
 from moodwatch.sources.columns import post_roles
 from moodwatch.sources.counts import RowCounts
-from moodwatch.sources.decode import Batch, Decoder, tidy
+from moodwatch.sources.decode import Batch, Decoder
 from moodwatch.sources.files import InputFile
 from moodwatch.sources.places import Locator
 from moodwatch.sources.rows import Rows
+from moodwatch.sources.tidy import tidy
 from moodwatch.sources.times import DateOrder, evident_order
 from moodwatch.text.languages import language_code
 from moodwatch.text.pseudonyms import Pseudonyms
@@ -73,7 +75,7 @@ class PostFile:
     ) -> None:
         self.file = file
         self.reading = reading
-        self._roles = post_roles(reading.columns, reading.carry, timed=timed)
+        self._roles = post_roles(reading.columns, reading.carry, timed=timed, report=file.report)
         self.decoder = replace(
             reading.decoder(pseudonyms, zone), date_order=cache(self._date_order), timed=timed
         )
@@ -85,6 +87,8 @@ class PostFile:
         before = 0
         for rows in self.file.rows(self._roles, self.reading.encoding, on_progress):
             _check_encoding(rows)
+            if not before:
+                self._check_stated(rows.table)
             if before + len(rows) > skip:
                 table = rows.table.hstack(
                     [pl.repeat(self.file.name, len(rows), eager=True).alias("file")]
@@ -104,6 +108,16 @@ class PostFile:
                 elif 2 * batch.account.rejected > TRIAL_ROWS:
                     check_mostly_good(self.decoder.decode(rows))
                 break
+
+    def _check_stated(self, table: pl.DataFrame) -> None:
+        """JSON has no header to show that a name is misspelt."""
+        for role, name in self._roles.stated.items():
+            if (
+                name
+                and not (role in table and table[role].count())
+                and table["problem"].has_nulls()
+            ):
+                self.file.report(logging.WARNING, f"No value for {name!r} at the start of the file")
 
     def _date_order(self) -> DateOrder | None:
         if self.reading.date_order:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import polars as pl
 
@@ -17,7 +18,8 @@ class Rows:
     """A table of `line`, `problem` (null if none), and a text column for each role it has.
 
     A platform's own formats may add `uri`, which identifies a post where its id does not, and
-    `deleted_post` and `deleted_author`. Rows of a file also have its name in `file`, and their
+    `deleted_post` and `deleted_author`, and mark their rows as `exact`: nothing in them is escaped.
+    Rows of a file also have its name in `file`, and their
     number among its rows, from 1, in `row`.
     """
 
@@ -46,7 +48,14 @@ class Rows:
 
     def excerpts(self, lines: Sequence[int]) -> list[str]:
         """Enough of some rows to see what is wrong with them."""
-        return [self.raw(line)[:_RAW_LIMIT].decode(errors="replace").rstrip() for line in lines]
+        # The many rows of one long line share it, so only the first shows much.
+        limits = [
+            _RAW_LIMIT if line != before else 100 for before, line in pairwise([None, *lines])
+        ]
+        return [
+            self.raw(line)[:limit].decode(errors="replace").rstrip()
+            for line, limit in zip(lines, limits, strict=True)
+        ]
 
 
 NO_ROWS = Rows(pl.DataFrame(schema={"line": pl.Int64, "problem": pl.String}), lambda _: b"")

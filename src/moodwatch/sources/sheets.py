@@ -1,66 +1,67 @@
-"""Parquet files and spreadsheets. Their libraries load only when one is read."""
+"""Spreadsheets. A sheet is held whole, from its first cell to its last, unlike any other format."""
 
 import csv
 import io
+import re
+import zipfile
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
-
-import polars as pl
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import Block, damaged
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.delimited import find_layout, read_delimited
-from moodwatch.sources.dialects import mend
-from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.sources.rows import Rows
 
+MAX_WORKBOOK_BYTES = 2 << 30
+MAX_SHEET_CELLS = 100_000_000
+# Beyond this extent, a sheet must have a value in one cell of twenty.
+MAX_SPARSE_CELLS, _SPARSE = 5_000_000, 20
 _BATCH_ROWS = 10_000
 _EXACT = 2**53  # A float holds every whole number below this.
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
-def read_parquet(file: IO[bytes], roles: Roles) -> Iterator[Rows]:
-    """The rows, numbered from 1. Nested columns are read as the JSON that they came from."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        parquet, line, objects = pq.ParquetFile(file), 1, JsonLines(roles)
-        schema = parquet.schema_arrow
-        header, places = schema.names, roles.assign(schema.names)
-        is_flat = not any(pa.types.is_struct(kind) for kind in schema.types)
-        if is_flat and (problem := roles.problem(header)):
-            raise MoodwatchError(problem)
-        names = {role: header[place] for role, place in places.items()}
-        wanted = list(dict.fromkeys(names.values())) if is_flat else None
-        for batch in parquet.iter_batches(_BATCH_ROWS, columns=wanted):
-            frame = pl.DataFrame(batch)
-            if is_flat:
-                yield _flat_rows(frame, names, header, line)
-            else:
-                frame = frame.select(pl.exclude(pl.Binary))
-                yield objects.parse(frame.write_ndjson().encode(), line)
-            line += frame.height
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
-        raise damaged(error) from error
+def check_workbook(archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook that would exhaust memory."""
+    too_large = MoodwatchError("the workbook is too large to hold in memory: save it as CSV")
+    if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise too_large
+    for name in archive.namelist():
+        if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
+            continue
+        with archive.open(name) as sheet:
+            stated = _DIMENSION.search(head := sheet.read(4096))
+            if stated and _width(stated[1]) * int(stated[2]) <= MAX_SPARSE_CELLS:
+                continue
+            column, row, filled = _extent(head, sheet)
+        if _width(column) * row > max(MAX_SPARSE_CELLS, _SPARSE * filled):
+            raise MoodwatchError(
+                f"a sheet reaches to {column.decode()}{row} but has only {filled:,} values: "
+                "delete the stray cells, or save it as CSV"
+            )
+        if _width(column) * row > MAX_SHEET_CELLS:
+            raise too_large
 
 
-def _flat_rows(frame: pl.DataFrame, names: dict[str, str], header: list[str], line: int) -> Rows:
-    def text(role: str, name: str) -> pl.Expr:
-        column, kind = pl.col(name), frame.schema[name]
-        if kind.is_float():
-            column = column.fill_nan(None)
-        if not kind.is_nested():
-            return column.cast(pl.String)
-        items = column.cast(pl.List(pl.String)).list
-        return items.join(",") if role == "coordinates" else items.first()
+def _width(column: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
 
-    table = frame.select(**{role: text(role, name) for role, name in names.items()})
-    numbered = mend(table, header).with_columns(
-        line=pl.int_range(line, line + table.height), problem=pl.lit(None, pl.String)
-    )
-    return Rows(numbered, lambda number: table.slice(number - line, 1).write_ndjson().encode())
+
+def _extent(head: bytes, sheet: IO[bytes]) -> tuple[bytes, int, int]:
+    """The last column and row that have a value, and the number of values."""
+    column, row, filled, left = b"A", 0, 0, head
+    while left:
+        more = sheet.read(1 << 20)
+        data = left + more
+        cut = max(data.rfind(b"row>") + 4, len(data) - (1 << 20)) if more else len(data)
+        if cells := _FILLED.findall(data, 0, cut):
+            column = max({column, *(cell[0] for cell in cells)}, key=_width)
+            row, filled = max(row, int(cells[-1][1])), filled + len(cells)
+        left = data[cut:] or sheet.read(1)
+    return column, row, filled
 
 
 def read_workbook(file: IO[bytes], roles: Roles) -> Iterator[Rows]:

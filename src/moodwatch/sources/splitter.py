@@ -37,6 +37,12 @@ def _count(data: Bytes, byte: int, start: int, end: int) -> int:
 
 
 @inlined
+def _is_na(data: Bytes, start: int, stop: int) -> bool:
+    is_short = stop == start + 2 or (stop == start + 3 and data[stop - 1] == _CR)
+    return bool(is_short and data[start] == ord("N") and data[start + 1] == ord("A"))
+
+
+@inlined
 def _closing_quote(data: Bytes, opening: int, separator: int, width: int, final: bool) -> int:
     """The quote that ends the cell, or why there is none."""
     limit = min(len(data), opening + MAX_CELL_BYTES)
@@ -73,12 +79,13 @@ def _copy(data: Bytes, start: int, stop: int, quoted: bool, cells: Bytes, size: 
 
 @kernel()
 def split(
-    data: Bytes, separator: int, wanted: NDArray[np.bool_], final: bool
+    data: Bytes, separator: int, wanted: NDArray[np.bool_], final: bool, bare_na: bool
 ) -> tuple[Bytes, Numbers, Numbers]:
     """The wanted cells, row after row; their bounds; and each row's start, line, state and number.
 
     One more entry after the rows gives the start and line of what is left for the next call.
     Rows whose cells are all empty are left out. As in pandas, only blank lines have no number.
+    With `bare_na`, an NA that is not in quotes is an empty cell, as R writes it.
     """
     width, most_rows, kept = len(wanted), _count(data, _LF, 0, len(data)) + 1, 0
     for is_wanted in wanted:
@@ -104,6 +111,8 @@ def split(
                 state = UNCLOSED
             elif state == FINE and column >= width and stop > start:
                 state = EXTRA_CELLS
+            if bare_na and closing < 0 and _is_na(data, start, stop):
+                start = stop
             if column < width and wanted[column]:
                 bounds[cell + 1] = _copy(data, start, stop, closing >= 0, cells, bounds[cell])
                 cell += 1

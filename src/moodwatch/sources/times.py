@@ -1,8 +1,10 @@
 """Times as tools and people write them. Nothing ambiguous is guessed."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cache
 from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -13,8 +15,46 @@ UTC_TIME = pl.Datetime("us", "UTC")
 
 _MACHINE_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%a %b %d %H:%M:%S %z %Y")
 _EPOCH = "whole seconds, milliseconds or microseconds"
-_NAMED_OFFSETS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
-_NAMED_OFFSETS |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+ONLY_CLOCK = r"^[0-9][0-9]?[:.][0-9][0-9]([:.][0-9][0-9]([.,][0-9]+)?)?([ A-Za-z+-]|$)"
+_ZONE_NAMES = {  # By hours east of Greenwich.
+    -10: "hst",
+    -9: "akst",
+    -8: "pst akdt",
+    -7: "mst pdt",
+    -6: "cst mdt",
+    -5: "est cdt cot pet",
+    -4: "edt ast clt vet",
+    -3.5: "nst",
+    -3: "brt art adt clst uyt",
+    -2.5: "ndt",
+    -2: "brst",
+    0: "z utc gmt wet",
+    1: "bst cet west wat mez",
+    2: "cest eet sast cat mesz",
+    3: "eest msk eat idt trt",
+    5: "pkt",
+    5.5: "ist",
+    7: "wib ict",
+    8: "hkt sgt awst pht myt",
+    9: "jst kst",
+    9.5: "acst",
+    10: "aest",
+    10.5: "acdt",
+    11: "aedt",
+    12: "nzst",
+    13: "nzdt",
+}
+_NAMED_MINUTES = {
+    name: round(hours * 60) for hours, names in _ZONE_NAMES.items() for name in names.split()
+}
+SHARED_ZONE_NAMES = {
+    name: f"{name} is read as {usual} time, unless the input's zone uses that name: "
+    f"for another, use a flag such as --input-timezone {other}"
+    for name, usual, other in [
+        ("CST", "US Central", "Asia/Shanghai"),
+        ("IST", "India's", "Europe/Dublin"),
+    ]
+}
 _MONTHS = (  # The starts of their names in the languages that have a model.
     "jan|gen|ene|jän",
     "feb|fev|fév",
@@ -31,10 +71,13 @@ _MONTHS = (  # The starts of their names in the languages that have a model.
 )
 _CLOCK = (
     r"(?:t|\b)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
-    r"(?:\s*(?<half>[ap])\.?m\b\.?)?(?:\s*(?<zone>" + "|".join(_NAMED_OFFSETS) + r")\b)?"
+    r"(?:\s*(?<half>[ap])\.?m\b\.?)?(?:\s*(?<zone>" + "|".join(_NAMED_MINUTES) + r")\b)?"
     r"(?:\s*(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?\b)?"
 )
-_FILLER = r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|de|of)\b|(\d)(?:st|nd|rd|th)\b|[,·]"
+_DOTTED_CLOCK = r"^([^:]*\d[ ,t]+\d\d?)[.h](\d\d)(?:\.(\d\d))?([ a-z+-][^:]*|[+-].*)?$"
+_FILLER = (
+    r"\(.*\)|\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|de|of)\b|(\d)(?:st|nd|rd|th)\b|[,·]"
+)
 _DATE = r"^\W*(?<a>\d{1,4}|\p{L}+)(?<joint>\W+)(?<b>\d{1,2}|\p{L}+)\W+(?<c>\d{1,4})\W*$"
 
 
@@ -63,7 +106,7 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
     text = distinct.str.strip_chars().str.to_lowercase()
     table = _from_numbers(text).rechunk()
     wordy = table["wall"].is_null().arg_true()
-    for column in _from_words(text.gather(wordy), date_order):
+    for column in _from_words(text.gather(wordy), zone, date_order):
         table = table.with_columns(table[column.name].scatter(wordy, column))
     wall, offset = pl.col("wall"), pl.col("offset")
     parsed = table.select(
@@ -80,7 +123,9 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
 
 def evident_order(written: pl.Series) -> DateOrder | None:
     """Day or month first, where more of the dates can only be read that way."""
-    parts = written.str.extract_groups(r"(?:^|\s)(\d\d?)[/-](\d\d?)[/-]\d\d").struct.unnest()
+    parts = written.str.extract_groups(
+        r"(?:^|[^\d,]\s|:\d\d\s)(\d\d?)[/.-](\d\d?)[/.-]\d\d"
+    ).struct.unnest()
     day_first, month_first = parts.select((pl.all().cast(pl.Int8, strict=False) > 12).sum()).row(0)
     return None if day_first == month_first else "dmy" if day_first > month_first else "mdy"
 
@@ -103,6 +148,16 @@ def _by_pattern(written: pl.Series, pattern: str) -> pl.Series:
 def _localise(wall: pl.Expr, zone: str) -> pl.Expr:
     local = wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     return local.dt.convert_time_zone("UTC")
+
+
+@cache
+def _named_minutes(zone: str) -> dict[str, int]:
+    """The offset that each name stands for. A zone's own names mean that zone."""
+    moments = [datetime(2020, month, 1, tzinfo=ZoneInfo(zone)) for month in (1, 7)]
+    offsets = {str(at.tzname()).lower(): at.utcoffset() or timedelta() for at in moments}
+    return _NAMED_MINUTES | {
+        name: round(offset.total_seconds() / 60) for name, offset in offsets.items()
+    }
 
 
 def _from_numbers(text: pl.Series) -> pl.DataFrame:
@@ -130,12 +185,17 @@ def _from_numbers(text: pl.Series) -> pl.DataFrame:
     )
 
 
-def _from_words(text: pl.Series, date_order: Callable[[], DateOrder | None]) -> pl.DataFrame:
+def _from_words(
+    text: pl.Series, zone: str, date_order: Callable[[], DateOrder | None]
+) -> pl.DataFrame:
     """The `wall` time and its `offset` in minutes, for a date with an optional clock."""
 
     def number(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
 
+    text = text.str.replace(_DOTTED_CLOCK, "${1}:${2}:${3}${4}").str.replace(
+        r"(\d\d):(\D|$)", "${1}${2}"
+    )
     clock = text.str.extract_groups(_CLOCK).struct.unnest()
     dates = text.str.replace(_CLOCK, " ")
     distinct = dates.unique()
@@ -149,7 +209,7 @@ def _from_words(text: pl.Series, date_order: Callable[[], DateOrder | None]) -> 
     seconds = hour * 3600 + number("minute") * 60 + number("second")
     is_clock = (number("hour") < 24) & (number("minute") < 60) & (number("second") < 61)
     stated = (number("hours") * 60 + number("minutes")) * (1 - 2 * (pl.col("sign") == "-"))
-    named = pl.col("zone").replace_strict(_NAMED_OFFSETS, default=None) * 60
+    named = pl.col("zone").replace_strict(_named_minutes(zone), default=None)
     return clock.with_columns(date=date).select(
         wall=pl.when(is_clock).then(
             pl.col("date").cast(pl.Datetime("us"))
@@ -177,8 +237,9 @@ def _dates(text: pl.Series, date_order: Callable[[], DateOrder | None]) -> pl.Se
             pl.when(a > 999).then(date(a, pl.coalesce(b, month("b")), c)),
             date(c, month("a"), b),
             date(c, month("b"), a),
-            pl.when((pl.col("joint") == ".") | (a == b)).then(date(c, b, a)),
+            pl.when(a == b).then(date(c, b, a)),
         ),
+        is_dotted=pl.col("joint").str.starts_with("."),
         dmy=date(c, b, a),
         mdy=date(c, a, b),
     ).with_columns(text=text)
@@ -187,6 +248,8 @@ def _dates(text: pl.Series, date_order: Callable[[], DateOrder | None]) -> pl.Se
         return readings["certain"]
     if order := date_order():
         return readings["certain"].fill_null(readings[order])
+    if either["is_dotted"].all() and not either["dmy"].has_nulls():  # As nearly everywhere.
+        return readings["certain"].fill_null(readings["dmy"])
     raise MoodwatchError(
         f"the date {either['text'].sort()[0].strip()} may have the day or the month first: "
         "say which with --date-order dmy or --date-order mdy"

@@ -1,39 +1,31 @@
 """A format made to measure for objects whose keys are like a table's header."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import Any
 
 from msgspec import Raw, defstruct
 
-from moodwatch.sources.platforms.post import Format, Post, Shape
-
-_MAY_BE_NUMBERS = ("id", "time", "likes", "reposts")
+from moodwatch.sources.platforms.post import Format, Record, Shape
 
 
-def flat_format(keys: Sequence[str], roles: Mapping[str, str]) -> Format | None:
-    """For objects with just these keys, given the key of each role. None if it cannot be made."""
-    is_plain = all(key.isprintable() and '"' not in key and "\\" not in key for key in keys)
-    is_one_each = len(set(roles.values())) == len(roles)
-    if not (is_plain and is_one_each and roles.keys() <= set(Post.__struct_fields__)):
+def flat_format(
+    plan: object, keys: Sequence[str], wanted: Sequence[str], plain: Collection[str]
+) -> Format | None:
+    """For objects with just these keys, whose `plain` ones hold no list or object.
+
+    It gives a `Record` of the `wanted` keys' values. None if it cannot be made.
+    """
+    if len(wanted) < 2 or not all(key.isprintable() and not {*key} & {'"', "\\"} for key in keys):
         return None
-    others = {f"other{place}": key for place, key in enumerate(keys) if key not in roles.values()}
-    fields: list[tuple[str, Any]] = [
-        *((role, str | int | None if role in _MAY_BE_NUMBERS else str | None) for role in roles),
-        *((name, Raw) for name in others),
-    ]
+    fields = {key: f"field{place}" for place, key in enumerate(keys)}
+    kinds = dict.fromkeys(wanted, Any) | dict.fromkeys(plain, str | int | None)
     kind = defstruct(
         "Flat",
-        fields,
+        [(name, kinds.get(key, Raw)) for key, name in fields.items()],
         bases=(Shape,),
-        namespace={"absent": None},
-        rename={**roles, **others},
+        rename={name: key for key, name in fields.items()},
         forbid_unknown_fields=True,
     )
-    cells = attrgetter(*(name if name in roles else "absent" for name in Post.__struct_fields__))
-
-    def read(record: Any) -> Post:
-        id, time, *rest = cells(record)
-        return Post(None if id is None else str(id), None if time is None else str(time), *rest)
-
-    return Format(kind, read)
+    values = attrgetter(*map(fields.get, wanted))  # type: ignore[arg-type]
+    return Format(kind, lambda decoded: Record(plan, values(decoded)))

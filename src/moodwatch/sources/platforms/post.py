@@ -38,10 +38,17 @@ class Post(Shape):
     problem: str | None = None
 
 
+class Record(Shape):
+    """One row of an object in no platform's format: a value for each role of its plan."""
+
+    plan: Any
+    values: tuple[Any, ...]
+
+
 NOTICE = Post(problem=NOT_A_POST)
 Count = int | str | None  # Personal archives write their numbers as text.
 # The rows of an object, or None if it is not in the format after all.
-Found = Post | list[Post] | None
+Found = Post | Record | list[Post] | None
 
 
 class Format:

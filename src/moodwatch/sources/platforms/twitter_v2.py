@@ -164,7 +164,7 @@ def _read_page(page: _Page) -> Found:
 
 
 def _is_tweet(tweet: _Tweet) -> bool:
-    is_long = tweet.note_tweet or tweet.note_post
+    is_long = tweet.text and (tweet.note_tweet or tweet.note_post)
     return bool(tweet.twarc or tweet.versions or tweet.references or is_long) or bool(
         tweet.author_id and tweet.author and tweet.author.username
     )

@@ -1,0 +1,305 @@
+"""Choosing the columns of a table of posts. A name proposes a role, and the values must agree."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from moodwatch.sources.evidence import Column
+from moodwatch.sources.identity import is_often
+from moodwatch.sources.names import (
+    LONGEST_NAME,
+    POST_ROLES,
+    SUGGESTED,
+    is_elsewhere,
+    ranks_of,
+    simplify,
+)
+from moodwatch.sources.time_column import holds_times, pick_time
+from moodwatch.sources.times import SHARED_ZONE_NAMES
+from moodwatch.sources.unescape import damage_in
+
+WHOLE_TEXT = "whole_text."  # Numbered roles: columns that may hold the rest of a text cut short.
+_SAME_VALUES: dict[str, Callable[[Column], bool]] = {
+    "lang": lambda column: (
+        not (column.is_numeric or (column.is_flag and "no" not in column.distinct))
+    ),
+    "latitude": lambda column: column.is_numeric,
+    "longitude": lambda column: column.is_numeric,
+    "likes": lambda column: column.is_numeric,
+    "reposts": lambda column: column.is_numeric,
+    "matched": lambda column: column.is_flag,
+    "repost_of": lambda column: not column.is_flag,
+    "reply_to": lambda column: not column.is_flag,
+}
+
+
+@dataclass
+class Choice:
+    """The position of the column that plays each role."""
+
+    places: dict[str, int]
+    problem: str | None = None  # Why the table cannot be read.
+    summary: str = ""
+    doubts: list[str] = field(default_factory=list)  # Other readings, each with its flag.
+    # Roles in which `NA` is an empty marker, though elsewhere it may be Namibia.
+    na_is_empty: list[str] = field(default_factory=list)
+
+    def without_na(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table of roles, with a blank for `NA` where that is no place."""
+        roles = [role for role in self.na_is_empty if role in table and (table[role] == "NA").any()]
+        return table.with_columns(pl.col(roles).replace("NA", "")) if roles else table
+
+
+def choose_post_columns(
+    columns: Sequence[Column], stated: Mapping[str, int], closed: Collection[str], *, timed: bool
+) -> Choice:
+    """Fill the roles that are not `closed`, beside those whose places the user has `stated`."""
+    return _Chooser(columns, stated, closed).choose(timed)
+
+
+class _Chooser:
+    def __init__(
+        self, columns: Sequence[Column], stated: Mapping[str, int], closed: Collection[str]
+    ) -> None:
+        self.columns, self.closed = columns, closed
+        self.chosen = {role: columns[place] for role, place in stated.items()}
+        self.taken = {column for role, column in self.chosen.items() if role in closed}
+        self.ranks: dict[str, dict[Column, tuple[int, int]]] = defaultdict(dict)
+        self.problem: str | None = None
+        self.doubts: list[str] = []
+
+    def choose(self, timed: bool) -> Choice:
+        self._text()
+        self._rank_beside(self.chosen.get("text"))
+        self._title()
+        self._time()
+        if timed:
+            self._check_time()
+        self._id()
+        self._author()
+        self._repost()
+        for role in POST_ROLES:
+            if role not in ("text", "title", "time", "date", "id", "author", "repost"):
+                self._take(role, self._plain(role))
+        for number, column in enumerate(self._candidates("whole_text")):
+            if column.is_prose or not column.values:
+                self.chosen[f"{WHOLE_TEXT}{number}"] = column
+        if "text" not in self.chosen:
+            self.problem = self._lack("text", [own for own in self.columns if own.is_prose])
+        elif damage := damage_in(self.chosen["text"].values):
+            self.doubts.append(f"Some texts in {self.chosen['text'].name!r} {damage}")
+        places = {role: self.columns.index(column) for role, column in self.chosen.items()}
+        areas = [role for role in ("region", "country", "country_code") if role in places]
+        blanked = [role for role in areas if self._is_na_empty(role)]
+        return Choice(places, self.problem, self._summary(), self.doubts, blanked)
+
+    def _rank_beside(self, text: Column | None) -> None:
+        """Nested keys are named as seen from the text: beside `a.text`, `a.id` is an `id`."""
+        parents = text.name.split(".")[:-1] if text else []
+        for column in self.columns:
+            name, depth = column.name, 0
+            while depth < len(parents) and name.startswith(parents[depth] + "."):
+                name, depth = name.partition(".")[2], depth + 1
+            for role, rank in (ranks_of(name) or ranks_of(column.name)).items():
+                self.ranks[role][column] = rank, -depth
+
+    def _candidates(self, *roles: str) -> list[Column]:
+        """The free columns that are named for a role, the likeliest first."""
+        ranked = [
+            (rank[0] >= SUGGESTED, order, rank, place, column)
+            for order, role in enumerate(roles)
+            for place, (column, rank) in enumerate(self.ranks[role].items())
+            if role not in self.closed and column not in self.taken
+        ]
+        return list(dict.fromkeys(entry[-1] for entry in sorted(ranked)))
+
+    def _is_usual(self, column: Column, *roles: str) -> bool:
+        return any(self.ranks[role].get(column, [SUGGESTED])[0] < SUGGESTED for role in roles)
+
+    def _take(self, role: str, fitting: Iterable[Column]) -> Column | None:
+        for column in fitting:
+            self.chosen[role] = column
+            self.taken.add(column)
+            return column
+        return None
+
+    def _plain(self, role: str) -> list[Column]:
+        """Those whose values fit the role, then those that have none so far."""
+        if role == "country" and "region" in self.closed:
+            return []
+        found, fits = self._candidates(role), _SAME_VALUES.get(role, lambda column: True)
+        fitting = [column for column in found if column.values and fits(column)]
+        return fitting + [column for column in found if not column.values]
+
+    def _text(self) -> None:
+        for column in self.columns:
+            parents, _, leaf = column.name.rpartition(".")
+            rank = ranks_of(column.name).get("text")
+            if rank is None and parents and not is_elsewhere(parents):
+                rank = SUGGESTED + 3 + parents.count(".") if "text" in ranks_of(leaf) else None
+            if rank is not None:
+                self.ranks["text"][column] = rank, 0
+        parents_of_text = {own.name.rpartition(".")[0] for own in self.ranks["text"]}
+        found = [own for own in self._candidates("text") if own.name not in parents_of_text]
+        usual = [column for column in found if self._is_usual(column, "text")]
+        worded = [own for own in usual if own.values and not (own.is_numeric or own.is_flag)]
+        prose = [own for own in found if own.is_prose or (own in worded and "text" in own.name)]
+        # A parent's text comes again with each of its comments.
+        most = max((len(column.distinct) for column in prose), default=0)
+        varied = [
+            column for column in prose if 2 * len(column.distinct) > most or column.name == "text"
+        ]
+        blank = [column for column in usual if not column.values]
+        has_title = any(simplify(column.name) == "title" for column in self.columns)
+        if text := self._take("text", varied + worded + blank + usual * (not has_title)):
+            self._doubt("text", text, [own for own in prose if own.values != text.values])
+
+    def _title(self) -> None:
+        """A post's own title is part of its text. That of its thread or video repeats."""
+        text = self.chosen.get("text")
+        for title in self._candidates("title")[:1]:
+            if text is None:
+                self._take("text", [title] * (title.is_prose and "text" not in self.closed))
+                continue
+            is_own = 10 * len(title.distinct) >= 8 * len(title.values) and title.is_prose
+            is_wanted = "text" not in self.closed or len(text.values) < len(title.values)
+            is_comment = "comment" in text.name.lower()
+            if simplify(text.name).endswith("selftext") or (
+                is_own and is_wanted and not is_comment
+            ):
+                self._take("title", [title])
+
+    def _time(self) -> None:
+        if "time" in self.closed:  # A named time is the whole time, unless its date is named too.
+            return
+        named = self._candidates("time", "date")
+        if "date" in self.chosen:
+            named.insert(0, self.chosen.pop("date"))
+        usual = [own for own in named if self._is_usual(own, "time", "date") or own in self.taken]
+        others = [own for own in self.columns if own not in self.taken and own not in named]
+        for role, column in pick_time(named, usual, others).items():
+            self._take(role, [column])
+
+    def _check_time(self) -> None:
+        when = self.chosen.get("date") or self.chosen.get("time")
+        if when and (when.precision or not when.values):
+            names = {value.rpartition(" ")[2] for value in when.values} & SHARED_ZONE_NAMES.keys()
+            self.doubts += [SHARED_ZONE_NAMES[name] for name in sorted(names)]
+            return
+        likely = [column for column in self.columns if holds_times(column)]
+        if when is None:
+            self.problem = self._lack("time", likely)
+        elif likely or len(when.values) > 1:
+            self.problem = (
+                f"the time is unreadable: the column {when.name!r} holds {when.values[0][:50]!r}; "
+                f"name another, as in {_flag('time', likely[0].name if likely else 'NAME')}"
+            )
+
+    def _id(self) -> None:
+        """An id that many different texts share is their parent's."""
+        found = [
+            column
+            for column in self._candidates("id")
+            if not column.is_flag or len(column.values) == 1
+        ]
+        texts = len(self.chosen["text"].distinct) if "text" in self.chosen else 0
+        own = [column for column in found if not is_often(texts - len(column.distinct), texts)]
+        own = [column for column in own if column.values]
+        usual = [column for column in found if self._is_usual(column, "id")]
+        if fitting := [column for column in own if column in usual]:
+            self._take("id", fitting)
+        elif not self._take("link", own):
+            self._take("id", usual)
+
+    def _author(self) -> None:
+        found = [
+            column
+            for column in self._candidates("author")
+            if self._is_usual(column, "author") or not (column.is_flag or _is_date(column))
+        ]
+        most = max((len(column.values) for column in found), default=0)
+        self._take("author", [column for column in found if 2 * len(column.values) >= most])
+
+    def _repost(self) -> None:
+        """`retweet` may say whether a post is one, or how many it has had."""
+        marks = []
+        for column in self._candidates("repost"):
+            if column not in self.ranks["reposts"] or not _is_count(column):
+                marks.append(column)
+            elif column.is_flag:
+                texts = self.chosen["text"].values if "text" in self.chosen else []
+                is_mark = any(text.startswith("RT @") for text in texts)
+                if is_mark or not self.ranks["likes"] or len(self.ranks["reposts"]) > 1:
+                    marks.append(column)
+                if len(column.distinct) > 1 and not is_mark:
+                    other = "reposts" if column in marks else "repost"
+                    self.doubts.append(
+                        f"{column.name!r} holds 0 and 1, and may mark reposts or count them: "
+                        f"for the other reading, use {_flag(other, column.name)}"
+                    )
+        self._take("repost", sorted(marks, key=lambda column: not column.values))
+
+    def _is_na_empty(self, role: str) -> bool:
+        """`NA` is a place only among codes, in a table that does not use it for a blank."""
+        column, text = self.chosen[role], self.chosen.get("text")
+        if not (
+            column.mostly(lambda value: len(value) < 6 and value.isupper())
+            or (role == "country_code" and not column.values)
+        ):
+            return True
+        if "NA" not in column.cells:
+            return False
+        areas = [self.chosen.get(area) for area in ("region", "country", "country_code")]
+        if any("NA" in other.cells for other in self.columns if other not in (text, *areas)):
+            return True
+        is_nearly_all = column.cells.count("NA") > max(50, 0.9 * len(column.cells))
+        if is_nearly_all and "" not in column.cells:
+            self.doubts.append(
+                f"Nearly all of {column.name!r} is NA, which is read as empty. "
+                "For Namibia, write its name in a column named country"
+            )
+            return True
+        return False
+
+    def _doubt(self, role: str, chosen: Column, rivals: Sequence[Column]) -> None:
+        if rivals:
+            self.doubts.append(
+                f"The {role} is read from {chosen.name!r}. "
+                f"For {rivals[0].name!r}, use {_flag(role, rivals[0].name)}"
+            )
+
+    def _lack(self, role: str, likely: Sequence[Column]) -> str:
+        if role == "text":
+            likely = sorted(likely, key=lambda column: -sum(map(len, column.distinct)))
+        if likely:
+            names = ", ".join(repr(column.name[:80]) for column in likely[:5])
+            advice = f"name it, as in {_flag(role, likely[0].name)}"
+            return f"no {role} column has a usual name (likely: {names}): {advice}"
+        filled = sorted(self.columns, key=lambda column: not column.values)
+        names = ", ".join(repr(column.name[:30]) for column in filled[:25])
+        return f"no {role} column among {names}: name it with --columns {role}=NAME"
+
+    def _summary(self) -> str:
+        roles = [role for role in (*POST_ROLES, "link") if role in self.chosen]
+        pairs = ", ".join(
+            f"{role.replace('link', 'id')}={self.chosen[role].name}" for role in roles
+        )
+        lacks_author = "author" not in self.chosen and "author" not in self.closed
+        return f"Columns: {pairs}" + lacks_author * (
+            ". With no author, intervals may be too narrow: use --columns author=NAME"
+        )
+
+
+def _is_count(column: Column) -> bool:
+    return column.is_numeric and column.mostly(lambda value: len(value) < 10)
+
+
+def _is_date(column: Column) -> bool:
+    return not column.is_numeric and bool(column.precision)
+
+
+def _flag(role: str, name: str) -> str:
+    return f"--columns {shlex.quote(f'{role}={name[:LONGEST_NAME]}')}"

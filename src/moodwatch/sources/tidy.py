@@ -1,0 +1,95 @@
+"""Rows in one form, whichever tool wrote them: nulls for blanks, one time, and whole texts."""
+
+import polars as pl
+
+from moodwatch.sources.choice import WHOLE_TEXT
+from moodwatch.sources.columns import CARRIED
+from moodwatch.sources.evidence import EMPTY_MARKERS, NO
+from moodwatch.sources.rows import NOT_A_POST
+from moodwatch.sources.times import ONLY_CLOCK
+from moodwatch.sources.unescape import mend_encoding, unescape
+from moodwatch.text.editing import edit_some
+
+_ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
+_ALWAYS += ["repost", "repost_of", "reply_to"]
+_NAMES = ("author", "region", "country", "place", "profile")
+_MAY_BE_NA = ("region", "country", "country_code")  # The reader has judged these.
+_NOT_CELLS = ("text", "title", "problem", "file", "uri", "deleted_post", "deleted_author")
+_PLACEHOLDERS = ["", "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"]
+_PLACEHOLDERS += ["<Media omitted>", "This message was deleted"]
+_REPOST = r"^(RT @[\w.@-]+: )"
+
+
+def tidy(table: pl.DataFrame) -> pl.DataFrame:
+    """Give a table the common roles, trimmed, with nulls for empty markers, and one time."""
+    cells = [
+        _or_null(name, EMPTY_MARKERS - {"NA"} if name in _MAY_BE_NA else EMPTY_MARKERS)
+        for name, kind in table.schema.items()
+        if kind == pl.String
+        and name not in _NOT_CELLS
+        and not name.startswith(CARRIED)
+        and table[name].count()
+    ]
+    absent = {role: pl.lit(None, pl.String) for role in _ALWAYS if role not in table}
+    exact = pl.col("exact").fill_null(False) if "exact" in table else False
+    table = table.with_columns(cells, **absent, exact=exact)
+    time, date = pl.col("time"), pl.col("date")
+    # A float column writes 123.0, and a careful spreadsheet user '123 or ="123".
+    changes = {"id": pl.col("id").str.strip_chars("'=\"").str.strip_suffix(".0")}
+    if "link" in table:
+        changes |= {"id": pl.coalesce(changes["id"], "link"), "is_link": pl.col("id").is_null()}
+    if table["date"].count():
+        is_clock = date.is_not_null() & time.str.contains(ONLY_CLOCK)
+        day = date.str.replace(r"[ T]00:00:00$", "")
+        changes["time"] = (
+            pl.when(is_clock).then(day + " " + time).otherwise(pl.coalesce(time, date))
+        )
+    return table.with_columns(**changes)
+
+
+def with_whole_texts(table: pl.DataFrame) -> pl.DataFrame:
+    """Mend and join the texts of a tidy table. A blank or a placeholder becomes null."""
+    wholes = [name for name in table.columns if name.startswith(WHOLE_TEXT)]
+    is_exact = table["exact"]
+    table = table.with_columns(
+        *(_mended(table[name], is_exact) for name in ("text", "title", *wholes) if name in table),
+        *(mend_encoding(table[name]) for name in _NAMES if name in table and not is_exact.all()),
+    )
+    text = pl.col("text")
+    for name in wholes:
+        table = table.with_columns(text=_completed(text, pl.col(name)))
+    if "title" in table:
+        title = pl.when(~text.str.starts_with(pl.col("title")).fill_null(False)).then("title")
+        table = table.with_columns(
+            text=pl.concat_str(title, text, separator="\n", ignore_nulls=True).replace("", None)
+        )
+    if "matched" in table:
+        is_context = pl.col("matched").str.to_lowercase().is_in(NO)
+        table = table.with_columns(
+            problem=pl.coalesce("problem", pl.when(is_context).then(pl.lit(NOT_A_POST)))
+        )
+    return table
+
+
+def _or_null(name: str, markers: frozenset[str]) -> pl.Expr:
+    cell = pl.col(name).str.strip_chars()
+    return pl.when(~cell.is_in(sorted(markers))).then(cell)
+
+
+def _mended(texts: pl.Series, is_exact: pl.Series) -> pl.Series:
+    """A platform's own JSON has nothing escaped."""
+    texts = texts.str.strip_chars()
+    texts = edit_some(texts, lambda _: ~is_exact, unescape) if is_exact.any() else unescape(texts)
+    short = (texts.str.len_bytes() < 30).arg_true()
+    blank = short.filter(texts.gather(short).is_in(_PLACEHOLDERS))
+    return texts.clone().scatter(blank, None) if len(blank) else texts
+
+
+def _completed(text: pl.Expr, whole: pl.Expr) -> pl.Expr:
+    """A text that was cut short, from a column that begins with the same words and goes on."""
+    prefix = text.str.extract(_REPOST).fill_null("")
+    kept = text.str.replace(_REPOST, "").str.replace(r"\s*(?:…|\.\.\.)\s*(?:https?://\S*)?$", "")
+    goes_on = whole.str.starts_with(kept.str.head(40)) & (
+        whole.str.len_bytes() > kept.str.len_bytes()
+    )
+    return pl.when(goes_on).then(prefix + whole).otherwise(text)

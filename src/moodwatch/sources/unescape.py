@@ -1,0 +1,91 @@
+"""Text as its author wrote it, from the forms in which tools save it."""
+
+import ast
+import html
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from moodwatch.text.editing import edit_some, is_beyond_ascii
+
+# Each pattern only spares a library the texts that it would leave alone.
+_LITERAL = r"""(?s)^b'.*'$|^b".*"$|^".*\\.*"$|^"RT @.*"$"""
+_BACKSLASHED = r"\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|(?:\\x[0-9a-f]{2}){2}"
+_ANGLED = r"<U\+(?:00(?:0[0-9A-F]|10))?[0-9A-F]{4}>|<[89a-f][0-9a-f]><"
+_TAG = (
+    r"</?(?:a|b|i|u|s|p|br|em|strong|span|div|del|sub|sup|ul|ol|li|h\d|blockquote|code|pre|img|font)"
+    r"(?:\s+[\w-]+=[^<>]*)?\s*/?>"
+)
+_BREAK = r"<br\s*/?>|</(?:p|div|li|h\d|blockquote)>"
+# Twitter's own three stay, as they do in its JSON, and the tokeniser reads them.
+_ENTITY = r"&(?:#\d+|#x[0-9a-fA-F]+|[b-fh-km-zA-Z]\w+|a[^m\W]\w+|[lg][^t\W]\w+);"
+_MOJIBAKE = r"[Â-ô][\x80-\xbfŒœŠšŸŽžƒˆ˜–-›€™]|Ã(?: |$)|‚[Äúùòôû]|[√≈¬\uf8ff][^\x00-\x7f]|вЂ|рџ"
+
+
+def unescape(texts: pl.Series) -> pl.Series:
+    """Undo Python's and JSON's quoting, R's `<U+2764>`, HTML and mojibake."""
+    marks = ["\\", "<", 'b"', "b'", '"RT @', ";"]
+    return mend_encoding(edit_some(texts, lambda texts: texts.str.contains_any(marks), _unescape))
+
+
+def mend_encoding(texts: pl.Series) -> pl.Series:
+    """Undo a reading of UTF-8 as another encoding, which spreadsheets leave behind."""
+    return edit_some(texts, is_beyond_ascii, lambda texts: _edit(texts, _MOJIBAKE, _fix_encoding))
+
+
+def damage_in(texts: Sequence[str]) -> str | None:
+    """What `unescape` cannot mend in a sample of texts, if that is more than a stray case."""
+    if 20 * sum("\ufffd" in text for text in texts) > len(texts):
+        return "have \ufffd where a conversion lost characters: export them again as UTF-8"
+    if 5 * sum(" ??" in text for text in texts) > len(texts) > 9 and all(map(str.isascii, texts)):
+        return "have ?? where emoji were lost: save the original again as CSV UTF-8"
+    if garbled := [text for text in texts if not text.isascii() and re.search(_MOJIBAKE, text)]:
+        from ftfy.badness import is_bad
+
+        if 20 * sum(is_bad(_fix_encoding(text[:1000])) for text in garbled) > len(texts):
+            return "were saved in a wrong encoding, past mending: export them again as UTF-8"
+    return None
+
+
+def _unescape(texts: pl.Series) -> pl.Series:
+    return _edit(texts, "|".join([_LITERAL, _BACKSLASHED, _ANGLED, _TAG, _ENTITY]), _plain)
+
+
+def _edit(texts: pl.Series, pattern: str, edit: Callable[[str], str]) -> pl.Series:
+    return edit_some(
+        texts,
+        lambda texts: texts.str.contains(pattern),
+        lambda texts: pl.Series([edit(text) for text in texts.to_list()], dtype=pl.String),
+    )
+
+
+def _fix_encoding(text: str) -> str:
+    import ftfy
+
+    return ftfy.fix_encoding(text)
+
+
+def _plain(text: str) -> str:
+    if re.match(_LITERAL, text):
+        with suppress(SyntaxError, ValueError, MemoryError, RecursionError):
+            value = ast.literal_eval(text.replace("\\/", "/"))
+            value = value.decode(errors="replace") if isinstance(value, bytes) else value
+            text = value if isinstance(value, str) else text
+    elif re.search(_BACKSLASHED, text):
+        from ftfy.fixes import decode_escapes
+
+        with suppress(UnicodeDecodeError):
+            text = decode_escapes(text)
+    if re.search(_ANGLED, text):
+        text = re.sub(
+            r"<(?:U\+((?:00(?:0[0-9A-F]|10))?[0-9A-F]{4})|([89a-f][0-9a-f]))>",
+            lambda code: chr(int(code[1] or code[2], 16)),
+            text,
+        )
+    if re.search(f"{_TAG}|{_ENTITY}", text):
+        text = re.sub(_TAG, "", re.sub(_BREAK, "\n", text))
+        text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
+    # Escapes spell an emoji as two halves.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
