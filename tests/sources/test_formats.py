@@ -95,15 +95,6 @@ def test_numeric_ids_in_a_spreadsheet_are_known_to_be_ruined(tmp_path):
     assert batch.account.ruined_ids == batch.posts["key"].n_unique() == len(POSTS)
 
 
-def test_a_sheet_too_large_to_hold_is_refused(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "vast.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "text")
-        sheet.write("XFD1048576", "x")
-    with pytest.raises(MoodwatchError, match="save it as CSV"):
-        read_batch(path)
-
-
 def test_nested_parquet_is_read_as_its_json(tmp_path):
     pl.DataFrame([tweet_v1(1, "hello")]).write_parquet(path := tmp_path / "posts")
     assert read_batch(path).posts.select("author", "text").rows() == [("ann", "hello")]

@@ -25,6 +25,11 @@ def parse(text, order=None):
         "Sat Jul 13 07:30:00 PDT 2024",
         "Sat, 13 Jul 2024 14:30:00 GMT",
         "Jul 13, 2024 · 2:30 PM UTC",
+        "Sat Jul 13 2024 16:30:00 GMT+0200 (Central European Summer Time)",
+        "2024-07-13 11:30:00 BRT",
+        "2024-07-13 08:30:00 CST",
+        "2024-07-13 20:00 IST",
+        "2024-07-13 14.30.00+00:00",
         "1720881000",
         "1720881000.0",
         "1720881000000",
@@ -33,6 +38,10 @@ def parse(text, order=None):
         "2024-07-13 16:30",
         "2024/7/13 16:30:00",
         "13.07.2024 16:30",
+        "13.07.2024 16.30",
+        "16:30 13.07.24",
+        "13 juillet 2024 16h30",
+        "2024-07-13 4.30 pm",
         "13-Jul-24 4:30 pm",
         "July 13th, 2024 at 4:30PM",
         "13 luglio 2024 16:30",
@@ -66,6 +75,17 @@ def test_day_and_month_are_never_guessed(tmp_path):
         dated(tmp_path, ["03/04/2024", "05/04/2024"])
     assert dated(tmp_path, ["03/04/2024"], date_order="dmy") == [4]
     assert dated(tmp_path, ["03/04/2024"], date_order="mdy") == [3]
+
+
+def test_dotted_dates_have_one_order_too(tmp_path):
+    assert dated(tmp_path, ["03.04.2024"]) == [4]
+    assert dated(tmp_path, ["03.04.2024"], date_order="mdy") == [3]
+    assert dated(tmp_path, ["03.04.2024", "03.14.2024"]) == [3, 3]
+
+
+def test_a_zones_own_name_means_that_zone():
+    times = parse_times(pl.Series(["2024-07-13 22:30 CST"]), "Asia/Shanghai", lambda: None)
+    assert times.values[0] == datetime(2024, 7, 13, 14, 30, tzinfo=UTC)
 
 
 def test_a_late_row_settles_the_order_for_the_whole_file(tmp_path, monkeypatch):

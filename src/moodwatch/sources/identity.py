@@ -33,8 +33,8 @@ def is_shared(
 ) -> pl.Series:
     """Which of the suspects have an id that is not theirs alone, as comments have their parent's.
 
-    An edit changes only the text. So a row with an earlier one's id is another post if its author
-    differs too. Where another author or time is common, no id counts in that part of the table.
+    An edit changes only the text. So a row with an earlier one's id is another post if authors
+    differ too. Where another author or time is common, no id counts in that part of the table.
     """
     rows = (keys.is_duplicated() & suspects if suspects.any() else suspects).arg_true()
     if rows.is_empty():
@@ -45,7 +45,8 @@ def is_shared(
     )
     table = posts.select("text", "author", "time", key=keys, part=parts)
     table = table.with_columns(size=pl.len().over("part"))[rows]
-    table = table.select("part", "size", is_other=text & author, is_odd=text & (author | time))
+    table = table.with_columns(is_edit=text, is_other=text & author, is_odd=text & (author | time))
+    table = table.with_columns(pl.col("is_other").any().over("part", "key") & pl.col("is_edit"))
     habitual = table.filter(is_often(pl.col("is_odd").sum().over("part"), pl.col("size")))
     shared = parts.is_in(habitual["part"].unique().implode())
     return shared.scatter(rows.filter(table["is_other"]), True)
