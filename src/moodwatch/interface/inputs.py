@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 def open_inputs(inputs: Inputs) -> Iterator[list[InputFile]]:
     """Each input as files. What cannot be read twice is copied to a temporary one."""
     is_single = isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")
+    is_single |= not isinstance(inputs, Iterable)
     listed = cast("Iterable[Input]", [inputs] if is_single else inputs)
     with TemporaryDirectory(prefix="moodwatch-") as scratch:
         reported = set[str]()
@@ -48,6 +49,11 @@ def open_inputs(inputs: Inputs) -> Iterator[list[InputFile]]:
 def _files_of(given: Input, spare: Path) -> list[tuple[Path, str]]:
     """The path and the name of each."""
     if not isinstance(given, str | os.PathLike):
+        if not (hasattr(given, "columns") and hasattr(given, "index")):
+            kind = f"{type(given).__module__.partition('.')[0]}.{type(given).__name__}"
+            raise MoodwatchError(
+                f"an input is a path or a pandas DataFrame, not {kind.removeprefix('builtins.')}"
+            )
         with spare.open("wb") as copy:
             write_csv(_as_text(given), copy)
         return [(spare, "the data frame")]
