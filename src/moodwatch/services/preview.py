@@ -8,6 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.config import Config
+from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, days_from
 from moodwatch.index.series import daily_series
@@ -31,7 +32,7 @@ _SHOWN = ("posts", "mood", "mood_low", "mood_high", "status")
 
 
 @dataclass(frozen=True)
-class TopicPreview:
+class TopicPreview(Displayed):
     """The current definition beside the proposed one. Neither takes account of verdicts."""
 
     kept: int
