@@ -1,11 +1,13 @@
 """The application: the pages, the JSON routes, and the routes for operators."""
 
 import mimetypes
+from collections.abc import AsyncIterator
 from functools import cache
 from importlib.metadata import version
 from threading import Event
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse
 from fastapi.sse import EventSourceResponse
@@ -13,12 +15,13 @@ from fastapi.staticfiles import StaticFiles
 
 from moodwatch import analyses
 from moodwatch.interface.answers import describe_answers
-from moodwatch.interface.site import Site
+from moodwatch.interface.site import Here, Site
 from moodwatch.services.web import STATIC, refusals
 from moodwatch.services.web.api import releases, review, series, status, stories, topics, workbench
 from moodwatch.services.web.operations import operations
 from moodwatch.services.web.push import Publisher, SharedAnswers
 from moodwatch.services.web.safety import Guard, Lock
+from moodwatch.storage.workspace import try_checkpoint
 
 MAX_BODY_BYTES = 8 << 20
 _GROUPS = [
@@ -49,7 +52,8 @@ def create_app(site: Site, stopping: Event) -> FastAPI:
     )
     app.state.site, app.state.publisher = site, Publisher(site, stopping)
     for router in (_locked, *(group.router for group in _GROUPS)):
-        app.include_router(router, dependencies=[Depends(lock.check)])
+        saving = Depends(_checkpoint, scope="function")
+        app.include_router(router, dependencies=[Depends(lock.check), saving])
     app.include_router(_open)
     app.include_router(lock.routes())
     app.include_router(operations(site.workspace, lock))
@@ -61,6 +65,13 @@ def create_app(site: Site, stopping: Event) -> FastAPI:
     outline = app.openapi
     app.openapi = cache(lambda: describe_answers(outline(), _GROUPS))  # type: ignore[method-assign]
     return app
+
+
+async def _checkpoint(request: Request, site: Here) -> AsyncIterator[None]:
+    """What a request writes goes into the archive's folder too, so that it outlasts the store."""
+    yield
+    if request.method != "GET" and site.workspace.archive.store.has_written:
+        await run_in_threadpool(try_checkpoint, site.workspace)
 
 
 @_open.get("/")
