@@ -1,6 +1,5 @@
 """`report`: the dashboard's charts and their data, in one HTML file that needs nothing else."""
 
-import dataclasses
 import json
 import posixpath
 import re
@@ -79,25 +78,19 @@ def _topic(site: Site, name: str, first: date, last: date) -> dict[str, Any]:
     )
     on_total = alerts.filter(pl.col("peak_day").is_between(first, last), region=pl.lit(ALL_REGIONS))
     strongest, explanations = on_total.top_k(_MOST_EXPLAINED, by=pl.col("score").abs()), []
-    for day, measure in strongest.sort("peak_day").select("peak_day", "measure").rows():
+    periods = strongest.sort("peak_day", "start").select("peak_day", "measure", "start", "end")
+    for day, measure, start, end in periods.rows():
         with suppress(MoodwatchError):  # Its posts have been erased, or are past retention.
-            found = review.explanation(site, name, day, ALL_REGIONS, measure)
-            explanations.append(_without_people(found))
+            found = review.explanation(
+                site, name, None if start else day, ALL_REGIONS, measure, start, end
+            )
+            explanations.append(found.without_people())
     recent = max(first, last - DAY * (series.REGION_DAYS - 1))
     return {
         "series": index,
         "ranking": series.regions(site, name, recent, last),
         "alerts": alerts,
         "explanations": explanations,
-    }
-
-
-def _without_people(explanation: review.Explanation) -> dict[str, Any]:
-    """Only what is named here goes into the file."""
-    plain = ("topic", "measure", "day", "observed", "expected", "reading", "words")
-    groups = ("top_text", "top_authors", "suspected_bots")
-    return {name: getattr(explanation, name) for name in plain} | {
-        name: dataclasses.replace(getattr(explanation, name), members=[]) for name in groups
     }
 
 
