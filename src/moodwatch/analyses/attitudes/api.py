@@ -13,6 +13,7 @@ from moodwatch.analyses.attitudes import stored
 from moodwatch.analyses.attitudes.settings import TABLES, Attitudes, Method, Seeds, Sides, sides_of
 from moodwatch.analyses.attitudes.stored import Fit, Recipe
 from moodwatch.config import Config
+from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class AttitudeReport:
+class AttitudeReport(Displayed):
     """A fit. `report["authors"]` is one of its tables as a pandas frame; `tables` has them all."""
 
     sides: Sides
