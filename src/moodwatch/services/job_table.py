@@ -7,6 +7,7 @@ from moodwatch.alerts.bursts.monitor import Monitor
 from moodwatch.alerts.delivery import deliver
 from moodwatch.alerts.monitor import check, check_feeds
 from moodwatch.config import Config
+from moodwatch.services.rebuild import checkpoint_or_catch_up
 from moodwatch.storage import rejected_rows
 from moodwatch.storage.archive import FILE_POSTS
 from moodwatch.streaming import erasure, retention
@@ -23,6 +24,7 @@ def job_table(config: Config) -> list[Job]:
         Job(
             "flush", 5, lambda it, _: it.archive.flush(min_posts=FILE_POSTS, max_age_s=_FLUSH_AGE_S)
         ),
+        Job("checkpoint", 5, lambda it, _: checkpoint_or_catch_up(it), lane="checkpoint"),
         Job("erase", 10, lambda it, _: erasure.erase_when_due(it)),
         Job("close-days", 10, lambda it, _: settle(it)),
         Job("stories", 3, Monitor(), lane="stories"),
