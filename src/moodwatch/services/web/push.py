@@ -19,7 +19,7 @@ from moodwatch.services.web.api.status import status
 
 REVISION_HEADER = "Moodwatch-Revision"
 _POLL_S = 0.1
-_LEAST_GAP_S = 1.0
+_LEAST_GAP_S = 1.3  # Each change costs the pages their figures, and should show within 2 s.
 _HEARTBEAT_S = 2.0
 _MAX_SHARED = 500
 # Who asks is part of the key, so that an answer only goes to those who could have had their own.
