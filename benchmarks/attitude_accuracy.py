@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from moodwatch import Config
 from moodwatch.analyses.attitudes.method.corpus import Corpus
-from moodwatch.analyses.attitudes.method.model import METHODS, Departures, fit
+from moodwatch.analyses.attitudes.method.model import fit
 from moodwatch.analyses.attitudes.method.seeds import Seeds
 from moodwatch.analyses.attitudes.settings import sides_of
 from moodwatch.interface.loose_posts import read_loose_posts
@@ -18,62 +18,38 @@ from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import tokenise
 
 SEEDS = tomllib.loads(Path(__file__).with_name("attitude_seeds.toml").read_text("utf-8"))
-# Poorer seeds for Congress, as a first try might give: too few, too broad, or used by both sides.
-ROUGH_SEEDS = [
-    {"left": "#heroesact,heroes act", "right": "speaker pelosi"},
-    {
-        "left": "senate republicans,working families,mcconnell",
-        "right": "pelosi,china,small business",
-    },
-    {"left": "republicans,rent", "right": "democrats"},
-    {"left": "gop,unemployment,testing", "right": "pelosi,schumer,liberal"},
-    {"left": "mcconnell", "right": "wish list,democrats blocked"},
-    {"left": "families,vote", "right": "jobs,bill"},
-]
 
 
 def against_parties(data):
-    print("Author AUC")
+    """Each seed list's author AUC, and its AUC on the posts of authors held out of the fit."""
+    logging.disable(logging.WARNING)
+    print("set       list  default  paper  counting  posts  change_without")
     for name, (files, is_left) in stance_sets(data).items():
-        assert all(len(seeds) <= 6 for seeds in SEEDS[name].values())
-        corpus, seeds = corpus_of(read(files)), Seeds(sides_of(SEEDS[name]))
+        posts = read(files)
+        corpus = corpus_of(posts)
         known = corpus.authors.is_in(list(is_left)).to_numpy()
         truth = np.array([is_left[author] for author in corpus.authors.filter(known)])
-        sides = {method: fit(corpus, seeds, how).authors for method, how in METHODS.items()}
-        sides["seed count"] = seeds.by_side(seeds.count(corpus))
-        scores = {method: (it[:, 0] - it[:, 1])[known] for method, it in sides.items()}
-        samples = np.random.default_rng(0).integers(len(truth), size=(2000, len(truth)))
-        leads = [
-            auc(truth[it], scores["default"][it]) - auc(truth[it], scores["seed count"][it])
-            for it in samples
-        ]
-        low, high = np.quantile(leads, [0.025, 0.975])
-        figures = ", ".join(f"{method} {auc(truth, it):.3f}" for method, it in scores.items())
-        print(f"  {name}, {len(truth)} authors: {figures}; lead {low:+.3f} to {high:+.3f} (95%)")
-
-
-def departures(data):
-    """The default with each departure undone, as means over the fixed and the rough seeds."""
-    logging.disable(logging.WARNING)
-    files, is_left = stance_sets(data)["congress"]
-    posts = read(files).filter(pl.col("author").is_in(list(is_left)))
-    is_held_out = pl.col("author").cast(pl.Int64) % 4 == 0
-    whole, most = corpus_of(posts), corpus_of(posts.remove(is_held_out))
-    held_out = posts.filter(is_held_out)
-    tokens = tokenise(held_out["text"])
-    author_truth = np.array([is_left[author] for author in whole.authors])
-    post_truth = np.array([is_left[author] for author in held_out["author"]])
-    undone = {f"not {name}": Departures(**{name: False}) for name in Departures._fields}
-    print("Congress: author AUC; then AUC and balanced accuracy on posts of unseen authors")
-    for name, how in (METHODS | undone).items():
+        is_held_out = pl.col("author").is_in(corpus.authors.filter(known)[::4].implode())
+        most, held_out = corpus_of(posts.remove(is_held_out)), posts.filter(is_held_out)
+        post_truth = np.array([is_left[author] for author in held_out["author"]])
         rows = []
-        for sides in [SEEDS["congress"], *ROUGH_SEEDS]:
+        for number, sides in enumerate(SEEDS[name], 1):
             seeds = Seeds(sides_of(sides))
-            first, second = fit(whole, seeds, how).authors.T
-            lean = fit(most, seeds, how).weights.score(tokens)[:, 0]
-            right = ((lean[post_truth] >= 0).mean() + (lean[~post_truth] < 0).mean()) / 2
-            rows.append([auc(author_truth, first - second), auc(post_truth, lean), right])
-        print(f"  {name:20}", *(f"{it:.3f}" for it in np.mean(rows, axis=0)))
+            model = fit(corpus, seeds)
+            paper, counted = fit(corpus, seeds, "paper").authors, seeds.by_side(seeds.count(corpus))
+            leans = fit(most, seeds).weights.score(tokenise(held_out["text"]))[:, 0]
+            rows.append(
+                [
+                    *(
+                        auc(truth, (both @ [1, -1])[known])
+                        for both in (model.authors, paper, counted)
+                    ),
+                    auc(post_truth, leans),
+                    model.seed_report["change_without"].max(),
+                ]
+            )
+            print(f"{name:10}{number:4}", *(f"{figure:7.3f}" for figure in rows[-1]))
+        print(f"{name:10}mean", *(f"{figure:7.3f}" for figure in np.mean(rows, axis=0)))
 
 
 def across_a_refit(files, sides):
@@ -82,7 +58,7 @@ def across_a_refit(files, sides):
     tokens, seeds = tokenise(posts["text"]), Seeds(sides_of(sides))
     earlier = posts.filter(pl.col("day") <= pl.col("day").max() - pl.duration(days=4))
     old, new = (
-        pl.DataFrame(fit(corpus_of(it), seeds, METHODS["default"]).weights.score(tokens))
+        pl.DataFrame(fit(corpus_of(it), seeds).weights.score(tokens))
         .group_by(posts["day"])
         .mean()
         .sort("day")

@@ -74,7 +74,6 @@ def accuracy(data, scratch):
     import attitude_accuracy  # Only now, since it is large: see `measure`.
 
     attitude_accuracy.against_parties(data)
-    attitude_accuracy.departures(data)
     attitude_accuracy.across_a_refit(london(data), LONDON_SIDES)
 
 

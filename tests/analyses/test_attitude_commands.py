@@ -9,12 +9,12 @@ import pytest
 from attitude_samples import FLAGS, SIDES, is_for, planted_posts
 from samples import write_posts
 
-from moodwatch import Config, MoodwatchError, export_index, run
+from moodwatch import Config, MoodwatchError, analyses, export_index, run
 from moodwatch.analyses.attitudes import job as refitting
 from moodwatch.analyses.attitudes import stored
 from moodwatch.analyses.attitudes.api import attitudes, export_attitudes
 from moodwatch.analyses.attitudes.page import heat_map, network_view
-from moodwatch.analyses.attitudes.settings import TABLES, Attitudes
+from moodwatch.analyses.attitudes.settings import TABLES, Attitudes, sides_of
 from moodwatch.analyses.bots import stored as bots
 from moodwatch.storage.attitudes import load_weights
 from moodwatch.storage.store import Change, Range
@@ -184,7 +184,7 @@ def test_an_erased_author_leaves_the_tables(cli, workspace):
 
     assert is_named() == [True, True]
     erasure.request(workspace, ["person3"])
-    erasure.erase(workspace)
+    erasure.erase(workspace, analyses.forget)
     assert is_named() == [False, False]
 
 
@@ -203,14 +203,12 @@ def test_dropping_the_fit_or_its_topic_leaves_nothing(cli, workspace):
 
 
 def test_the_page_gets_a_bounded_view(cli, workspace):
-    assert (
-        heat_map(workspace.store, "all") is network_view(workspace.store, "all", "repost") is None
-    )
     cli("attitudes", *FLAGS)
-    cells = heat_map(workspace.store, "all", most=12)
-    assert cells["category"].n_unique() == 12
+    tables = stored.read_tables(workspace.store, "all", TABLES)
+    cells = heat_map(tables["categories"], sides_of(SIDES), most=4)
+    assert cells["category"].n_unique() == 4
     assert cells["gap"][0] > 0 > cells["gap"][-1]
-    nodes, links = network_view(workspace.store, "all", "repost", most=30)
+    nodes, links = network_view(tables["authors"], tables["links"].filter(network="repost"), 30)
     assert nodes.height == 30
     assert set() < {*links["source"], *links["target"]} <= set(nodes["author"])
 

@@ -12,13 +12,15 @@ from scipy import sparse
 
 from moodwatch import MoodwatchError
 from moodwatch.analyses.attitudes.method import ngrams
-from moodwatch.analyses.attitudes.method.model import METHODS, fit
+from moodwatch.analyses.attitudes.method.model import fit
 from moodwatch.analyses.attitudes.method.nmf import factorise
 from moodwatch.analyses.attitudes.method.seeds import UNLABELLED, Seeds
+from moodwatch.analyses.attitudes.page import steadiness
 from moodwatch.analyses.attitudes.settings import sides_of
 from moodwatch.models.term_weights import SIDE_LIMIT, TermWeights, term_keys, word_keys
 from moodwatch.text.tokens import tokenise
 
+METHODS = ["default", "paper"]
 POSTS = planted_posts()
 small_posts = st.lists(
     st.tuples(st.sampled_from("xyz"), st.lists(st.sampled_from("abcA,"), max_size=9)), min_size=1
@@ -26,7 +28,7 @@ small_posts = st.lists(
 
 
 def fitted(posts=POSTS, sides=SIDES, method="default"):
-    return fit(corpus_of(posts), Seeds(sides_of(sides)), METHODS[method])
+    return fit(corpus_of(posts), Seeds(sides_of(sides)), method)
 
 
 def score(model, *texts):
@@ -89,8 +91,8 @@ def test_planted_sides_are_recovered_for_authors_who_use_no_seed(method):
     unlabelled = model.labels == UNLABELLED
     assert unlabelled.mean() > 0.75
     assert ((first > second) == truth)[unlabelled].mean() > 0.95
-    assert not second[model.labels == 0].any()
-    assert not first[model.labels == 1].any()
+    assert (first > second)[model.labels == 0].all()
+    assert (first < second)[model.labels == 1].all()
     assert (first + second).std() > 0.01
     assert np.diff(model.objective).max() <= 1e-6 * model.objective[0]
 
@@ -103,8 +105,33 @@ def test_swapping_the_sides_negates_tendency(model):
 def test_an_author_who_quotes_the_other_side_is_not_labelled_with_it():
     posts = [*POSTS, {"author": "person100", "text": 'they shout "go home"'}]
     model, place = fitted(posts), corpus_of(posts).authors.index_of("person100")
-    assert model.labels[place] == UNLABELLED
+    assert model.labels[place] != 1
     assert model.authors[place, 0] > model.authors[place, 1]
+
+
+def test_a_seed_on_the_wrong_side_is_outvoted_and_reported():
+    model = fitted(sides={"for": [*SIDES["for"], "family", "queue"], "against": ["crime", "taxes"]})
+    truth = np.array([is_for(name) for name in corpus_of(POSTS).authors])
+    assert ((model.authors @ [1, -1] > 0) == truth).mean() > 0.95
+    assert model.seed_report.filter(pl.col("on_its_side") < 0.5)["seed"].to_list() == ["queue"]
+
+
+def test_a_fit_says_whether_it_hangs_on_one_seed(model):
+    assert steadiness(model.seed_report)[0]
+    lone = fitted(sides={"for": ["#welcome", "go home"], "against": ["#closed", "word1"]})
+    is_steady, sentence = steadiness(lone.seed_report)
+    assert not is_steady
+    assert "hangs on the seed '#" in sentence
+    assert steadiness(fitted(method="paper").seed_report) is None
+
+
+def test_a_crowd_that_copies_one_text_does_not_become_a_side():
+    copied = "sign the petition for more buses migration word1 word2"
+    posts = [*POSTS, *({"author": f"crowd{n}", "text": copied} for n in range(600))]
+    authors, model = corpus_of(posts).authors, fitted(posts)
+    is_person = authors.str.starts_with("person").to_numpy()
+    truth = [is_for(name) for name in authors.filter(is_person)]
+    assert ((model.authors @ [1, -1] > 0)[is_person] == truth).mean() > 0.95
 
 
 def test_a_refit_on_other_posts_keeps_the_sign_and_the_scale(model):
@@ -141,7 +168,7 @@ def test_stored_term_keys_never_change():
 
 
 def test_the_batching_leaves_no_trace(model):
-    again = fit(corpus_of(POSTS, batch=77), Seeds(sides_of(SIDES)), METHODS["default"])
+    again = fit(corpus_of(POSTS, batch=77), Seeds(sides_of(SIDES)))
     assert again.weights.id == model.weights.id
 
 

@@ -18,7 +18,7 @@ from moodwatch.analyses.attitudes.method import corpus as corpora
 from moodwatch.analyses.attitudes.method.analysis import analyse
 from moodwatch.analyses.attitudes.method.categories import Categories
 from moodwatch.analyses.attitudes.method.gexf import write_gexf
-from moodwatch.analyses.attitudes.method.model import METHODS, fit
+from moodwatch.analyses.attitudes.method.model import fit
 from moodwatch.analyses.attitudes.method.network import networks
 from moodwatch.analyses.attitudes.method.seeds import Seeds
 from moodwatch.analyses.attitudes.method.trend import lowess
@@ -39,7 +39,7 @@ LEXICON = Categories(pl.DataFrame(ENTRIES, ["word", "category"], orient="row"), 
 
 @pytest.fixture(scope="module")
 def model():
-    return fit(CORPUS, Seeds(sides_of(SIDES)), METHODS["default"])
+    return fit(CORPUS, Seeds(sides_of(SIDES)))
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_every_table_is_made_and_accounts_for_everybody(tables):
         st.tuples(st.sampled_from("uvwxyz"), st.lists(st.sampled_from(["a", "b", "c", "@x", "!"]))),
         max_size=8,
     ),
-    st.sampled_from(list(METHODS.values())),
+    st.sampled_from(["default", "paper"]),
 )
 def test_any_tiny_corpus_gives_finite_results_or_a_message(posts, how):
     posts = [("x", ["a"]), ("y", ["b"]), *posts]
@@ -68,6 +68,13 @@ def test_any_tiny_corpus_gives_finite_results_or_a_message(posts, how):
         model = fit(corpus, Seeds(sides_of({"one": ["a"], "two": ["b"]})), how)
         assert np.isfinite(model.weights.sides).all()
         assert analyse(corpus, model, LEXICON)["authors"]["tendency"].is_finite().all()
+
+
+def test_an_author_with_no_known_term_is_on_neither_side():
+    corpus = corpus_of([*POSTS, {"author": "stranger", "text": "zzz"}])
+    tables = analyse(corpus, fit(corpus, Seeds(sides_of(SIDES))), LEXICON)
+    assert tables["authors"].filter(author="stranger")["tendency", "side"].row(0) == (0, None)
+    assert tables["distributions"]["authors"].sum() == 2 * 120
 
 
 def test_top_terms_and_suggestions_belong_to_their_side(tables):
@@ -117,7 +124,7 @@ def test_category_scores_follow_the_formula(model, monkeypatch):
     monkeypatch.setattr(corpora, "_SLICE_TOKENS", 1000)
     table = analyse(CORPUS, model, LEXICON, reposts=True)["categories"]
     words = [it["text"].replace(":", "").split() for it in POSTS]
-    side = np.where(model.weights.score(CORPUS.tokens)[:, 0] >= 0, "for", "against")
+    side = np.where(model.weights.score(CORPUS.tokens)[:, 0] > 0, "for", "against")
     members = {"kin": {"family"}, "cash": {"taxes", "money"}, "fame": set()}
     assert table.height == 3 * 2 * 3
     for row in table.iter_rows(named=True):

@@ -25,7 +25,7 @@ def job_table(config: Config) -> list[Job]:
             "flush", 5, lambda it, _: it.archive.flush(min_posts=FILE_POSTS, max_age_s=_FLUSH_AGE_S)
         ),
         Job("checkpoint", 5, lambda it, _: checkpoint_or_catch_up(it), lane="checkpoint"),
-        Job("erase", 10, lambda it, _: erasure.erase_when_due(it)),
+        Job("erase", 10, lambda it, _: erasure.erase_when_due(it, analyses.forget)),
         Job("close-days", 10, lambda it, _: settle(it)),
         Job("stories", 3, Monitor(), lane="stories"),
         Job("detect", 10, lambda it, _: check(it)),

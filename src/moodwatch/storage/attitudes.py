@@ -1,5 +1,7 @@
 """What scoring needs of the attitude fits: which is current for each topic, and its weights."""
 
+from datetime import date
+
 from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError
@@ -10,10 +12,13 @@ from moodwatch.storage.store import Change, Store, get
 CURRENT_FITS, WEIGHTS = "attitudes/current", "attitudes/weights"
 
 
-class FitId(Struct, frozen=True):
-    """The part of a fit's record that names its weights."""
+class FitId(Struct, frozen=True, kw_only=True):
+    """The part of a fit's record that scoring needs."""
 
-    id: str
+    id: str  # Of its weights.
+    # The fit before, whose weights are kept for readers that have not yet seen this one.
+    previous: str | None = None
+    since: date = date.min  # Earlier days may keep the figures that `previous` gave them.
 
 
 def current_fits(store: Store) -> dict[str, FitId]:

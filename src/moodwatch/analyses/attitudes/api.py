@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from moodwatch.analyses.attitudes import job as refitting
 from moodwatch.analyses.attitudes import stored
-from moodwatch.analyses.attitudes.settings import TABLES, Attitudes, Method, Seeds, Sides, sides_of
+from moodwatch.analyses.attitudes.settings import TABLES, Method, Seeds, Sides, sides_of
 from moodwatch.analyses.attitudes.stored import Fit, Recipe
 from moodwatch.config import Config
 from moodwatch.display import Displayed
@@ -86,17 +86,12 @@ def attitudes(
         method=method or config.attitudes.method,
         categories=config.attitudes.categories if categories is None else str(categories),
     )
-    given = None if sides is None else {it.name: list(it.seeds) for it in sides_of(sides)}
+    config, given = config.replace(attitudes=settings), None if sides is None else sides_of(sides)
     if inputs is not None:
-        return _fit_files(inputs, config, settings, given, topic)
+        return _fit_files(inputs, config, given, topic)
     with open_workspace(config) as workspace:
         topic = _chosen_topic(workspace, topic)
-        if given:
-            settings = replace(settings, topics={topic: given})
-        workspace = Workspace(
-            config.replace(attitudes=settings), workspace.store, workspace.archive
-        )
-        refitting.refit(workspace, topic)
+        refitting.refit(workspace, topic, given)
         settle(workspace)
         return stored_report(workspace, topic)
 
@@ -119,12 +114,7 @@ def drop_attitudes(config: Config | None = None, *, topic: str | None = None) ->
 
 def stored_report(workspace: Workspace, topic: str) -> AttitudeReport:
     """`export_attitudes`, from an open workspace."""
-    fit = stored.FITS.get(workspace.store, topic)
-    if fit is None:
-        attempt = stored.ATTEMPTS.get(workspace.store, topic)
-        cause = (attempt and attempt.problem) or "fit them with `moodwatch attitudes`"
-        raise MoodwatchError(f"'{topic}' has no attitudes: {cause}")
-    tables = stored.read_tables(workspace.store, topic, TABLES)
+    fit, tables = stored.read_fit(workspace.store, topic, TABLES)
     weights = load_weights(workspace.store, topic, fit.id)
     return AttitudeReport(fit.recipe.sides, tables, weights, fit)
 
@@ -145,29 +135,28 @@ def _chosen_topic(workspace: Workspace, topic: str | None) -> str:
 
 
 def _fit_files(
-    inputs: Inputs, config: Config, settings: Attitudes, seeds: Seeds | None, topic: str | None
+    inputs: Inputs, config: Config, sides: Sides | None, topic: str | None
 ) -> AttitudeReport:
     from moodwatch.analyses.attitudes.method.analysis import analyse
     from moodwatch.analyses.attitudes.method.corpus import Corpus
-    from moodwatch.analyses.attitudes.method.model import METHODS, fit
+    from moodwatch.analyses.attitudes.method.model import fit
 
-    if topic is None and seeds is None and len(settings.topics) == 1:
-        (topic,) = settings.topics
-    if topic is not None and topic not in config.topics | settings.topics:
+    configured = config.attitudes.topics
+    if topic is None and sides is None and len(configured) == 1:
+        (topic,) = configured
+    if topic is not None and topic not in config.topics | configured:
         raise MoodwatchError(f"the configuration has no topic '{topic}': filter files with --keep")
-    seeds = seeds or settings.topics.get(topic or "")
-    if seeds is None:
+    if sides is None and topic not in configured:
         raise MoodwatchError("name the sides: give --side NAME=TERM,TERM twice, or --seeds")
+    sides = sides or sides_of(configured[topic or ""])
     check_queries(config)
     pseudonyms = passing_pseudonyms(config)
-    recipe = refitting.with_settings(
-        Recipe(refitting.hidden(sides_of(seeds), pseudonyms)), config.replace(attitudes=settings)
-    )
+    recipe = refitting.with_settings(Recipe(refitting.hidden(sides, pseudonyms)), config)
     seed_terms, lexicon = refitting.prepare(recipe)
     queries = config.keep or "*", config.topics.get(topic or "", "*")
     matcher = Matcher([And(tuple(make_filter(it, config, pseudonyms).parse() for it in queries))])
     corpus = Corpus.of(_matching(read_loose_posts(inputs, config, pseudonyms), matcher))
-    model = fit(corpus, seed_terms, METHODS[recipe.method])
+    model = fit(corpus, seed_terms, recipe.method)
     zone, reposts = config.timezone or "UTC", bool(config.reposts_in_mood)
     tables = analyse(corpus, model, lexicon, zone, reposts=reposts)
     return AttitudeReport(recipe.sides, tables, model.weights)
@@ -180,11 +169,3 @@ def _matching(
         tokens = tokenise(posts["text"])
         wanted = matcher.match(tokens)[0]
         yield posts.filter(wanted), tokens.select(wanted)
-
-
-def __getattr__(name: str) -> object:
-    if name != "export_authors":  # To go, once the package lists it under services.
-        raise AttributeError(name)
-    from moodwatch.services.authors import export_authors
-
-    return export_authors

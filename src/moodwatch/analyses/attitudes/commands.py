@@ -84,6 +84,9 @@ def export_attitudes(config: "Config", topic: str | None, table: str, out: str |
 
 
 def _show(report: "AttitudeReport", table: str, out: str | None) -> None:
+    import polars as pl
+
+    from moodwatch.analyses.attitudes.page import steadiness
     from moodwatch.interface.output import print_table
 
     if out:
@@ -93,6 +96,7 @@ def _show(report: "AttitudeReport", table: str, out: str | None) -> None:
     authors = report.tables["authors"]
     name = f"Fit {report.fit.version} ({report.fit.id})" if report.fit else "Fit"
     click.echo(f"{name}: {authors['posts'].sum():,} posts by {authors.height:,} authors", err=True)
+    is_disputed = pl.any_horizontal(pl.selectors.matches("on_its_side") < 0.5, False)
     for sign, side in zip("+-", report.sides, strict=True):
         leaning, labelled = ((authors[it] == side.name).sum() for it in ("side", "labelled"))
         click.echo(f"  {sign} {side.name}: {leaning:,} authors, {labelled:,} by seeds", err=True)
@@ -101,10 +105,13 @@ def _show(report: "AttitudeReport", table: str, out: str | None) -> None:
             "top terms": report.tables["terms"].filter(side=side.name)["term"],
             "more seeds to consider": report.tables["suggestions"].filter(side=side.name)["term"],
             "seeds not found": seeds.filter(uses=0)["seed"],
+            "seeds used more by the other side": seeds.filter(is_disputed)["seed"],
         }
         for title, terms in lists.items():
             if len(terms):
                 click.echo(f"    {title}: {', '.join(terms.head(_TERMS_SHOWN))}", err=True)
+    if found := steadiness(report.tables["seeds"]):
+        click.echo(found[1], err=True)
     if report.tables["categories"].is_empty():
         click.echo("No lexical profiles: Empath is for English. Give --categories FILE.", err=True)
 

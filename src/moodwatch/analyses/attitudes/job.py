@@ -3,6 +3,7 @@
 `run` imports this module, so the fit and its scipy load only when one is due.
 """
 
+import dataclasses
 import logging
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from moodwatch.analyses.attitudes.settings import Side, Sides, sides_of
 from moodwatch.analyses.attitudes.stored import ATTEMPTS, FITS, Attempt, Fit, Recipe
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.days import with_local_time
 from moodwatch.storage import tombstones
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.definitions import Topic, current_definitions
@@ -71,13 +73,24 @@ def due_topics(workspace: Workspace) -> list[str]:
     return [*filter(is_due, recipes), *sorted(attempts.keys() - topics.keys())]
 
 
-def recipe_for(workspace: Workspace, topic: str) -> Recipe | None:
-    """The configured settings, and for any that are not given, those of the topic's last fit."""
-    fit, config = FITS.get(workspace.store, topic), workspace.config
-    if topic in config.attitudes.topics:
-        sides = hidden(sides_of(config.attitudes.topics[topic]), workspace.pseudonyms())
-        return with_settings(replace(fit.recipe, sides=sides) if fit else Recipe(sides), config)
-    return with_settings(fit.recipe, config) if fit else None
+def recipe_for(workspace: Workspace, topic: str, sides: Sides | None = None) -> Recipe | None:
+    """How to fit a topic: as last time, but for what is given here or in the configuration.
+
+    The configuration's sides apply when they have changed since they last did.
+    """
+    fit, configured = FITS.get(workspace.store, topic), _configured(workspace, topic)
+    if sides:
+        sides = hidden(sides, workspace.pseudonyms())
+    elif fit is None or configured != fit.configured:
+        sides = configured
+    if fit:
+        return with_settings(replace(fit.recipe, sides=sides or fit.recipe.sides), workspace.config)
+    return with_settings(Recipe(sides), workspace.config) if sides else None
+
+
+def _configured(workspace: Workspace, topic: str) -> Sides | None:
+    seeds = workspace.config.attitudes.topics.get(topic)
+    return hidden(sides_of(seeds), workspace.pseudonyms()) if seeds else None
 
 
 def with_settings(recipe: Recipe, config: Config) -> Recipe:
@@ -105,14 +118,19 @@ def prepare(recipe: Recipe) -> tuple["Seeds", "Categories"]:
     return Seeds(recipe.sides), Categories(read_empath(), "en")
 
 
-def refit(workspace: Workspace, topic: str) -> Fit:
-    """Fit a topic and make that fit current. On failure the last fit stays in force."""
+def refit(
+    workspace: Workspace, topic: str, sides: Sides | None = None, *, is_routine: bool = False
+) -> Fit:
+    """Fit a topic and make that fit current. On failure the last fit stays in force.
+
+    The topic's whole history is then rescored; after a routine refit, only the days that it read.
+    """
     from moodwatch.analyses.attitudes.method.analysis import analyse
     from moodwatch.analyses.attitudes.method.corpus import POST_COLUMNS, Corpus
-    from moodwatch.analyses.attitudes.method.model import METHODS, fit
+    from moodwatch.analyses.attitudes.method.model import fit
 
     definitions = current_definitions(workspace.store)
-    definition, recipe = definitions.topic(topic), recipe_for(workspace, topic)
+    definition, recipe = definitions.topic(topic), recipe_for(workspace, topic, sides)
     if recipe is None:
         raise MoodwatchError(f"'{topic}' has no sides: give --side NAME=TERM,TERM twice")
     seeds, lexicon = prepare(recipe)
@@ -120,13 +138,23 @@ def refit(workspace: Workspace, topic: str) -> Fit:
     attempt = _attempt(recipe, definition, sum(it.posts for it in snapshot.contents.values()))
     most = workspace.config.attitudes.max_posts
     corpus = Corpus.of(_newest_posts(snapshot, definition, ["text", *POST_COLUMNS], most))
+    zone, reposts, since = definitions.timezone, definitions.reposts_in_mood, date.min
     if corpus.posts.height == most:
         log.info("Attitudes of '%s' are fitted to its newest %s posts.", topic, f"{most:,}")
-    model = fit(corpus, seeds, METHODS[recipe.method])
-    zone, reposts = definitions.timezone, definitions.reposts_in_mood
+        if is_routine:
+            since = with_local_time(corpus.posts.bottom_k(1, by="time"), zone)["day"].item()
+    model = fit(corpus, seeds, recipe.method)
     tables = analyse(corpus, model, lexicon, zone, reposts=reposts)
     try:
-        published = stored.publish(workspace.store, topic, attempt, model.weights, tables)
+        published = stored.publish(
+            workspace.store,
+            topic,
+            attempt,
+            model.weights,
+            tables,
+            _configured(workspace, topic),
+            since,
+        )
     except ConflictError:
         raise MoodwatchError(f"another process has just fitted '{topic}': try again") from None
     # An author may have been erased since the snapshot.
@@ -150,8 +178,9 @@ def _refit_or_note(workspace: Workspace, topic: str) -> None:
         stored.drop(workspace.store, topic)
         return
     attempt = _attempt(recipe, definition, sum(it.posts for it in workspace.archive.contents()))
+    last = FITS.get(workspace.store, topic)
     try:
-        refit(workspace, topic)
+        refit(workspace, topic, is_routine=last is not None and last.recipe == recipe)
     except MoodwatchError as error:
         log.warning("Attitudes of '%s' were not fitted: %s.", topic, error)
         workspace.store.apply(ATTEMPTS.put(Change(), topic, replace(attempt, problem=str(error))))
@@ -162,8 +191,9 @@ def _newest_posts(
 ) -> Iterator[tuple[pl.DataFrame, Tokens]]:
     """A topic's posts, from the archive's newest part back, until there is no more room."""
     matcher = Matcher([topic.parse()])
-    parts = sorted(snapshot.parts(), key=lambda it: max(it.contents.days, default=date.min))
-    for part in reversed(parts):
+    newest = sorted(snapshot.contents.items(), key=lambda pair: max(pair[1].days, default=date.min))
+    in_order = dataclasses.replace(snapshot, contents=dict(reversed(newest)))
+    for part in in_order.parts():
         for posts in part.read(columns).reverse().iter_slices(_SLICE_POSTS):
             tokens = tokenise(posts["text"])
             wanted = matcher.match(tokens)[0]

@@ -53,7 +53,7 @@ def _side(name: str, terms: Sequence[str]) -> Side:
         raise MoodwatchError(
             f"{name!r} cannot name a side: use up to 64 letters, digits, spaces and _.-"
         )
-    listed = terms.split(",") if isinstance(terms, str) else terms
+    listed = re.split(r"[,\n]", terms) if isinstance(terms, str) else terms
     seeds = tuple(dict.fromkeys(filter(None, map(str.strip, listed))))
     if not 0 < len(seeds) <= MOST_SEEDS:
         raise MoodwatchError(f"the side '{name}' needs from 1 to {MOST_SEEDS:,} seed terms")

@@ -1,11 +1,13 @@
 """Attitude fits: which is current for each topic, its term weights, and its tables."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 
 import polars as pl
 from msgspec import Struct
 
 from moodwatch.analyses.attitudes.settings import TABLES, Method, Sides
+from moodwatch.errors import MoodwatchError
 from moodwatch.models.term_weights import TermWeights
 from moodwatch.storage.attitudes import CURRENT_FITS, WEIGHTS, FitId
 from moodwatch.storage.records import Records, to_parquet
@@ -32,8 +34,8 @@ class Fit(FitId, frozen=True):
     fitted: float  # In seconds since 1970.
     posts: int
     authors: int
-    # The fit before, whose weights are kept for readers that have not yet seen this one.
-    previous: str | None = None
+    # The sides that the configuration last gave. It applies again only when they change.
+    configured: Sides | None = None
 
 
 class Attempt(Struct, frozen=True):
@@ -66,12 +68,26 @@ def read_tables(store: Store, topic: str, names: Sequence[str]) -> dict[str, pl.
     }
 
 
+def read_fit(store: Store, topic: str, names: Sequence[str]) -> tuple[Fit, dict[str, pl.DataFrame]]:
+    """A topic's current fit with some of its tables. A refit cannot come between them."""
+    while True:
+        fit, tables = FITS.get(store, topic), read_tables(store, topic, names)
+        if fit is None:
+            attempt = ATTEMPTS.get(store, topic)
+            cause = (attempt and attempt.problem) or "fit them with `moodwatch attitudes`"
+            raise MoodwatchError(f"'{topic}' has no attitudes: {cause}")
+        if fit == FITS.get(store, topic):
+            return fit, tables
+
+
 def publish(
     store: Store,
     topic: str,
     attempt: Attempt,
     weights: TermWeights,
     tables: Mapping[str, pl.DataFrame],
+    configured: Sides | None = None,
+    since: date = date.min,
 ) -> Fit:
     """Make a fit current, together with its tables. Equal weights keep their version."""
     change = Change()
@@ -84,7 +100,20 @@ def publish(
         version, previous = version + 1, old.id if old else None
     authors = tables["authors"]
     posts = int(authors["posts"].sum())
-    fit = Fit(weights.id, version, attempt.recipe, attempt.time, posts, authors.height, previous)
+    if old and old.id == weights.id:
+        since = old.since
+    configured = configured or (old.configured if old else None)
+    fit = Fit(
+        version,
+        attempt.recipe,
+        attempt.time,
+        posts,
+        authors.height,
+        configured,
+        id=weights.id,
+        previous=previous,
+        since=since,
+    )
     _put_tables(change, topic, tables)
     store.apply(ATTEMPTS.put(FITS.put(change, topic, fit), topic, attempt))
     return fit

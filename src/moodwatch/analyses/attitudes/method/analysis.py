@@ -29,7 +29,9 @@ def analyse(
     summary, links = networks(corpus, model.authors)
     return {
         "authors": authors,
-        "distributions": pl.concat(_histogram(authors[name]) for name in MEASURES),
+        "distributions": pl.concat(
+            _histogram(authors.drop_nulls("side")[name]) for name in MEASURES
+        ),
         "seeds": model.seed_report,
         "terms": top_terms(model, corpus.tokens.words),
         "suggestions": suggested_seeds(model, corpus.tokens.words),
@@ -41,10 +43,9 @@ def analyse(
 
 
 def _side(sides: Sides) -> pl.Expr:
-    """The side by the sign of the tendency; none for what has no tie to either."""
+    """The side by the sign of the tendency; none at zero."""
     first, second = (pl.lit(side.name) for side in sides)
-    leaning = pl.when(pl.col("tendency") >= 0).then(first).otherwise(second)
-    return pl.when(pl.col("polarity") > 0).then(leaning)
+    return pl.when(pl.col("tendency") > 0).then(first).when(pl.col("tendency") < 0).then(second)
 
 
 def _authors(corpus: Corpus, model: Model) -> pl.DataFrame:
@@ -67,8 +68,8 @@ def _authors(corpus: Corpus, model: Model) -> pl.DataFrame:
 
 
 def _histogram(values: pl.Series) -> pl.DataFrame:
-    """Tendency's bins are symmetric about zero, so that none holds both sides."""
-    reach = float(np.abs(values.to_numpy()).max()) or 1
+    """Of the authors who have a side. Tendency's bins meet at zero, so none holds both sides."""
+    reach = float(np.abs(values.to_numpy()).max(initial=0)) or 1
     span = (-reach if values.name == "tendency" else 0, reach)
     authors, edges = np.histogram(values.to_numpy(), _BINS, span)
     bins = pl.DataFrame({"low": edges[:-1], "high": edges[1:], "authors": authors})

@@ -2,40 +2,26 @@
 
 import logging
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
-from moodwatch.analyses.attitudes.method import seeds as seeding
 from moodwatch.analyses.attitudes.method.corpus import Corpus
 from moodwatch.analyses.attitudes.method.ngrams import Spellings, count_ngrams
 from moodwatch.analyses.attitudes.method.nmf import Factors, Matrix, factorise, row_squares
-from moodwatch.analyses.attitudes.method.seeds import UNLABELLED, Labels, Seeds
+from moodwatch.analyses.attitudes.method.propagation import author_weights, propagate, seed_use
+from moodwatch.analyses.attitudes.method.seeds import UNLABELLED, Labels, Seeds, label
 from moodwatch.analyses.attitudes.settings import Method
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.term_weights import TermWeights, term_keys, word_keys
 
+_LABELLED = 0.4  # A lean of this many standard deviations is clear, and labels a seed's user.
+_PAPER_THRESHOLD = 0.25
+_TESTED_SEEDS = 15
+_SHRINKAGE = 5  # In uses of the median term.
 log = logging.getLogger(__name__)
-
-
-class Departures(NamedTuple):
-    """Where a fit departs from the paper. docs/attitudes.md measures each."""
-
-    sublinear: bool = True  # A term's count enters by its logarithm.
-    relative_labels: bool = True  # Seed use is compared between the sides, not with a threshold.
-    vetted_labels: bool = True
-    background: bool = True  # A third topic, open to all, takes up what everybody says.
-    balanced: bool = True  # Each side's labelled authors together weigh half as much as everybody.
-    rarity_in_posts: bool = True  # A term counts in a post as it does in a document: times IDF.
-    centred: bool = True  # A post's zero lies midway between those of the labelled sides.
-
-
-METHODS: dict[Method, Departures] = {
-    "default": Departures(),
-    "paper": Departures._make(False for _ in Departures._fields),
-}
 
 
 @dataclass(frozen=True)
@@ -52,32 +38,71 @@ class Model:
     objective: list[float]
 
 
-def fit(corpus: Corpus, seeds: Seeds, how: Departures) -> Model:
-    """Raises `MoodwatchError` if the seeds leave a side without authors."""
-    seed_counts = seeds.count(corpus)
+def fit(corpus: Corpus, seeds: Seeds, method: Method = "default") -> Model:
+    """Label authors from the seeds, then factorise their terms into the two sides' topics.
+
+    Raises `MoodwatchError` if the seeds leave a side without authors.
+    """
+    is_paper, seed_counts = method == "paper", seeds.count(corpus)
+    seeds.check_found(seed_counts, corpus.posts.height)
     spellings, table = count_ngrams(corpus)
-    rarity = _to_tf_idf(table, sublinear=how.sublinear)
+    uses = sparse.csc_array((np.ones_like(table.data), table.indices, table.indptr), table.shape)
+    rarity = _to_tf_idf(table, sublinear=not is_paper)
     lengths = np.sqrt(row_squares(table))
     table.data /= lengths.astype(np.float32)[table.indices]
 
-    seed_table = seed_counts.copy()
-    _to_tf_idf(seed_table, sublinear=False)
-    scores = seeds.by_side(seed_table) / np.maximum(lengths, 1)[:, None]
-    labels = seeding.label_by_margin(scores) if how.relative_labels else _label_as_paper(scores)
-    if how.vetted_labels:
-        labels = seeding.vetted(labels, table)
-    report = seeds.report(seed_counts, labels)
-    if not seeding.has_both_sides(labels):
-        raise MoodwatchError(seeding.shortfall(report, corpus.posts.height))
+    if is_paper:
+        labels, changed = _label_as_paper(seeds, seed_counts, lengths), None
+        factors = _factorise(table, labels, np.ones(len(labels)), background=False)
+        authors, terms = factors.documents, factors.topics.T
+    else:
+        lean, changed = _lean(corpus, seeds, seed_counts, uses)
+        has_seed = seed_counts.sum(axis=1) > 0
+        labels = label(has_seed & (lean > _LABELLED), has_seed & (lean < -_LABELLED))
+        weight, vote = author_weights(has_seed), np.tanh(lean)
+        factors = _factorise(table, labels, weight, background=True)
+        # The topics drift to what each side talks of most, so they say only how much an author or
+        # a term takes part. The propagation says for which side.
+        part = factors.topics.sum(axis=0, dtype=np.float32)
+        authors = _shared_out(table @ part, vote)
+        terms = _shared_out(part * rarity, _term_leans(table, weight * vote))
 
-    factors = _factorise(table, labels, how)
     keys = term_keys(spellings, word_keys(corpus.tokens.words))
-    sides = factors.topics[:2].T * (rarity[:, None] if how.rarity_in_posts else 1)
-    weights = _scaled(TermWeights(keys, sides.astype(np.float32)), corpus, labels, how.centred)
-    table.data[:] = 1
-    users = table.T @ np.eye(3, dtype=np.float32)[labels]
-    authors = factors.documents[:, :2]
+    weights = _scaled(TermWeights(keys, terms.astype(np.float32)), corpus, labels, not is_paper)
+    users = uses.T @ np.eye(3, dtype=np.float32)[labels]
+    report = seeds.report(seed_counts, labels, authors @ [1, -1], changed)
     return Model(seeds, report, labels, authors, spellings, users, weights, factors.objective)
+
+
+def _lean(
+    corpus: Corpus, seeds: Seeds, counts: sparse.csc_array, uses: sparse.csc_array
+) -> tuple[Matrix, Matrix]:
+    """Each author's lean; and for each seed, the share of authors who change side without it.
+
+    Only the seeds with the most users are left out in turn. The others' share is NaN.
+    """
+    users = np.diff(counts.indptr)
+    tested = np.argsort(-users, kind="stable")[: min(_TESTED_SEEDS, np.count_nonzero(users))]
+    choices = np.arange(len(users))[:, None] != [-1, *tested]
+    words = np.bincount(corpus.writers, corpus.tokens.lengths)
+    uses_of_sides = (seed_use(counts, words, choices & (seeds.side == n)[:, None]) for n in (0, 1))
+    leans = propagate(uses, *uses_of_sides)
+    changed = np.where(users, np.nan, 0)
+    placed = leans[np.abs(leans[:, 0]) > _LABELLED]
+    changed[tested] = (placed[:, 1:] * placed[:, :1] < 0).sum(axis=0) / max(len(placed), 1)
+    return leans[:, 0].astype(np.float64), changed
+
+
+def _term_leans(table: sparse.csc_array, votes: Matrix) -> Matrix:
+    """From 1 for a term that only the first side uses, to -1. A rare term is shrunk towards 0."""
+    sides = np.maximum(np.outer(votes, [1, -1]), 0)
+    first, second = (table.T @ (sides / sides.sum(axis=0)).astype(np.float32)).T
+    return np.asarray((first - second) / (first + second + _SHRINKAGE * np.median(first + second)))
+
+
+def _shared_out(polarity: Matrix, lean: Matrix) -> Matrix:
+    """A column for each side. They sum to the polarity, and differ by it times the lean."""
+    return polarity[:, None] * (1 + np.outer(lean, [1, -1])) / 2
 
 
 def _to_tf_idf(counts: sparse.csc_array, *, sublinear: bool) -> Matrix:
@@ -91,33 +116,41 @@ def _to_tf_idf(counts: sparse.csc_array, *, sublinear: bool) -> Matrix:
     return rarity
 
 
-def _label_as_paper(scores: Matrix) -> Labels:
-    labels = seeding.label_by_threshold(scores)
-    if not seeding.has_both_sides(labels):
-        labels = seeding.label_by_threshold(scores / np.maximum(scores.max(axis=0), 1e-30))
+def _label_as_paper(seeds: Seeds, counts: sparse.csc_array, lengths: Matrix) -> Labels:
+    """An author who passes the threshold on both sides is open to both."""
+    weighted = counts.copy()
+    _to_tf_idf(weighted, sublinear=False)
+    scores = seeds.by_side(weighted) / np.maximum(lengths, 1)[:, None]
+    if not (scores > _PAPER_THRESHOLD).any(axis=0).all():
+        scores /= scores.max(axis=0)
         log.warning(
             "The paper's threshold of %s leaves a side without authors: "
             "it is taken as a share of each side's highest score instead.",
-            seeding.PAPER_THRESHOLD,
+            _PAPER_THRESHOLD,
         )
-    return labels
+    first, second = (scores > _PAPER_THRESHOLD).T
+    return label(first & ~second, second & ~first)
 
 
-def _factorise(table: sparse.csc_array, labels: Labels, how: Departures) -> Factors:
-    everybody = [np.ones(len(labels), np.bool_)] if how.background else []
+def _factorise(
+    table: sparse.csc_array, labels: Labels, weights: NDArray[np.floating], *, background: bool
+) -> Factors:
+    """The two sides' factors. A `background` topic, open to all, takes up what everybody says."""
+    everybody = [np.ones(len(labels), np.bool_)] if background else []
     members = np.column_stack([labels == 0, labels == 1, *everybody])
     mask = members | (labels == UNLABELLED)[:, None]
-    start = (table.T @ members.astype(np.float32)).T.astype(np.float64)
+    start = (table.T @ (members * weights[:, None]).astype(np.float32)).T.astype(np.float64)
     if not start.any(axis=1).all():
-        raise MoodwatchError("there is too little to fit: a side shares no word with other authors")
-    per_label = np.ones(3)
-    if how.balanced:
-        per_label[:2] = len(labels) / 2 / members[:, :2].sum(axis=0)
+        raise MoodwatchError(
+            "the seeds do not tell two groups of authors apart: add terms that only one side uses"
+        )
     # Topics are solved for in turn. The data sets the order, so that swapping the sides only
     # swaps the results.
     order = ([0, 1, 2] if start[0].sum() >= start[1].sum() else [1, 0, 2])[: len(start)]
-    documents, topics, objective = factorise(table, mask[:, order], start[order], per_label[labels])
-    return Factors(documents[:, order], topics[order], objective)
+    documents, topics, objective = factorise(
+        table, mask[:, order], start[order], weights.astype(np.float64)
+    )
+    return Factors(documents[:, order[:2]], topics[order[:2]], objective)
 
 
 def _scaled(weights: TermWeights, corpus: Corpus, labels: Labels, centred: bool) -> TermWeights:

@@ -1,4 +1,4 @@
-"""From seed terms to labelled authors."""
+"""The seed terms, who uses them, and what a fit says of each."""
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,6 @@ from moodwatch.text.terms import Term
 Labels = NDArray[np.int8]  # For each author: 0 or 1 for a side, or else UNLABELLED.
 
 UNLABELLED = -1
-PAPER_THRESHOLD = 0.25
-_MARGIN = 2  # How many times more an author must use one side's seeds than the other's.
-_FEWEST_VETTED = 3
 _SEEDS_SHOWN = 15
 
 
@@ -46,71 +43,57 @@ class Seeds:
         """For each author, the sum of each side's columns."""
         return np.asarray(table @ np.eye(2)[self.side])
 
-    def report(self, counts: sparse.csc_array, labels: Labels) -> pl.DataFrame:
-        """For each seed, its uses, its authors, and how many of those its side has labelled."""
+    def check_found(self, counts: sparse.csc_array, posts: int) -> None:
+        """Refuse a side whose seeds nobody uses, saying what each seed found."""
+        table = self._uses(counts)
+        sides = table.partition_by("side", maintain_order=True)
+        if empty := " or ".join(f"'{side['side'][0]}'" for side in sides if not side["uses"].sum()):
+            raise MoodwatchError(
+                f"the seeds label no author as {empty}. Uses in {posts:,} posts: "
+                f"{'; '.join(map(_listed, sides))}. Add terms that only that side uses"
+            )
+
+    def report(
+        self,
+        counts: sparse.csc_array,
+        labels: Labels,
+        tendency: NDArray[np.float64],
+        changed: NDArray[np.float64] | None,
+    ) -> pl.DataFrame:
+        """For each seed, its uses and authors, and how far the fit bears it out or hangs on it."""
         cells = counts.tocoo()
-        agrees = labels[cells.row] == self.side[cells.col]
+        side = self.side[cells.col]
+        agrees = np.sign(tendency[cells.row]) == 1 - 2 * side
+        return (
+            self._uses(counts)
+            .with_columns(
+                labelled=np.bincount(
+                    cells.col[labels[cells.row] == side], minlength=len(self.terms)
+                ),
+                on_its_side=pl.lit(np.bincount(cells.col, agrees, len(self.terms)))
+                / pl.col("authors"),
+                change_without=pl.lit(changed, pl.Float64),
+            )
+            .fill_nan(None)
+        )
+
+    def _uses(self, counts: sparse.csc_array) -> pl.DataFrame:
         return pl.DataFrame(
             {
                 "side": [self.sides[number].name for number in self.side],
                 "seed": self._spellings,
                 "uses": counts.sum(axis=0, dtype=np.int64),
                 "authors": np.diff(counts.indptr).astype(np.int64),
-                "labelled": np.bincount(cells.col[agrees], minlength=len(self.terms)),
             }
         )
 
 
-def label_by_margin(scores: NDArray[np.float64]) -> Labels:
-    """Label those who clearly favour one side's seeds, given how much everybody uses them."""
-    first, second = (scores / np.maximum(scores.mean(axis=0), 1e-30)).T
-    return _labels(first > _MARGIN * second, second > _MARGIN * first)
-
-
-def vetted(labels: Labels, table: sparse.csc_array) -> Labels:
-    """Unlabel those whose writing is nearer the other side's: people quote their opponents.
-
-    `table` has rows of unit length. Each author is compared with the other labelled authors only.
-    """
-    members = np.column_stack([labels == 0, labels == 1]).astype(np.float32)
-    sizes = members.sum(axis=0)
-    if sizes.min() < _FEWEST_VETTED:
-        return labels
-    likeness = (table @ (table.T @ members) - members) / (sizes - members)
-    lean = likeness[:, 0] - likeness[:, 1]
-    first, second = lean @ members / sizes
-    if first <= second:
-        return labels
-    leans_first = lean > (first + second) / 2
-    return _labels((labels == 0) & leans_first, (labels == 1) & ~leans_first)
-
-
-def label_by_threshold(scores: NDArray[np.float64]) -> Labels:
-    """The paper's rule. An author who passes on both sides is open to both."""
-    first, second = (scores > PAPER_THRESHOLD).T
-    return _labels(first & ~second, second & ~first)
-
-
-def _labels(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> Labels:
+def label(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> Labels:
+    """Labels, from who is on each side."""
     return np.select([first, second], [0, 1], UNLABELLED).astype(np.int8)
 
 
-def has_both_sides(labels: Labels) -> bool:
-    """Whether a fit has examples of each side to start from."""
-    return bool((labels == 0).any() and (labels == 1).any())
-
-
-def shortfall(report: pl.DataFrame, posts: int) -> str:
-    """Say which side has no author, and what the seeds found."""
-    sides = report.partition_by("side", maintain_order=True)
-    empty = " or ".join(f"'{it['side'][0]}'" for it in sides if not it["labelled"].sum())
-    return (
-        f"the seeds label no author as {empty}. Uses in {posts:,} posts: "
-        f"{'; '.join(map(_uses, sides))}. Add terms that only that side uses"
-    )
-
-
-def _uses(side: pl.DataFrame) -> str:
+def _listed(side: pl.DataFrame) -> str:
     rows = sorted(side.select("seed", "uses").rows(), key=lambda row: -row[1])
     listed = [f"{seed!r} {uses:,}" for seed, uses in rows[:_SEEDS_SHOWN]]
     if rest := rows[_SEEDS_SHOWN:]:

@@ -1,63 +1,114 @@
 // Stance, as against sentiment: the two sides of a topic.
 
 import { get, loaded } from "../api.js";
+import { authorList } from "../authors.js";
 import { barsFigure, histogramFigure } from "../charts/bars.js";
 import { chartCard } from "../charts/card.js";
 import { heatFigure, networkFigure } from "../charts/grids.js";
 import { linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
-import { count, decimal, moment, month, plural, sentence, signed, topicName } from "../format.js";
-import { card, figures, heading, nothing, problem, table } from "../parts.js";
+import {
+  count,
+  decimal,
+  moment,
+  month,
+  percent,
+  plural,
+  sentence,
+  signed,
+  topicName,
+} from "../format.js";
+import { badge, card, field, figures, heading, nothing, problem, table } from "../parts.js";
 import { topicPicker } from "../pickers.js";
 import { query } from "../route.js";
+import { taskForm } from "../tasks.js";
 
 const MOST_TERMS = 14;
 const MOST_SUGGESTED = 8;
 const fine = (value) => signed(value, 3);
 
+const SUMMARY =
+  "Which side authors take, learnt from a few seed terms. An angry post can defend either.";
+
 export function attitudes(search, status) {
-  const summary =
-    "Which side authors take, learnt from a few seed terms. An angry post can defend either.";
   return loaded(
     () => get("attitudes/topics"),
-    (topics) => {
-      const chosen = topics.find((it) => it.topic === search.get("topic")) ?? topics[0];
-      if (!chosen) {
-        const command = h(
-          "code",
-          "moodwatch attitudes --side NAME=TERM,TERM --side NAME=TERM,TERM",
-        );
-        return [
-          heading("Attitudes", summary),
-          nothing("No topic has sides yet", "Name two with ", command),
-        ];
-      }
-      const { topic } = chosen;
-      return [
-        heading(
-          `Attitudes to ${topicName(topic)}`,
-          summary,
-          topicPicker(
-            topics.map((it) => it.topic),
-            topic,
-          ),
-        ),
-        chosen.problem && problem(new Error(`the last fit failed: ${chosen.problem}`)),
-        chosen.fitted &&
-          loaded(
-            () => get("attitudes", { topic }),
-            (fit) => fitCards(topic, fit, status),
-          ),
-      ];
+    (sided) => {
+      const topic = search.get("topic") ?? sided[0]?.topic ?? status.topics[0];
+      const top = heading(
+        `Attitudes to ${topicName(topic)}`,
+        SUMMARY,
+        topicPicker(status.topics, topic),
+      );
+      if (!status.topics.includes(topic)) return [top, nothing(`There is no topic “${topic}”`)];
+      const { sides, problem: failure } = sided.find((row) => row.topic === topic) ?? {};
+      const failed = failure && problem(new Error(`the last fit failed: ${failure}`));
+      return [top, failed, sides && results(topic, status), fitForm(topic, sides)];
     },
-    { live: true },
   );
 }
 
-function fitCards(topic, fit, status) {
+const results = (topic, status) => [
+  loaded(
+    () => Promise.all([get("attitudes", { topic }), get("series", { topic })]),
+    ([fit, { days }]) => fitCards(fit, days, status),
+  ),
+  h(
+    "div.columns",
+    ["repost", "mention"].map((kind) => network(topic, kind)),
+  ),
+  authorList({
+    title: "Authors",
+    note: "An author with a post or two is placed only roughly. No score is evidence about a person.",
+    path: "attitudes",
+    parameters: { topic },
+    orders: {
+      first: "Most positive first",
+      second: "Most negative first",
+      posts: "Most posts first",
+    },
+    columns: [
+      ["Side", (row) => (row.tendency ? row.side : h("span.soft", "Neither"))],
+      ["Tendency", (row) => fine(row.tendency), "number"],
+      ["Polarity", (row) => decimal(row.polarity, 3), "number"],
+      ["Posts", (row) => count(row.posts), "number"],
+    ],
+  }),
+];
+
+function fitForm(topic, sides) {
+  const side = (label, n) => {
+    const { name, seeds = [] } = sides?.[n] ?? {};
+    return h(
+      "div.stack.tight",
+      field(`${label} side`, h("input", { name: `name${n}`, value: name, required: true })),
+      field(
+        `${label} side's seed terms, with commas between them`,
+        h("textarea", { name: `seeds${n}`, rows: 3, required: true }, seeds.join(", ")),
+      ),
+    );
+  };
+  return taskForm(
+    {
+      task: `attitudes/${topic}`,
+      path: "attitudes/fit",
+      title: sides ? "Fit again" : "This topic has no sides yet",
+      note: "Name two sides. Give each about five words, phrases or #tags that only it would use.",
+      button: "Fit",
+      body: (values) => ({
+        topic,
+        sides: [0, 1].map((n) => ({ name: values[`name${n}`], seeds: values[`seeds${n}`] })),
+      }),
+    },
+    h("div.columns", ["Positive", "Negative"].map(side)),
+  );
+}
+
+function fitCards(fit, days, status) {
   const [first, second] = fit.sides.map((side) => side.name);
   const scale = `Above zero leans to ${first}, below to ${second}.`;
-  const trend = (rows, name, note) =>
+  const rows = withTrend(days, fit);
+  const trend = (name, note) =>
     linesFigure(
       [
         { label: "Daily mean, with 95% interval", rows, name, banded: true, width: 1.2 },
@@ -78,18 +129,7 @@ function fitCards(topic, fit, status) {
         height: 240,
       },
     );
-  const [tendency, polarity] = [chartCard("Tendency over time"), chartCard("Polarity over time")];
-  const pair = h("div.columns", tendency, polarity);
-  const trends = loaded(
-    () => get("series", { topic }),
-    ({ days }) => {
-      const rows = withTrend(days, fit.trend);
-      tendency.show(trend(rows, "tendency", scale));
-      polarity.show(trend(rows, "polarity", "How strongly posts take either side."));
-      return pair;
-    },
-    { live: true },
-  );
+  const neither = fit.authors - fit.leaning[0] - fit.leaning[1];
   const spread = (measure, title, colour) =>
     chartCard(
       title,
@@ -102,7 +142,7 @@ function fitCards(topic, fit, status) {
           unit: "Authors",
           show: fine,
           colour,
-          note: "Authors in each range.",
+          note: `Authors in each range.${neither ? ` ${count(neither)} on neither side are left out.` : ""}`,
           height: 220,
         },
       ),
@@ -149,12 +189,18 @@ function fitCards(topic, fit, status) {
         ...fit.sides.map((side, n) => [
           n ? "Negative side" : "Positive side",
           h(`span.${n ? "negative" : "positive"}`, side.name),
-          plural(side.seeds.length, "seed term"),
+          plural(fit.leaning[n], "author"),
         ]),
         ["Fit", `Version ${fit.version}`, moment(fit.fitted, status.timezone)],
       ),
+      fit.steadiness &&
+        h("p.note", !fit.steady && [badge("Unsteady", "warn"), " "], fit.steadiness),
     ),
-    trends,
+    h(
+      "div.columns",
+      chartCard("Tendency over time", trend("tendency", scale)),
+      chartCard("Polarity over time", trend("polarity", "How strongly posts take either side.")),
+    ),
     h(
       "div.columns",
       spread("tendency", "Authors by tendency", (value) => (value < 0 ? "negative" : "positive")),
@@ -164,18 +210,15 @@ function fitCards(topic, fit, status) {
     h("div.columns", categories(first), categories(second)),
     h(
       "div.columns",
-      fit.networks.map((row) => network(topic, row, first, second)),
-    ),
-    h(
-      "div.columns",
       card(
         "Seed terms",
-        "How many authors each one labelled.",
+        "A good seed’s users end up on its side, and few authors change side without it.",
         table("Seed terms", fit.seeds, [
           ["Side", (row) => row.side],
           ["Seed", (row) => h("code", row.seed)],
-          ["Uses", (row) => count(row.uses), "number"],
-          ["Labelled", (row) => count(row.labelled), "number"],
+          ["Authors", (row) => count(row.authors), "number"],
+          ["On its side", (row) => percent(row.on_its_side), "number"],
+          ["Change without it", (row) => percent(row.change_without), "number"],
         ]),
       ),
       card(
@@ -196,11 +239,14 @@ function fitCards(topic, fit, status) {
   ];
 }
 
-/** The live daily means, beside the trends of the fit. */
-function withTrend(days, trend) {
-  const fitted = new Map(trend.map((row) => [row.day, row]));
-  return days.map(
-    ({ day, status, posts, tendency, tendency_low, tendency_high, polarity, polarity_margin }) => ({
+/** The live daily means, beside the fit's trends. Days that other seeds scored are left blank. */
+function withTrend(days, fit) {
+  const trends = new Map(fit.trend.map((row) => [row.day, row]));
+  const isRescored = days.some((row) => row.attitude_fit === fit.id);
+  return days.map(({ day, status, posts, ...row }) => {
+    const { tendency, tendency_low, tendency_high, polarity, polarity_margin } =
+      isRescored && row.attitude_fit !== "earlier" ? row : {};
+    return {
       day,
       status,
       posts,
@@ -210,25 +256,21 @@ function withTrend(days, trend) {
       polarity,
       polarity_low: polarity == null ? null : polarity - polarity_margin,
       polarity_high: polarity == null ? null : polarity + polarity_margin,
-      tendency_trend: fitted.get(day)?.tendency_trend,
-      polarity_trend: fitted.get(day)?.polarity_trend,
-    }),
-  );
+      tendency_trend: trends.get(day)?.tendency_trend,
+      polarity_trend: trends.get(day)?.polarity_trend,
+    };
+  });
 }
 
-function network(
-  topic,
-  { network: kind, nodes: authors, assortativity_first, assortativity_second },
-  first,
-  second,
-) {
-  const assortativity =
-    assortativity_first == null
-      ? ""
-      : ` Assortativity: ${first} ${decimal(assortativity_first, 2)}, ${second} ${decimal(assortativity_second, 2)}.`;
+function network(topic, kind) {
   return loaded(
     () => get("attitudes/network", { topic, kind }),
-    ({ nodes, links }) => {
+    ({ sides: [first, second], summary: [summary], nodes, links }) => {
+      const { nodes: authors, assortativity_first, assortativity_second } = summary;
+      const assortativity =
+        assortativity_first == null
+          ? ""
+          : ` Assortativity: ${first} ${decimal(assortativity_first, 2)}, ${second} ${decimal(assortativity_second, 2)}.`;
       const most = Math.max(...nodes.map((node) => node.links));
       const drawn = nodes.map((node) => ({
         name: node.author,
