@@ -1,4 +1,4 @@
-"""Emotion lexicons on disk: Empath's categories, and the user's NRC EmoLex."""
+"""The user's copy of NRC EmoLex, in any of its published layouts."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,20 +7,15 @@ import polars as pl
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import read_blocks
-from moodwatch.sources.categories import read_empath
 from moodwatch.text.languages import language_code, language_codes
 
 _MAX_BYTES = 100_000_000
 
 
 def read_emotions(files: Mapping[str, str], emotions: Sequence[str]) -> dict[str, pl.DataFrame]:
-    """For each language, a table of `word` and `emotion`. English has Empath's by default."""
+    """For each language, a table of `word` and `emotion`."""
     paths = {language_code(lang): Path(file).expanduser() for lang, file in files.items()}
-    tables = {lang: _read_emolex(path, lang, emotions) for lang, path in paths.items()}
-    if "en" not in tables:
-        entries = read_empath().rename({"category": "emotion"})
-        tables["en"] = entries.filter(pl.col("emotion").is_in(emotions))
-    return tables
+    return {lang: _read_emolex(path, lang, emotions) for lang, path in paths.items()}
 
 
 def _read_emolex(path: Path, lang: str, emotions: Sequence[str]) -> pl.DataFrame:

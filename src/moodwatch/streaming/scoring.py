@@ -22,13 +22,12 @@ from moodwatch.models.sentiment import (
 from moodwatch.models.sentiment.weights import Matrix
 from moodwatch.sources.lexicons import read_lexicon, read_vader
 from moodwatch.storage.definitions import Definitions, Filter, Keep
-from moodwatch.storage.parts import SCHEMA
 from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.lexicon import Lexicon
 from moodwatch.text.tokens import Tokens, tokenise
 
 _LEXICON = ("lexicon_positive", "lexicon_negative")
-SCORES = (*LABELS, *(name for name in EMOTIONS if name in SCHEMA), *_LEXICON)
+SCORES = (*LABELS, *EMOTIONS, *_LEXICON)
 MIN_EMOTION_F1 = 0.4  # An emotion that a model reads worse than this is left out of the index.
 # Raise it when the same files would give other scores, so that stored series are rebuilt.
 _METHOD_VERSION = 1
@@ -78,8 +77,7 @@ class Scorer:
 
         So does an emotion for which `why_blank` has a reason. The others are cut to two decimals.
         """
-        names = (*LABELS, *EMOTIONS, *_LEXICON)
-        scores = np.full((len(names), posts.height), np.nan, np.float32)
+        scores = np.full((len(SCORES), posts.height), np.nan, np.float32)
         sharing = defaultdict(list)
         for lang in posts["lang"].drop_nulls().unique():
             sharing[self._tools(lang)].append(lang)
@@ -92,7 +90,7 @@ class Scorer:
                     scores[: len(predicted), places] = predicted
                 if lexicon:
                     scores[-len(_LEXICON) :, places] = lexicon.score(texts).T
-        columns = map(partial(pl.Series, nan_to_null=True), names, scores)
+        columns = map(partial(pl.Series, nan_to_null=True), SCORES, scores)
         return posts.with_columns(*columns, scorer=pl.lit(self.fingerprint))
 
     def _tools(self, lang: str) -> tuple[SentimentModel | None, Lexicon | None]:

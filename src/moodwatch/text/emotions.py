@@ -1,4 +1,4 @@
-"""Emotion flags: whether a post has a word that a lexicon lists for each emotion."""
+"""The emotions, and the user's word lists that can stand in for the model."""
 
 from collections.abc import Mapping
 
@@ -35,3 +35,10 @@ class Emotions:
             known |= rows
         flags = pl.DataFrame({name: marks >> place & 1 for place, name in enumerate(EMOTIONS)})
         return flags.select(pl.when(pl.Series(known)).then(pl.all().cast(pl.Int8)))
+
+    def override(self, posts: pl.DataFrame, tokens: Tokens) -> pl.DataFrame:
+        """Scored posts, with flags in place of the model's emotions where there is a lexicon."""
+        if not self._lexicons:
+            return posts
+        flags = self.flags(tokens, posts["lang"]).cast(pl.Float32)
+        return posts.with_columns(flags[name].fill_null(posts[name]) for name in EMOTIONS)

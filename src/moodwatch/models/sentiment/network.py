@@ -40,8 +40,9 @@ class Classifier(nn.Module):
         self.emotion_head = nn.Linear(4 * hidden, head)
         self.emotion_output = nn.Linear(head, len(EMOTIONS))
         self.leaders = np.arange(self.words.num_embeddings)
+        self._inherited = len(base.words.scales) if base else 0
         if base:
-            self.leaders[: len(base.words.scales)] = base.words.first_equal_rows()
+            self.leaders[: self._inherited] = base.words.first_equal_rows()
         for forms in ties:
             rows = self.vocabulary.rows(Vocabulary(forms).spellings)
             self.leaders[np.isin(self.leaders, self.leaders[rows])] = self.leaders[rows].min()
@@ -55,16 +56,19 @@ class Classifier(nn.Module):
     def add_meanings(self, meanings: Tensor) -> None:
         """Add to each known form's vector a learnt projection of its row of `meanings`.
 
-        No vector changes yet: the projection takes over what it can explain of the form's row.
+        The projection starts as what best explains the inherited rows, which keep the rest.
+        A new form starts from its meaning and its spelling alone.
         """
         centred = meanings - meanings.mean(dim=0)
         scaled = centred / centred.norm(dim=1).mean().clamp(min=1e-9)
         scaled = nn.functional.pad(scaled, (0, 0, 1, 0)) * ~self.tied[:, None]
         self.meanings = nn.Buffer(scaled, persistent=False)
         self.meaning = nn.Linear(meanings.shape[1], self.words.embedding_dim, bias=False)
-        ridge = scaled.T @ scaled + torch.eye(scaled.shape[1])
-        self.meaning.weight[:] = torch.linalg.solve(ridge, scaled.T @ self.words.weight).T
-        self.words.weight -= self.meaning(scaled)
+        known, rows = scaled[: self._inherited], self.words.weight[: self._inherited]
+        ridge = known.T @ known + torch.eye(scaled.shape[1])
+        self.meaning.weight[:] = torch.linalg.solve(ridge, known.T @ rows).T
+        rows -= self.meaning(known)
+        self.words.weight[self._inherited :] = 0
 
     def encode(self, forms: Spellings) -> tuple[Tensor, Tensor]:
         """Each form's row and its grams' rows, on the network's device."""

@@ -34,6 +34,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     language_repeats: dict[str, Count] = {}
     label_repeats: Count = 1  # Of the rows that have a label.
     label_weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # Against a teacher's probabilities.
+    emotion_weight: Annotated[float, Meta(gt=0)] = 0.5  # Of each in the loss, against the class.
     # A file in the data folder. The forms on each of its lines get one vector, and so one score.
     ties: str | None = None
     # The network. A model that starts from another keeps that one's widths and buckets.

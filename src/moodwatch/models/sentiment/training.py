@@ -20,7 +20,6 @@ from moodwatch.text.tokens import tokenise
 
 _MAX_LENGTH = 128  # Training reads this many forms of a text; scoring reads them all.
 _WARM_UP = 0.02
-_EMOTION_WEIGHT = 0.5  # Of each emotion in the loss, against the class.
 _LARGEST_BATCH = 4096
 
 Kind = TypeVar("Kind", bound=Classifier)
@@ -101,7 +100,7 @@ def fit(
         for batch, longest in _batches(epoch_examples, lengths, batch_size):
             with mixed_precision():
                 logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
-            loss = _loss(logits.float(), targets[batch])
+            loss = _loss(logits.float(), targets[batch], recipe.emotion_weight)
             optimiser.zero_grad()
             torch.autograd.backward(loss / batch_size)
             optimiser.step()
@@ -128,11 +127,11 @@ def predict(network: Classifier, texts: pl.Series) -> Matrix:
     return probabilities.cpu().numpy()
 
 
-def _loss(logits: Tensor, targets: Tensor) -> Tensor:
+def _loss(logits: Tensor, targets: Tensor, emotion_weight: float) -> Tensor:
     """The summed cross-entropy of the class and of each emotion, where a target is known."""
     known, targets, split = ~targets.isnan(), targets.nan_to_num(), len(LABELS)
     classes = functional.cross_entropy(logits[:, :split], targets[:, :split], reduction="sum")
-    return classes + _EMOTION_WEIGHT * functional.binary_cross_entropy_with_logits(
+    return classes + emotion_weight * functional.binary_cross_entropy_with_logits(
         logits[:, split:], targets[:, split:], known[:, split:].float(), reduction="sum"
     )
 

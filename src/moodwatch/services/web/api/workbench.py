@@ -8,16 +8,31 @@ from msgspec import Struct
 
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import Routes, columns
-from moodwatch.interface.site import Day, Here, Name, period
+from moodwatch.interface.site import MAX_DAYS, Day, Here, Name, check_region, period
 from moodwatch.services.sentiment import models_in_use
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.evaluations import Evaluation, last_evaluation
+from moodwatch.streaming.emotions import (
+    blank_emotions,
+    daily_emotions,
+    example_posts,
+    needs_archive,
+)
 
-routes = Routes("Workbench")
+routes = Routes("Models and emotions")
 
-_EMOTION_DAYS = 92
+_RECOUNTED = 92  # The most days that one request may count from the archive.
 
 Emotions = Annotated[pl.DataFrame, columns(day=date, posts=int | None, status=str)]
+Examples = Annotated[pl.DataFrame, columns(emotion=str, text=str, probability=float)]
+
+
+class About(Struct):
+    """The days that one request may ask for, the languages with word lists, and the blanks."""
+
+    most_days: int
+    word_lists: list[str]
+    blank: Annotated[pl.DataFrame, columns(lang=str, emotion=str, reason=str)]
 
 
 class Models(Struct):
@@ -36,11 +51,36 @@ def models(site: Here) -> Models:
 
 @routes.get("/emotions")
 def emotions(
-    site: Here, topic: Name, first: Day | None = None, last: Day | None = None
+    site: Here,
+    topic: Name,
+    region: Name = ALL_REGIONS,
+    first: Day | None = None,
+    last: Day | None = None,
 ) -> Emotions:
-    """The daily share of posts with each emotion, counted from up to 92 days of the archive."""
-    from moodwatch.streaming.emotions import daily_emotions  # Slow to import.
+    """The daily share of posts with each emotion, with its interval.
 
-    days = period(site.figures(), first, last, _EMOTION_DAYS)
+    With word lists of your own, or between an upgrade and the rebuilding of the topics, they are
+    counted from the archive, for up to 92 days.
+    """
+    figures = site.figures()
+    check_region(figures, topic, region)
+    if not needs_archive(site.workspace):
+        return daily_emotions(site.workspace, [topic], region, *period(figures, first, last))
     with site.heavy() as workspace:
-        return daily_emotions(workspace, [topic], ALL_REGIONS, *days)
+        return daily_emotions(workspace, [topic], region, *period(figures, first, last, _RECOUNTED))
+
+
+@routes.get("/emotions/about")
+def about_emotions(site: Here) -> About:
+    """How the shares are made, and which emotions are left out in which language, and why."""
+    lists = site.workspace.config.emotions
+    blank = blank_emotions(current_definitions(site.workspace.store), lists)
+    return About(_RECOUNTED if needs_archive(site.workspace) else MAX_DAYS, sorted(lists), blank)
+
+
+@routes.get("/emotions/posts")
+def emotion_posts(site: Here, topic: Name, day: Day, region: Name = ALL_REGIONS) -> Examples:
+    """For each emotion, a random few of a day's posts that show it."""
+    check_region(site.figures(), topic, region)
+    with site.heavy() as workspace:
+        return example_posts(workspace, topic, region, day)
