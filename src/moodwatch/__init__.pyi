@@ -22,6 +22,7 @@ from .errors import MoodwatchError as MoodwatchError
 from .interface.exports import export_index as export_index
 from .interface.exports import export_posts as export_posts
 from .interface.exports import export_rejected as export_rejected
+from .interface.exports import scores_of as scores_of
 from .services.alerts import detect as detect
 from .services.alerts import explain as explain
 from .services.alerts import export_alerts as export_alerts
@@ -42,9 +43,13 @@ from .services.live import forget as forget
 from .services.live import watch as watch
 from .services.preview import TopicPreview as TopicPreview
 from .services.preview import preview_topic as preview_topic
+from .services.publishing.difference import difference as difference
+from .services.publishing.estimate import estimate as estimate
+from .services.publishing.plot import plot as plot
 from .services.publishing.releases import read_release as read_release
 from .services.publishing.releases import release as release
 from .services.publishing.releases import write_release as write_release
+from .services.publishing.validate import validate as validate
 from .services.run import RunReport as RunReport
 from .services.run import run as run
 from .services.run import topics as topics

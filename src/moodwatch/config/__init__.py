@@ -11,6 +11,7 @@ import msgspec
 from moodwatch.analyses.attitudes.settings import Attitudes
 from moodwatch.analyses.bots.settings import Bots
 from moodwatch.analyses.superdiversity.settings import Superdiversity
+from moodwatch.arguments import check_fields
 from moodwatch.config.alerts import Alerts
 from moodwatch.config.cluster import Cluster
 from moodwatch.config.live import Live
@@ -62,6 +63,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     outside: Outside = Outside()
 
     def __post_init__(self) -> None:
+        if isinstance(self.carry, str):
+            raise MoodwatchError(f"carry takes a list of columns, such as {self.carry.split(',')}")
+        check_fields(self)
         for name in self.topics:
             if not _TOPIC_NAME.fullmatch(name):
                 raise MoodwatchError(
@@ -71,8 +75,6 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             if zone is not None:
                 _check_zone(zone)
         check_encoding(self.encoding)
-        if isinstance(self.carry, str):
-            raise MoodwatchError(f"carry takes a list of columns, such as {self.carry.split(',')}")
 
     @property
     def data_path(self) -> Path:

@@ -9,6 +9,7 @@ from typing import cast
 
 from moodwatch.config import Config
 from moodwatch.config.web import Web
+from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.services.probes import serving_probes
@@ -27,7 +28,7 @@ _FEEDS = ("bluesky", "mastodon", "x", "-")
 
 
 @dataclass(frozen=True)
-class IngestReport:
+class IngestReport(Displayed):
     """What one call sent."""
 
     sent: int  # Posts. The workers filter them and drop the repeats.

@@ -14,6 +14,7 @@ from moodwatch.alerts.monitor import check
 from moodwatch.alerts.tables import alert_table
 from moodwatch.analyses.attitudes.job import refit_due
 from moodwatch.config import Config
+from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
 from moodwatch.sources.counts import RowCounts
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class RunReport:
+class RunReport(Displayed):
     """What a run did. The account covers the whole of each file, however many tries it took."""
 
     account: RowCounts
