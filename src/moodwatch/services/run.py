@@ -11,7 +11,7 @@ import polars as pl
 
 from moodwatch.alerts.delivery import deliver
 from moodwatch.alerts.monitor import check
-from moodwatch.alerts.tables import alert_table
+from moodwatch.alerts.tables import alert_table, notable_table, tested_table
 from moodwatch.analyses.attitudes.job import refit_due
 from moodwatch.config import Config
 from moodwatch.display import Displayed
@@ -43,6 +43,8 @@ class RunReport(Displayed):
     rejections: dict[str, int]  # Rows by reason.
     table: pl.DataFrame
     alert_table: pl.DataFrame
+    notable_table: pl.DataFrame
+    tested_table: pl.DataFrame
 
     @property
     def days(self) -> "pd.DataFrame":
@@ -82,6 +84,8 @@ def run(
             dict(rejected.value_counts().sort("count", "reason", descending=True).rows()),
             Figures(workspace.store).totals(list(config.topics)),
             alert_table(workspace.store).filter(is_own, pl.col("state") != "withdrawn"),
+            notable_table(workspace.store).filter(is_own),
+            tested_table(workspace.store).filter(is_own),
         )
         try:
             deliver(workspace, time.time())

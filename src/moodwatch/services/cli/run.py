@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from moodwatch.services.run import RunReport
 
 _SHOWN = ("day", "topic", "posts", "mood", "mood_low", "mood_high", "mood_7d", "status")
-_ALERT_SHOWN = ("day", "topic", "region", "measure", "observed", "expected", "score", "reading")
-_MOST_REASONS, _MOST_ALERTS = 5, 30
+_MOST_REASONS = 5
 
 
 @click.command()
@@ -47,7 +46,8 @@ def print_report(report: "RunReport") -> None:
     """The table of days, then the row account with anything worth knowing about it."""
     import polars as pl
 
-    from moodwatch.interface.output import print_table, show
+    from moodwatch.interface.output import print_table
+    from moodwatch.services.cli.alerts import print_findings
 
     print_table(report.table.select(_SHOWN).with_columns(pl.col(pl.Float64).round(1)))
     account = report.account
@@ -70,13 +70,7 @@ def print_report(report: "RunReport") -> None:
             click.echo(f"  {count:,} {note}", err=True)
     if account.rejected:
         click.echo("  `moodwatch export rejected` lists the rejected rows.", err=True)
-    alerts = report.alert_table.with_columns(pl.col(pl.Float64).round(1))
-    click.echo(f"Alerts: {alerts.height or 'none'}", err=True)
-    if alerts.height:
-        show(alerts.select(_ALERT_SHOWN).tail(_MOST_ALERTS), err=True)
-        click.echo(
-            "  `moodwatch explain DAY` gives the evidence; `export alerts` lists all.", err=True
-        )
+    print_findings(report.alert_table, report.notable_table, report.tested_table)
 
 
 @click.command()
