@@ -50,7 +50,7 @@ def test_flags_override_the_configuration(cli, file, tmp_path):
         ("other.csv", "no text column among 'a', 'b'"),
         ("posts.csv --columns text=body", "there is no column 'body'"),
         ("posts.csv --columns mood=text", "no role 'mood'"),
-        ("posts.csv --columns time=author", "300 of 300 rows are unusable; line 2: the time"),
+        ("posts.csv --columns time=author", "the time is unreadable: the column"),
         ("posts.csv --timezone london", "Europe/London"),
         ("posts.csv --topic all=(rent", "topic 'all': bad query at character 1"),
         ("posts.csv --topic rent", "NAME=QUERY"),
