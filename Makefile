@@ -27,7 +27,7 @@ stack: .venv/full
 	PYTHONPATH=tests $(BIN)/python -m stack
 
 BENCHMARKS := sentiment run shapes interfaces endurance ingest places soak detector explanations \
-	dashboard cluster attitudes superdiversity superdiversity_speed bots features words correlation
+	dashboard open_pages cluster attitudes superdiversity superdiversity_speed bots features words correlation
 
 benchmarks: .venv/full
 	deploy/local/install
