@@ -11,6 +11,7 @@ import polars as pl
 
 from moodwatch.alerts.attribution import BROAD, COLLECTION, FEW_ACCOUNTS, VIRAL, Group
 from moodwatch.alerts.wording import series_name, show
+from moodwatch.display import Displayed
 from moodwatch.schemas import columns
 from moodwatch.storage.alerts import BURST, Alert, Measure
 
@@ -18,7 +19,7 @@ _SUMMARY_WORDS, _SUMMARY_ALERTS = 6, 5
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Displayed):
     """A day or a window of one series, against what was expected of it."""
 
     topic: str
@@ -36,7 +37,8 @@ class Explanation:
     score: float | None
     reading: str | None  # None unless it is unusual.
     meaning: str  # The reading, or the lack of one, in a sentence with its figures.
-    notes: list[str]  # What else a reader must know: on collection, alerts and verdicts.
+    notes: list[str]  # What else a reader must know: on collection and verdicts.
+    alerts: list[str]  # A line for each alert that bears on it.
     stories: list[list[str]]  # The words of each story that began in it, the largest first.
     top_text: Group
     top_authors: Group
@@ -73,21 +75,24 @@ class Explanation:
 def summary(found: Explanation) -> str:
     """The lines to forward."""
     when = str(found.day) if found.whole_day else span(found.start, found.end)
-    figures = show(found.measure, found.observed)
+    figures = show(found.measure, found.observed) + " posts" * (found.measure == "volume")
     if found.expected is not None:
         figures += f" against {show(found.measure, found.expected)} expected"
     if found.score is not None:
         figures += f" (score {found.score:+.1f})"
-    sample = "posts" if found.measure == "volume" else f"from {found.posts:,} posts"
-    sample += "" if found.authors is None else f" by {found.authors:,} authors"
+    if found.measure != "volume":
+        figures += f", from {found.posts:,} posts"
+    if found.authors:
+        figures += f"{',' * (found.measure == 'volume')} by {found.authors:,} authors"
     words = found.leading_words(_SUMMARY_WORDS)
     lines = [
         f"{found.measure.capitalize()} on {series_name(found.topic, found.region)}, {when}: "
-        f"{figures}, {sample}.",
+        f"{figures}.",
         f"Reading: {found.reading}. {found.meaning}" if found.reading else found.meaning,
         *(f"Story: {', '.join(story)}." for story in found.stories),
         f"Leading words (↑ used more than usual, ↓ less): {', '.join(words)}." if words else "",
         *found.notes,
+        *found.alerts,
     ]
     return "\n".join(filter(None, lines))
 

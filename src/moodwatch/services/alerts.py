@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from moodwatch.alerts import delivery, evidence
 from moodwatch.alerts import review as verdicts
+from moodwatch.alerts.bursts.backtest import backtest
 from moodwatch.alerts.daily import DailyScores
 from moodwatch.alerts.detector import Kind, score_days, threshold
 from moodwatch.alerts.explanation import Explanation
@@ -39,7 +40,10 @@ _LONGEST = timedelta(200 * 365)
 
 
 def detect(series: Input, kind: Kind = "level", config: Config | None = None) -> "pd.DataFrame":
-    """Back-test the alert rule on a table of `day` and `value`, and optionally `error`."""
+    """Back-test the alert rule on a table of `day` and `value`, and optionally `error`.
+
+    Given several times a day, it tests the rule for bursts.
+    """
     return detect_table(series, kind, config or Config()).to_pandas()
 
 
@@ -50,6 +54,9 @@ def detect_table(series: Input, kind: Kind, config: Config) -> pl.DataFrame:
     table = _read_values(series, config)
     if kind == "count" and (table["value"] < 0).any():
         raise MoodwatchError("a count cannot be negative: use --kind level")
+    if table.schema["day"] != pl.Date:
+        budget, zone = config.alerts.false_bursts_per_month, config.timezone or "UTC"
+        return backtest(table["day"], table["value"], budget, zone, of_counts=kind == "count")
     first = table["day"][0]
     places = (table["day"] - first).dt.total_days().to_numpy()
     values, errors = np.full((2, 1, places[-1] + 1), np.nan)
@@ -70,8 +77,9 @@ def _read_values(series: Input, config: Config) -> pl.DataFrame:
     named = dict(config.columns)
     wanted = named.pop("value", "value").casefold()
     settings = Outside(columns=named, encoding=config.encoding, date_order=config.date_order)
+    zone = config.input_timezone or config.timezone or "UTC"
     with open_inputs(series) as files:
-        table, _ = read_series(files[0], settings)
+        table, _ = read_series(files[0], settings, zone)
     numbers = {name.casefold(): name for name in table.columns[2:]}
     error = numbers.pop("error", None)
     if wanted not in numbers and (len(numbers) != 1 or "value" in config.columns):

@@ -4,13 +4,13 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 
 import polars as pl
-from fastapi import Query
+from fastapi import HTTPException, Query
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from moodwatch.alerts import evidence, review
 from moodwatch.alerts.explanation import Explanation
-from moodwatch.alerts.staleness import day_state
+from moodwatch.alerts.staleness import StaleVerdictError, day_state
 from moodwatch.alerts.tables import (
     alert_table,
     history_table,
@@ -181,8 +181,14 @@ def excluded(site: Here, number: Entry) -> Texts:
 
 @routes.get("/verdicts")
 def verdicts(site: Here, topic: Name | None = None, day: Day | None = None) -> Log:
-    """The review log, newest first."""
-    return _narrowed(verdict_table(site.workspace.store), topic=topic, day=day)
+    """The review log, newest first; with `day`, the entries that bear on it."""
+    table = verdict_table(site.workspace.store)
+    if day:
+        bears = pl.col("days").str.contains(str(day)).fill_null(False) | (pl.col("day") == day)
+        table = table.filter(
+            bears | pl.col("undoes").is_in(pl.col("number").filter(bears).implode())
+        )
+    return _narrowed(table, topic=topic)
 
 
 @routes.post("/verdicts/preview")
@@ -194,11 +200,14 @@ def preview_verdict(site: Here, proposal: Proposal) -> Effect:
 
 @routes.post("/verdicts")
 def record_verdict(site: Here, decision: Decision) -> Recorded:
-    """Record a verdict, and recompute its day. Sent twice, it counts once."""
+    """Record a verdict, and recompute its day. Sent twice, it counts once. 409 if it is stale."""
     with site.heavy() as workspace:
         verdict = Verdict(**decision.model_dump(exclude={"seen"}))
         seen = DayState(**decision.seen.model_dump()) if decision.seen else None
-        return Recorded(review.record(workspace, verdict, seen))
+        try:
+            return Recorded(review.record(workspace, verdict, seen))
+        except StaleVerdictError as error:
+            raise HTTPException(409, str(error)) from None
 
 
 @routes.post("/verdicts/undo")

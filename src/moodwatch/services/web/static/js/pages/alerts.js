@@ -1,22 +1,37 @@
-// The alerts, and the log of what people decided.
+// The alerts, the days that came near to one, and the log of what people decided.
 
-import { alertDays, alertFigures, alertLink, alertState, verdictName } from "../alerts.js";
+import {
+  alertAbout,
+  alertDays,
+  alertFigures,
+  alertLink,
+  alertState,
+  verdictName,
+} from "../alerts.js";
 import { get, loaded } from "../api.js";
 import { h } from "../dom.js";
-import { count, longDay, moment, percent, sentence } from "../format.js";
+import { count, longDay, moment, percent, sentence, signed, topicName } from "../format.js";
 import { badge, card, empty, figures, heading, select, table } from "../parts.js";
 import { dayLink, go } from "../route.js";
+import { excludedTexts, verdictEffect } from "../verdict.js";
 
 const MOST_ROWS = 500;
-const SHOWN = { all: "All alerts", open: "Open alerts" };
+const MOST_NOTABLE = 10;
+const SHOWN = {
+  all: ["All alerts", () => true],
+  open: ["Open alerts", (alert) => alert.open],
+  days: ["Unusual days", (alert) => alert.topic != null && !alert.start],
+  bursts: ["Bursts", (alert) => alert.start],
+};
 
 export function alerts(search, status) {
   const topic = search.get("topic") ?? "";
-  const show = search.get("show") === "open" ? "open" : "all";
+  const show = Object.hasOwn(SHOWN, search.get("show")) ? search.get("show") : "all";
+  const [title, isShown] = SHOWN[show];
   return [
     heading(
       "Alerts",
-      "Days that stand out from their own past. A lasting shift is one incident.",
+      "Days and bursts that stand out from their own past. None is ever deleted.",
       select(
         "Topic",
         ["", ...status.topics],
@@ -29,31 +44,29 @@ export function alerts(search, status) {
         Object.keys(SHOWN),
         show,
         (show) => go({ show }),
-        (name) => SHOWN[name],
+        (name) => SHOWN[name][0],
       ),
     ),
     loaded(
-      () => Promise.all([get("alerts", { topic }), get("verdicts", { topic })]),
-      ([all, log]) => [
-        totals(all),
-        incidents(
-          SHOWN[show],
-          all.filter((alert) => show === "all" || alert.open),
-        ),
+      () => Promise.all(["alerts", "notable", "verdicts"].map((path) => get(path, { topic }))),
+      ([all, notable, log]) => [
+        totals(all, notable.tested),
+        incidents(title, all.filter(isShown)),
+        nearMisses(notable),
         card(
           "Review log",
           "It is only ever added to. A verdict is undone on its day's page.",
           log.length ? logTable(log, status) : empty("No verdicts yet"),
         ),
       ],
-      { live: true },
     ),
   ];
 }
 
-function totals(all) {
+function totals(all, tested) {
   const reviewed = all.filter((alert) => alert.review);
   const accepted = reviewed.filter((alert) => alert.review === "accepted").length;
+  const most = (name) => Math.max(0, ...tested.map((row) => row[name]));
   return h(
     "section.card",
     figures(
@@ -64,10 +77,11 @@ function totals(all) {
         percent(reviewed.length ? accepted / reviewed.length : null),
         "of those reviewed",
       ],
-      [
-        "Withdrawn",
-        count(all.filter((alert) => alert.state === "withdrawn").length),
-        "no longer unusual",
+      ["Withdrawn", count(all.filter((alert) => alert.state === "withdrawn").length)],
+      tested.length > 0 && [
+        "Days tested",
+        count(most("tested")),
+        most("tested") ? `of ${count(most("days"))} closed` : "the daily rule needs 7 days first",
       ],
     ),
   );
@@ -82,16 +96,42 @@ const incidents = (title, rows) =>
           ["Alert", (alert) => h("strong", alertLink(alert))],
           ["When", alertDays],
           ["Figure", alertFigures],
-          ["Posts", (alert) => count(alert.posts), "number"],
-          ["Reading", (alert) => sentence(alert.reading ?? "")],
-          ["State", alertState],
+          ["About", alertAbout, "prose"],
+          [
+            "State",
+            (alert) => [
+              alertState(alert),
+              alert.state === "withdrawn" && alert.reason && h("p.note", sentence(alert.reason)),
+            ],
+          ],
         ])
       : empty("No alerts"),
   );
 
+function nearMisses({ days }) {
+  const rows = days
+    .filter((row) => !row.alert)
+    .sort((a, b) => b.notability - a.notability)
+    .slice(0, MOST_NOTABLE);
+  const title = "Notable days with no alert";
+  return (
+    rows.length > 0 &&
+    card(
+      title,
+      "The most unusual days under the threshold. Scores up to 2 are common.",
+      table(title, rows, [
+        ["Day", (row) => h("a", { href: dayLink(row) }, longDay(row.day))],
+        ["Of", (row) => `${sentence(row.measure)} on ${topicName(row.topic)}`],
+        ["Figure", alertFigures],
+        ["Score", (row) => signed(row.score), "number"],
+      ]),
+    )
+  );
+}
+
 const logTable = (log, { timezone }) =>
   table("Review log", log.slice(0, MOST_ROWS), [
-    ["No.", (it) => count(it.number), "number"],
+    ["No.", (verdict) => count(verdict.number), "number"],
     [
       "Day",
       (verdict) => h("a", { href: dayLink(verdict) }, `${verdict.topic}, ${longDay(verdict.day)}`),
@@ -103,6 +143,7 @@ const logTable = (log, { timezone }) =>
           ? `Undoes no. ${verdict.undoes}`
           : [verdictName(verdict.action), " ", !verdict.in_force && badge("Undone")],
     ],
+    ["What", (verdict) => [verdictEffect(verdict), excludedTexts(verdict)], "prose"],
     ["Who", (verdict) => verdict.who],
     ["Why", (verdict) => verdict.why, "prose"],
     ["Recorded", (verdict) => moment(verdict.time, timezone)],
