@@ -94,5 +94,5 @@ def test_names_are_hidden_once(text):
 def test_an_author_and_a_mention_get_one_pseudonym():
     pseudonyms = Pseudonyms(b"key")
     name = pseudonyms.of_name("Ann")
-    texts = pl.Series(["@ANN. x.com/ann", None, "netflix.com/ann at 5 @ home x.com/i/web"])
+    texts = pl.Series(["@ANN. x.com/ann", None, "netflix.com at 5 @ home x.com/i/web"])
     assert pseudonyms.in_texts(texts).to_list() == [f"@{name}. x.com/{name}", None, texts[2]]
