@@ -52,6 +52,7 @@ from .services.publishing.releases import write_release as write_release
 from .services.publishing.validate import validate as validate
 from .services.run import RunReport as RunReport
 from .services.run import run as run
+from .services.run import topic_history as topic_history
 from .services.run import topics as topics
 from .services.sentiment import score as score
 from .services.sentiment import scorer as scorer

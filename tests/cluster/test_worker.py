@@ -103,6 +103,10 @@ class Replay:
         stop.set()
 
 
+def clock(store):
+    return sources.SOURCES.get(store, "clock-replay")
+
+
 def test_a_feed_resumes_and_its_deletions_and_watermark_arrive(cluster, working):
     posts = [json.dumps(skeet(number)).encode() for number in range(40)]
     deletion = skeet(0, operation="delete")
@@ -111,7 +115,8 @@ def test_a_feed_resumes_and_its_deletions_and_watermark_arrive(cluster, working)
     assert (ingest(feed, cluster.config).sent, feed.cursors) == (20, ["1"])
     store = cluster.workspace.store
     with working(cluster, []):
-        wait_for(lambda: sources.watermark(store) == 1_709_251_200 + 180, "the leader")
+        wait_for(lambda: clock(store).watermark == 1_709_251_200 + 180, "the leader")
+    assert sources.watermark(store) is None  # It has stopped, and holds no day open.
     erasure.erase(cluster.workspace)
     assert sum(part.posts for part in cluster.workspace.archive.contents()) == 39
     spans = [spans.tolist() for it, spans in sources.coverage(store) if it.live and len(spans)]

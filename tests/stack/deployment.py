@@ -19,7 +19,7 @@ from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.cluster import clocks
-from moodwatch.streaming.cluster.broker import Sender
+from moodwatch.streaming.cluster.broker import Sender, find_topics
 from moodwatch.streaming.cluster.context import prepare
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.settle import settle
@@ -47,7 +47,7 @@ class Deployment(ExitStack):
         self.file.write_text("".join(f"{key} = {json.dumps(it)}\n" for key, it in settings.items()))
         self.config = Config.load(self.file)
         self.workspace = self.enter_context(open_workspace(self.config))
-        self.context = prepare(self.workspace)
+        self.context = prepare(self.workspace, find_topics(self.config.cluster, create=True))
         self.processes = []
 
     def start(self, *arguments, program=MOODWATCH):
@@ -85,8 +85,8 @@ class Deployment(ExitStack):
     def drain(self, timeout_s=120):
         """Wait until all that Kafka has now is in the store."""
         with closing(Sender(self.config.cluster)) as sender:
-            passage = clocks.passage(self.context, sender)
-            wait_for(lambda: next(passage, True), "the workers", timeout_s)
+            barrier = clocks.barrier(self.context, sender)
+            wait_for(lambda: next(barrier, True), "the workers", timeout_s)
 
     def finish(self):
         """Do now what the jobs would do within minutes."""
@@ -125,4 +125,8 @@ def _indices(config):
 
 
 def _archive(config):
-    return pl.read_parquet(config.data_path / "archive/posts-*.parquet").drop("source").sort("key")
+    return (
+        pl.read_parquet(config.data_path / "archive/posts-*.parquet")
+        .drop("source", "file", "row")
+        .sort("key")
+    )

@@ -160,7 +160,8 @@ def test_history_that_was_not_kept_is_missing(file, config, fresh):
     mw.topics(config.replace(topics={"trains": "trains", "rise": '"rent rise"'}))
     assert set(totals(config, "trains")["status"]) == {"missing"}
     assert totals(config, "rise")["posts"].sum() == sum("rise" in it["text"] for it in POSTS)
-    mw.run(file, config)
+    assert mw.run(file, config).account.kept == RENT
+    mw.run(file, config.replace(keep="*"))
     assert totals(config, "trains")["posts"].sum() == sum("trains" in it["text"] for it in POSTS)
     mw.run(file, config.replace(keep="green"))
     assert len(mw.export_posts(config)) == 600

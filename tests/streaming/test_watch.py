@@ -14,10 +14,12 @@ from payloads import NOON, account_event, lines, page, skeet, tweet_v2
 from samples import make_posts
 
 import moodwatch
+from moodwatch import analyses
 from moodwatch.config.live import Live
 from moodwatch.services import live
 from moodwatch.sources.live import pump
-from moodwatch.storage.sources import SOURCES
+from moodwatch.storage.definitions import current_definitions, spelt
+from moodwatch.storage.sources import CURSORS, SOURCES
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming import erasure
 from moodwatch.streaming.jobs import Job
@@ -31,7 +33,7 @@ MIDNIGHT = NOON - DAY // 2
 def quick(monkeypatch):
     monkeypatch.setattr(pump, "BEAT_S", 0.05)
     jobs = [
-        Job("erase", 0, lambda it, _: erasure.erase(it)),
+        Job("erase", 0, lambda it, _: erasure.erase(it, analyses.forget)),
         Job("close-days", 0, lambda it, _: settle(it)),
     ]
     monkeypatch.setattr("moodwatch.services.live.job_table", lambda _: jobs)
@@ -78,6 +80,16 @@ def sources_of(config):
         return list(SOURCES.all(workspace.store).values())
 
 
+def cursor_of(config):
+    with open_workspace(config) as workspace:
+        return CURSORS.get(workspace.store, "bluesky") or ""
+
+
+def keep_of(config):
+    with open_workspace(config) as workspace:
+        return spelt(current_definitions(workspace.store).live_keep)
+
+
 def index_of(config, topic="rent"):
     index = moodwatch.export_index(config)
     return index[(index.topic == topic) & (index.region == "all")]
@@ -93,7 +105,7 @@ def test_a_reconnect_replays_and_reorders(config, server):
     with watching(config) as stored:
         account = stored(7)
     assert (account.kept, account.repeated, index_of(config).posts.sum()) == (5, 2, 5)
-    assert json.loads(sources_of(config)[0].position)["time_us"] == e["time_us"]
+    assert json.loads(cursor_of(config))["time_us"] == e["time_us"]
 
 
 def test_a_false_date_is_set_aside_and_today_stays_open(config, server):
@@ -124,20 +136,21 @@ def test_an_outage_is_missing_and_a_quiet_day_is_zero(config, server):
     assert list(index.status[2:4]) == ["missing", "missing"]
 
 
-def test_a_topic_is_added_without_losing_the_stream(config, server, tmp_path):
+def test_a_topic_is_added_without_losing_the_stream(config, server, tmp_path, caplog):
+    caplog.set_level("INFO")
     file = tmp_path / "moodwatch.toml"
     file.write_text('[topics]\nrent = "rent"\n')
     server.send(skeet(1, "rent and housing"), skeet(2, "housing", NOON + 3600))
     with watching(config, config_file=file) as stored:
         stored(2)
         file.write_text('[topics]\nrent = "rent"\nhousing = "housing"\n')
-        wait_for(lambda: len(sources_of(config)) == 2)
+        wait_for(lambda: "collecting for: rent, housing." in caplog.text)
         moodwatch.topics(config.replace(topics={"narrow": "rent fair"}))
-        wait_for(lambda: len(sources_of(config)) == 3)
+        wait_for(lambda: "collecting for: rent, housing, narrow." in caplog.text)
         server.send(skeet(3, "housing", NOON + 7200), skeet(4, "fair rent", NOON + 7300))
         assert stored(4).kept == 3
     assert len(server.requests) == 1
-    assert sorted(source.finished for source in sources_of(config)) == [False, True, True]
+    assert keep_of(config) == "housing OR rent OR rent fair"
     rent, housing = index_of(config), index_of(config, "housing")
     assert (list(rent.posts), list(housing.posts)) == ([2], [2])
     # The first hour was collected for the one topic, and for any within it.
@@ -207,7 +220,7 @@ def test_the_command_resumes_after_a_kill_and_stops_cleanly(config, server):
                 wait_for(lambda: len(server.requests) > connections)  # noqa: B023
                 server.send(*batch)
                 last = str(batch[-1]["time_us"])
-                wait_for(lambda: any(last in it.position for it in sources_of(config)))  # noqa: B023
+                wait_for(lambda: last in cursor_of(config))  # noqa: B023
             finally:
                 process.send_signal(ending)
             messages = process.stderr.read()

@@ -1,90 +1,96 @@
 """Gaps in collection. They go to the operator, and never pass for a change of mood."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
-from itertools import groupby
-
-import numpy as np
-import polars as pl
+from itertools import pairwise
 
 from moodwatch.alerts.attribution import COLLECTION
-from moodwatch.index.calendar import calendar
-from moodwatch.index.coverage import Spans, merge
+from moodwatch.index.calendar import FULL_SHARE
+from moodwatch.index.coverage import DAY_S, union
 from moodwatch.index.days import day_of, days_from
 from moodwatch.storage import sources
-from moodwatch.storage.alerts import Alert
+from moodwatch.storage.alerts import ALERTS, Alert
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, Store
-from moodwatch.streaming.figures import Figures
+from moodwatch.streaming.collection import Collection
 
 FILES = "files"
 # By feed: the end of its coverage, and when that was first seen.
 _REACHED = Records("alerts/reached", tuple[int, float])
-_BUSY_POSTS = 20  # With fewer posts on a usual day, an empty one may just be quiet.
 
 
-def feed_outages(
-    store: Store, change: Change, zone: str, longest_silence_s: float, now: float
+def outages(
+    store: Store, change: Change, collection: Collection, shortest_s: float, now: float
 ) -> Iterator[Alert]:
-    """Each long gap in each feed, with its length in minutes as `observed`.
+    """Each long gap in collection, with its length in minutes as `observed`.
 
-    A feed that is behind the clock but moving is catching up, not silent. `change` notes how far
-    each has come, for the next call.
+    `change` notes how far each feed has come, for the next call.
     """
-    feeds: dict[str, list[Spans]] = defaultdict(list)
-    running: set[str] = set()
-    for source, spans in sources.coverage(store):
-        if source.live:
-            feeds[source.name].append(spans)
-            running |= set() if source.finished else {source.name}
-    for name, parts in feeds.items():
-        spans = merge(np.concatenate(parts))
-        gaps = list(zip(spans[:-1, 1].tolist(), spans[1:, 0].tolist(), strict=True))
-        if name in running and len(spans):
-            end = int(spans[-1, 1])
+    gaps = *_of_feeds(store, change, shortest_s, now), *_of_rows(store, collection, shortest_s, now)
+    zone = collection.definitions.timezone
+    for name, start, end, is_ongoing in gaps:
+        if end - start >= shortest_s:
+            days = tuple(days_from(day_of(start, zone), day_of(end - 1, zone)))
+            yield Alert(
+                topic=None,
+                region=name,
+                measure="collection",
+                days=days,
+                peak=days[0],
+                since=start,
+                state="provisional" if is_ongoing else "confirmed",
+                observed=(end - start) // 60,
+                reading=COLLECTION,
+            )
+
+
+_Gap = tuple[str, int, float, bool]  # A source's name, the start, the end, and whether it goes on.
+
+
+def _of_feeds(store: Store, change: Change, shortest_s: float, now: float) -> Iterator[_Gap]:
+    """A feed that is behind the clock but moving is catching up, not silent."""
+    feeds = [(source, spans) for source, spans in sources.coverage(store) if source.live]
+    for name in sorted({source.name for source, spans in feeds if len(spans)}):
+        covered = union(spans for source, spans in feeds if source.name == name).tolist()
+        yield from ((name, end, start, False) for (_, end), (start, _) in pairwise(covered))
+        if any(
+            source.name == name and not (source.finished or source.newest) for source, _ in feeds
+        ):
+            end = covered[-1][1]
             reached, moved = _REACHED.get(store, name) or (None, now)
             if reached != end:
                 _REACHED.put(change, name, (end, now))
-            elif now - moved >= longest_silence_s:
-                gaps.append((end, now))
-        for start, until in gaps:
-            if until - start >= longest_silence_s:
-                days = tuple(days_from(day_of(start, zone), day_of(until - 1, zone)))
-                yield _outage(
-                    name, days, start, (until - start) // 60, ongoing=start == spans[-1, 1]
-                )
+            elif now - moved >= shortest_s:
+                yield name, end, now, True
 
 
-def file_outages(figures: Figures, posts_by_day: dict[date, int]) -> Iterator[Alert]:
-    """The runs of days that files leave out, wholly or in part, between two whole days."""
-    collected = figures.collected()
-    if any(it.live for it in collected) or np.median([0, *posts_by_day.values()]) < _BUSY_POSTS:
+def _of_rows(store: Store, collection: Collection, shortest_s: float, now: float) -> Iterator[_Gap]:
+    """A gap that is over matters if it cost a day its status, or was raised while it went on."""
+    gaps = collection.gaps_in_rows().tolist()
+    if not gaps:
         return
-    table = calendar(figures.days, collected, figures.definitions.timezone)
-    rows = table.select("day", pl.col("collection") == "full").rows()
-    runs = [(whole, [day for day, _ in run]) for whole, run in groupby(rows, lambda row: row[1])]
-    for whole, days in runs[1:-1]:
-        if not whole:
-            yield _outage(FILES, tuple(days))
-
-
-def _outage(
-    feed: str,
-    days: tuple[date, ...],
-    since: int | None = None,
-    minutes: float | None = None,
-    *,
-    ongoing: bool = False,
-) -> Alert:
-    return Alert(
-        topic=None,
-        region=feed,
-        measure="collection",
-        days=days,
-        peak=days[0],
-        since=since,
-        state="provisional" if ongoing else "confirmed",
-        observed=minutes,
-        reading=COLLECTION,
+    clocks = sorted(
+        (source for source in sources.SOURCES.all(store).values() if source.newest),
+        key=lambda clock: clock.arrived,
     )
+    raised = {alert.since: alert.region for alert in ALERTS.all(store).values() if not alert.topic}
+    last_row = collection.coverage().seen[-1, 1]
+    is_silent = bool(clocks) and not clocks[-1].finished and now - clocks[-1].arrived >= shortest_s
+    for start, end in gaps:
+        name = raised.get(start) or (clocks[-1].name if clocks else FILES)
+        if start >= last_row:
+            if is_silent or start in raised:
+                yield name, start, end, is_silent
+        elif end - start > (1 - FULL_SHARE) * DAY_S or start in raised:
+            yield name, start, end, False
+
+
+def file_outages(*_: object) -> list[Alert]:
+    """None: `outages` has them."""
+    return []
+
+
+def feed_outages(
+    store: Store, change: Change, _: str, shortest_s: float, now: float
+) -> Iterator[Alert]:
+    """`outages`, by its earlier name."""
+    return outages(store, change, Collection(store), shortest_s, now)

@@ -22,6 +22,7 @@ from moodwatch.errors import MoodwatchError, check_version
 from moodwatch.section import Section, beside, check_encoding
 
 CONFIG_VERSION = 1
+REMEMBERED = ("timezone", "reposts_in_mood", "min_posts")  # By a store, besides what it measures.
 _TOPIC_NAME = re.compile(r"\w[\w .-]{0,63}")
 
 
@@ -62,6 +63,10 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     bots: Bots = Bots()
     outside: Outside = Outside()
 
+    # The settings that apply only if they have changed since a store last applied them: those of
+    # a file, and of a command that runs for long. Not a key of the file.
+    standing: frozenset[str] = frozenset()
+
     def __post_init__(self) -> None:
         if isinstance(self.carry, str):
             raise MoodwatchError(f"carry takes a list of columns, such as {self.carry.split(',')}")
@@ -82,8 +87,15 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return Path(self.data).expanduser()
 
     def replace(self, **changes: Any) -> "Config":
-        """A copy with some settings changed."""
+        """A copy with some settings changed. Those then apply whatever the store has."""
+        standing = frozenset(name for name in self.standing if name.split(".")[0] not in changes)
+        changes.setdefault("standing", standing)
         return Config(**msgspec.structs.asdict(self) | changes)
+
+    def as_standing(self) -> "Config":
+        """A copy whose settings, while they stay the same, leave a store's later changes alone."""
+        names = {*REMEMBERED, "keep", *(f"topics.{name}" for name in self.topics)}
+        return self.replace(standing=frozenset(names))
 
     @staticmethod
     def load(path: str | Path) -> "Config":
@@ -95,7 +107,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
                 check_version("the configuration", version, CONFIG_VERSION)
             if isinstance(bots := settings.get("bots"), dict) and "emotions" in bots:
                 settings.setdefault("emotions", bots.pop("emotions"))  # Where 0.2.0 had it.
-            config = msgspec.convert(settings, Config)
+            config = msgspec.convert(settings, Config).as_standing()
         except (ValueError, msgspec.ValidationError, MoodwatchError) as error:
             raise MoodwatchError(f"{path}: {error}") from error
 

@@ -1,5 +1,8 @@
 """When a source was collecting, as spans of time. It tells a missing day from a quiet one."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -9,6 +12,7 @@ from moodwatch.index.days import QUARTER_HOUR
 # Rows of start and end, in seconds since 1970, sorted and apart.
 Spans = NDArray[np.int64]
 NO_SPANS: Spans = np.empty((0, 2), np.int64)
+DAY_S = 86_400
 
 
 def merge(spans: Spans) -> Spans:
@@ -21,6 +25,17 @@ def merge(spans: Spans) -> Spans:
     return np.column_stack([starts[np.r_[True, apart]], ends[np.r_[apart, True]]])
 
 
+def union(parts: Iterable[Spans]) -> Spans:
+    """The time that is in any of them."""
+    return merge(np.concatenate([NO_SPANS, *parts]))
+
+
+def rows_by_day(times: pl.Series) -> Counter[int]:
+    """How many of the times are on each day in UTC, numbered from 1970."""
+    days, counts = np.unique(times.drop_nulls().dt.epoch("d").to_numpy(), return_counts=True)
+    return Counter(dict(zip(days.tolist(), counts.tolist(), strict=True)))
+
+
 def spans_around(times: pl.Series) -> Spans:
     """The quarter hours in which something happened."""
     microseconds = times.drop_nulls().to_physical().to_numpy()
@@ -28,11 +43,25 @@ def spans_around(times: pl.Series) -> Spans:
     return merge(np.column_stack([starts, starts + QUARTER_HOUR]))
 
 
+def without(spans: Spans, removed: Spans) -> Spans:
+    """The time in some spans that is not in others."""
+    moments = np.union1d(spans, removed)
+
+    def holds(some: Spans) -> NDArray[np.bool_]:
+        return np.searchsorted(some.ravel(), moments[:-1], side="right") % 2 == 1
+
+    return merge(np.column_stack([moments[:-1], moments[1:]])[holds(spans) & ~holds(removed)])
+
+
+def seconds_until(spans: Spans, moments: NDArray[np.int64]) -> NDArray[np.float64]:
+    """How much of the time before each moment is covered."""
+    if not len(spans):
+        return np.zeros(moments.shape)
+    after = np.cumsum(spans[:, 1] - spans[:, 0])
+    so_far = np.column_stack([np.r_[0, after[:-1]], after]).ravel()
+    return np.asarray(np.interp(moments, spans.ravel(), so_far))
+
+
 def seconds_between(spans: Spans, edges: NDArray[np.int64]) -> NDArray[np.int64]:
     """How much of the time between each two neighbouring edges is covered."""
-    if not len(spans):
-        return np.zeros(len(edges) - 1, np.int64)
-    after = np.cumsum(spans[:, 1] - spans[:, 0])
-    before = np.r_[0, after[:-1]]
-    so_far = np.interp(edges, spans.ravel(), np.column_stack([before, after]).ravel())
-    return np.array(np.diff(so_far).round(), np.int64)
+    return np.array(np.diff(seconds_until(spans, edges)).round(), np.int64)

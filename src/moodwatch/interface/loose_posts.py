@@ -10,9 +10,9 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.sources.counts import RowCounts
-from moodwatch.sources.owners import Owners
-from moodwatch.sources.pieces import decode, in_groups, pieces_of
-from moodwatch.sources.posts import TRIED_FILES, PostFile, check_mostly_good, reading_of
+from moodwatch.sources.decode import Batch
+from moodwatch.sources.posts import TRIED_FILES, PostFile, reading_of
+from moodwatch.sources.reader import Unread, read_files
 from moodwatch.storage.workspace import KEY_VARIABLE
 from moodwatch.streaming.parallel import map_in_order
 from moodwatch.text.pseudonyms import Pseudonyms
@@ -36,24 +36,12 @@ def read_loose_posts(
         sources = [PostFile(file, reading, pseudonyms, zone, timed=False) for file in files]
         for source in sources[:TRIED_FILES]:
             source.check()
-        groups = in_groups(piece for source in sources for piece in pieces_of(source))
-        account = RowCounts()  # Of the file that is being read.
-        for group, batches in map_in_order(lambda group: (group, decode(group)), groups):
-            posts = pl.concat([batch.posts for batch in batches], rechunk=True)
-            keys = posts["key"]
+        for pieces in read_files(map(Unread, sources), spread=map_in_order):
+            batch = Batch.join([piece.batch for piece in pieces])
+            keys = batch.posts["key"]
             is_new = pl.Series([key not in seen for key in keys.to_list()], dtype=pl.Boolean)
-            is_new &= keys.is_first_distinct()
+            posts = batch.posts.filter(is_new & keys.is_first_distinct()).rechunk()
             seen.update(keys.to_list())
-            kept = Owners([batch.posts.height for batch in batches]).count(is_new)
-            for piece, batch, count in zip(group, batches, kept, strict=True):
-                if piece.error:
-                    raise piece.error
-                with piece.file.file.blamed():
-                    check_mostly_good(batch, account)
-                account += batch.account + RowCounts(
-                    kept=count, repeated=batch.posts.height - count
-                )
-                if piece.is_last:
-                    total, account = total + account, RowCounts()
-            yield posts.filter(is_new)
+            total += batch.account + RowCounts(kept=posts.height, repeated=len(keys) - posts.height)
+            yield posts
     log.info("Rows: %s", total)

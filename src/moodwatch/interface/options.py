@@ -63,8 +63,10 @@ days = _combine(
     day("--to", "last", summary="The last day."),
 )
 measuring = _combine(
-    pairs("--topic", "topics", "NAME=QUERY", "A topic; repeatable. With none, one topic: all."),
-    click.option("--keep", metavar="QUERY", help="Keep only the posts that match."),
+    pairs(
+        "--topic", "topics", "NAME=QUERY", "A topic; repeatable. A new store with none has: all."
+    ),
+    click.option("--keep", metavar="QUERY", help="Keep only the posts that match, from now on."),
     click.option("--timezone", metavar="ZONE", help="Whose days to count.  [default: UTC]"),
     _flag("--match-case", "Tell upper case from lower in queries."),
     _flag("--match-accents", "Tell accented letters from plain in queries."),
@@ -119,7 +121,10 @@ def _overridden(config: "Config", name: str, value: Any) -> "Config":
     earlier = getattr(config, name)
     if key:
         value = replace(earlier, **{key: value})
-    return config.replace(**{name: earlier | value if isinstance(value, dict) else value})
+    if not isinstance(value, dict):
+        return config.replace(**{name: value})
+    standing = config.standing - {f"{name}.{entry}" for entry in value}
+    return config.replace(**{name: earlier | value}, standing=standing)
 
 
 def configured(*groups: Decorator) -> Decorator:

@@ -1,8 +1,10 @@
 """`ingest` and `worker`: the pipeline on Kafka and Redis."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import cast
@@ -12,19 +14,20 @@ from moodwatch.config.web import Web
 from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs
-from moodwatch.services.probes import serving_probes
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.feed import Feed
-from moodwatch.sources.live import open_feed
+from moodwatch.sources.live import LiveSource, open_feed
 from moodwatch.storage.sources import SOURCES
-from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming.cluster.broker import Sender
-from moodwatch.streaming.cluster.context import Context, prepare
+from moodwatch.storage.workspace import Workspace, open_workspace
+from moodwatch.streaming.cluster.broker import Sender, find_topics
+from moodwatch.streaming.cluster.context import Retry, prepare
 from moodwatch.streaming.cluster.ingest import Ingest
-from moodwatch.streaming.define import check_queries
+from moodwatch.streaming.define import check_agreement, check_queries
+from moodwatch.streaming.file_plan import plan
 from moodwatch.streaming.jobs import Job
 
 _FEEDS = ("bluesky", "mastodon", "x", "-")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,17 +52,19 @@ def ingest(
 
     The source is what `run` takes, or else a feed: a `Feed`, or anything that `watch` takes.
     """
-    stop = stop or Event()
+    stop, feed = stop or Event(), _feed(source, config)
     with ExitStack() as stack:
-        context = stack.enter_context(_prepared(config))
+        workspace = stack.enter_context(_opened(config.as_standing() if feed else config))
+        files = [] if feed else stack.enter_context(open_inputs(cast("Inputs", source)))
+        tasks = plan(workspace, files)
+        context = prepare(workspace, find_topics(config.cluster, create=True))
         sending = Ingest(context, stack.enter_context(closing(Sender(config.cluster))), stop)
-        stack.enter_context(_probed(context, probes, lambda: sending.patience.trouble))
-        if feed := _feed(source, config.replace(timezone=context.pipeline().definitions.timezone)):
+        stack.enter_context(_probed(workspace, probes, lambda: sending.retry.trouble))
+        if feed:
             sending.feed(feed)
         else:
-            files = stack.enter_context(open_inputs(cast("Inputs", source)))
-            size = sum(file.size for file in files)
-            sending.files(files, lambda done: on_progress("Sending", done, size))
+            alone = partial(open_workspace, config, collecting=True)
+            sending.files(tasks, alone, partial(on_progress, "Sending"))
         if not (wait and sending.wait()):
             return IngestReport(sending.sent, sending.dropped, None)
         accounts = (source.account for source in SOURCES.all(context.workspace.store).values())
@@ -73,18 +78,31 @@ def work(
     probes: Web | None = None,
     jobs: Sequence[Job] | None = None,
 ) -> None:
-    """Be one of the cluster's workers until `stop` is set."""
+    """Be one of the cluster's workers until `stop` is set.
+
+    Raises `MoodwatchError` if the settings or the archive are not those of the store.
+    """
     from moodwatch.services.job_table import job_table
-    from moodwatch.streaming.cluster.worker import Worker  # Faust is slow to import.
+    from moodwatch.streaming.cluster.app import add_agents  # Faust is slow to import.
+    from moodwatch.streaming.cluster.worker import TopicsChangedError, Worker
 
-    with _prepared(config) as context:
-        context.workspace.archive.check()
-        worker = Worker(context, job_table(config) if jobs is None else jobs, stop or Event())
-        with _probed(context, probes, worker.not_ready):
-            worker.run()
+    stop = stop or Event()
+    agents = partial(add_agents, job_table=job_table(config) if jobs is None else jobs)
+    with _opened(config.as_standing()) as workspace:
+        workspace.archive.check()
+        check_agreement(workspace)
+        worker = Worker(prepare(workspace, find_topics(config.cluster, create=True)))
+        with _probed(workspace, probes, lambda: worker.not_ready()):
+            while not stop.is_set():
+                try:
+                    worker.run(agents, stop)
+                except TopicsChangedError as error:
+                    log.error("Starting again, since %s.", error)
+                    topics = Retry(stop)(partial(find_topics, config.cluster, create=True))
+                    worker = Worker(prepare(workspace, topics))
 
 
-def _feed(source: "Inputs | Feed", config: Config) -> Feed | None:
+def _feed(source: "Inputs | Feed", config: Config) -> LiveSource | None:
     if isinstance(source, str | Path):
         is_feed = source in _FEEDS or Path(source).expanduser().is_dir()
         return open_feed(str(source), config) if is_feed else None
@@ -92,15 +110,19 @@ def _feed(source: "Inputs | Feed", config: Config) -> Feed | None:
 
 
 @contextmanager
-def _prepared(config: Config) -> Iterator[Context]:
+def _opened(config: Config) -> Iterator[Workspace]:
     if not config.cluster.enabled:
         raise MoodwatchError("this needs --config FILE, with kafka and redis under [cluster]")
     check_queries(config)
     with open_workspace(config) as workspace:
-        yield prepare(workspace)
+        yield workspace
 
 
 def _probed(
-    context: Context, web: Web | None, not_ready: Callable[[], str | None]
+    workspace: Workspace, web: Web | None, not_ready: Callable[[], str | None]
 ) -> AbstractContextManager[None]:
-    return serving_probes(context.workspace, web, not_ready) if web else nullcontext()
+    if web is None:
+        return nullcontext()
+    from moodwatch.services.web.server import serving_probes  # Slow to import.
+
+    return serving_probes(workspace, web, not_ready)

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import polars as pl
@@ -13,7 +14,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, archive_files, open_workspace
-from moodwatch.streaming.define import check_queries, stored_pipeline
+from moodwatch.streaming.define import check_agreement, check_queries, stored_pipeline
 from moodwatch.streaming.jobs import JOB_STATES
 from moodwatch.streaming.scoring import Scorer
 
@@ -64,7 +65,7 @@ def _findings(config: Config) -> Iterator[tuple[str, _Finding]]:
             yield "store", _Finding(FAILED, str(error), fix)
             return
         yield "store", _tried(lambda: _store(workspace), "see the server's log")
-        fix = "give every process the key and the models that the store was written with"
+        fix = "give every process the key, the models and the settings that the store has"
         yield "key and models", _tried(lambda: _key_and_models(workspace), fix)
         fix = "correct the archive's place, its permissions or its credentials"
         yield "archive", _tried(lambda: _archive(workspace), fix)
@@ -117,6 +118,8 @@ def _key_and_models(workspace: Workspace) -> _Finding:
         return _Finding(OK, "the store is new")
     workspace.pseudonyms()
     stored_pipeline(workspace.store, definitions).check_scorer()
+    if workspace.config.cluster.enabled:
+        check_agreement(replace(workspace, config=workspace.config.as_standing()))
     return _Finding(OK, "they match the store")
 
 

@@ -7,18 +7,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 
+from moodwatch import analyses
+from moodwatch.alerts.bursts.monitor import update_stories
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.services.job_table import job_table
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.live import open_feed
-from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import erasure
 from moodwatch.streaming import watch as runner
 from moodwatch.streaming.define import check_queries
 
-_PATIENCE_S = 60
+_ERASURE_WAIT_S = 60
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +30,7 @@ def watch(
     stop: Event | None = None,
     dashboard: bool = False,
     config_file: str | Path | None = None,
-    on_commit: Callable[[RowCounts], object] | None = None,
+    on_commit: Callable[[RowCounts], object] = lambda counts: None,
 ) -> RowCounts:
     """Collect from `bluesky`, `mastodon`, `x`, a folder or `-`, until `stop` is set or it ends.
 
@@ -38,47 +39,40 @@ def watch(
     config = config or Config()
     config.cluster.refuse("watch")
     check_queries(config)
-    open_feed(source, config)  # A mistake is refused before a store is made.
+    feed = open_feed(source, config)  # A mistake is refused before a store is made.
     with open_workspace(config, collecting=True) as workspace, ExitStack() as stack:
-        zone = config.timezone or current_definitions(workspace.store).timezone
-        feed = open_feed(source, config.replace(timezone=zone))
         if dashboard:
             from moodwatch.services.web.server import serving
 
             log.info("Dashboard: %s", stack.enter_context(serving(workspace)))
-        reload = _TopicEdits(Path(config_file)) if config_file else None
-        return runner.watch(
-            workspace,
-            feed,
-            stop or Event(),
-            jobs=job_table(config),
-            reload=reload,
-            on_commit=on_commit,
-        )
+        reload = _TopicEdits(Path(config_file), config) if config_file else lambda: None
+        jobs, stop = job_table(config), stop or Event()
+        return runner.watch(workspace, feed, stop, jobs=jobs, reload=reload, on_commit=on_commit)
 
 
 class _TopicEdits:
-    """Each call gives the topics that a configuration file has gained or changed."""
+    """Each call gives settings with the topics that a configuration file has gained or changed."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, config: Config) -> None:
+        self._path, self._config = path, config
         self._modified = path.stat().st_mtime_ns
         self._topics = Config.load(path).topics
 
-    def __call__(self) -> dict[str, str]:
+    def __call__(self) -> Config | None:
         try:
             if (modified := self._path.stat().st_mtime_ns) == self._modified:
-                return {}
+                return None
             self._modified = modified
             config = Config.load(self._path)
             check_queries(config)
         except OSError:  # An editor may be replacing it.
-            return {}
+            return None
         except MoodwatchError as error:
             log.error("The topics stay as they were: %s", error)
-            return {}
+            return None
         before, self._topics = self._topics, config.topics
-        return {name: query for name, query in config.topics.items() if before.get(name) != query}
+        edited = {name: query for name, query in config.topics.items() if before.get(name) != query}
+        return self._config.replace(topics=edited).as_standing()
 
 
 def forget(authors: str | Iterable[str], config: Config | None = None) -> int:
@@ -90,12 +84,13 @@ def forget(authors: str | Iterable[str], config: Config | None = None) -> int:
     with open_workspace(config) as workspace:
         count = erasure.count_posts(workspace, erased := erasure.of_authors(workspace, names))
         erasure.request(workspace, names)
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + _ERASURE_WAIT_S
         while not _erase_now(workspace) and erasure.count_posts(workspace, erased):
             if time.monotonic() > deadline:
                 log.warning("The process that is collecting will finish the erasure.")
                 break
             time.sleep(1)
+        update_stories(workspace)
     return count
 
 
@@ -106,5 +101,5 @@ def _erase_now(workspace: Workspace) -> bool:
             stack.enter_context(open_workspace(workspace.config, collecting=True))
         except MoodwatchError:
             return False
-        erasure.erase(workspace)
+        erasure.erase(workspace, analyses.forget)
     return True

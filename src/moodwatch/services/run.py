@@ -4,26 +4,31 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from moodwatch import analyses
+from moodwatch.alerts.bursts.monitor import update_stories
 from moodwatch.alerts.delivery import deliver
-from moodwatch.alerts.monitor import check
+from moodwatch.alerts.monitor import check, check_feeds
 from moodwatch.alerts.tables import alert_table, notable_table, tested_table
-from moodwatch.analyses.attitudes.job import refit_due
 from moodwatch.config import Config
 from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
 from moodwatch.sources.counts import RowCounts
 from moodwatch.storage import rejected_rows
-from moodwatch.storage.definitions import current_definitions
+from moodwatch.storage.definitions import EDITS, current_definitions, spelt
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming import batch_run, erasure
-from moodwatch.streaming.define import DEFAULT_TOPICS, check_queries, define, stated_keep
+from moodwatch.streaming import erasure
+from moodwatch.streaming.batch_run import run_files
+from moodwatch.streaming.clock import stop_all
+from moodwatch.streaming.define import check_queries, define, restore_topic
 from moodwatch.streaming.figures import Figures
+from moodwatch.streaming.file_plan import Task, plan, withdraw
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.streaming.settle import settle
 
@@ -66,23 +71,24 @@ def run(
     """Read files or data frames of posts into the store, and bring every series up to date."""
     config = config or Config()
     config.cluster.refuse("run")
-    config = config.replace(topics=config.topics or DEFAULT_TOPICS)
     check_queries(config)
-    reading = reading_of(config)
+    reading_of(config)  # A mistake is refused before a store is made.
+    if "keep" not in config.standing and (config.keep or "").strip() == "*":
+        config = config.replace(keep="")  # It is meant for files: a feed still keeps its topics.
     with open_inputs(inputs) as files, open_workspace(config, collecting=True) as workspace:
-        pseudonyms = workspace.pseudonyms_for_writing()
-        zone = config.timezone or current_definitions(workspace.store).timezone
-        keep = stated_keep(config, pseudonyms)
-        tasks = batch_run.plan(workspace, files, reading, keep, zone, pseudonyms)
-        pipeline = define(workspace, config)
-        batch_run.withdraw(workspace, tasks, zone)
+        tasks = plan(workspace, files)
+        pipeline = define(workspace, config, collecting=True)
+        known = pipeline.definitions.topics
+        names = [name for name in config.topics if name in known] or list(known)
+        stop_all(workspace.store)
+        withdraw(workspace, tasks)
         account = _read(workspace, pipeline, tasks, on_progress)
         rejected = rejected_rows.table(workspace.store, [task.key for task in tasks])["reason"]
-        is_own = pl.col("topic").is_in(list(config.topics)).fill_null(True)
+        is_own = pl.col("topic").is_in(names).fill_null(True)
         report = RunReport(
             account,
             dict(rejected.value_counts().sort("count", "reason", descending=True).rows()),
-            Figures(workspace.store).totals(list(config.topics)),
+            Figures(workspace.store).totals(names),
             alert_table(workspace.store).filter(is_own, pl.col("state") != "withdrawn"),
             notable_table(workspace.store).filter(is_own),
             tested_table(workspace.store).filter(is_own),
@@ -94,37 +100,68 @@ def run(
         return report
 
 
-def topics(config: Config | None = None, *, drop: Sequence[str] = ()) -> "pd.DataFrame":
+def topics(
+    config: Config | None = None, *, drop: Sequence[str] = (), restore: int | None = None
+) -> "pd.DataFrame":
     """The store's topics, after adding or changing those in `config` and dropping those named.
 
-    Whatever that changes is rebuilt from the archive.
+    `restore` is the number of an entry of `topic_history`, whose query its topic gets back.
+    Whatever changes is rebuilt from the archive.
     """
-    return topic_table(config or Config(), drop).to_pandas()
+    return topic_table(config or Config(), drop, restore).to_pandas()
 
 
 def topic_table(
-    config: Config, drop: Sequence[str], on_progress: Progress = lambda step, done, total: None
+    config: Config,
+    drop: Sequence[str] = (),
+    restore: int | None = None,
+    on_progress: Progress = lambda step, done, total: None,
 ) -> pl.DataFrame:
     """`topics`, for the command line."""
     with open_workspace(config) as workspace:
+        if restore is not None:
+            restore_topic(workspace, restore)
         define(workspace, config, drop)
-        settle(workspace, on_progress=lambda done, total: on_progress("Settling", done, total))
+        settle(workspace, on_progress=partial(on_progress, "Settling"))
+        update_stories(workspace)
         check(workspace)
         rows = [
-            (name, it.query.text, " OR ".join(part.text for part in it.within), it.series)
-            for name, it in current_definitions(workspace.store).topics.items()
+            (name, topic.query.text, spelt(topic.within), topic.series)
+            for name, topic in current_definitions(workspace.store).topics.items()
         ]
     return pl.DataFrame(rows, ["topic", "query", "keep", "definition"], orient="row")
 
 
-def _read(
-    workspace: Workspace, pipeline: Pipeline, tasks: list[batch_run.Task], on_progress: Progress
-) -> RowCounts:
-    total = sum(task.posts.file.size for task in tasks)
-    try:
-        account = batch_run.read_files(
-            workspace, pipeline, tasks, lambda done: on_progress("Reading", done, total)
+def topic_history(config: Config | None = None) -> "pd.DataFrame":
+    """Every query that each topic has had, by `number`. A row with no topic changed `keep`."""
+    return history_table(config or Config()).to_pandas()
+
+
+def history_table(config: Config) -> pl.DataFrame:
+    """`topic_history`, for the command line."""
+    with open_workspace(config) as workspace:
+        edits = EDITS.read(workspace.store)
+    rows = [
+        (
+            number,
+            edit.time and datetime.fromtimestamp(int(edit.time), UTC),
+            edit.topic,
+            "dropped" if edit.topic and not edit.query else "set",
+            edit.query and edit.query.text,
+            spelt(edit.within),
         )
+        for number, edit in edits.items()
+    ]
+    schema = {"number": pl.Int64(), "time": pl.Datetime("us", "UTC")}
+    texts = dict.fromkeys(("topic", "action", "query", "keep"), pl.String())
+    return pl.DataFrame(rows, schema | texts, orient="row")
+
+
+def _read(
+    workspace: Workspace, pipeline: Pipeline, tasks: list[Task], on_progress: Progress
+) -> RowCounts:
+    try:
+        account = run_files(workspace, pipeline, tasks, partial(on_progress, "Reading"))
     except MoodwatchError:
         _finish(workspace, on_progress)  # What was stored before the bad file is usable.
         raise
@@ -134,10 +171,10 @@ def _read(
 
 def _finish(workspace: Workspace, on_progress: Progress) -> None:
     workspace.archive.flush()
-    erasure.erase(workspace)
-    refit_due(workspace)
-    settle(
-        workspace, date.max, on_progress=lambda done, total: on_progress("Settling", done, total)
-    )
+    erasure.erase(workspace, analyses.forget)
+    analyses.after_run(workspace)
+    settle(workspace, date.max, on_progress=partial(on_progress, "Settling"))
+    update_stories(workspace, workspace.config.alerts)
     check(workspace)
+    check_feeds(workspace, time.time())
     rejected_rows.expire_raw_rows(workspace.store, time.time())

@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.storage.records import Records
+from moodwatch.storage.records import Log, Records
 from moodwatch.storage.store import Store
 from moodwatch.text.query import EVERYTHING, And, Or, Query, parse
 from moodwatch.text.terms import Folding
@@ -28,6 +28,11 @@ Keep = tuple[Filter, ...]
 def kept_by(keep: Keep) -> Query:
     """The query for what is kept."""
     return Or(tuple(part.parse() for part in keep)) if keep else EVERYTHING
+
+
+def spelt(keep: Keep | None) -> str:
+    """A keep as one query, or nothing if it takes every post."""
+    return " OR ".join(part.text for part in keep or ())
 
 
 class Topic(Struct, frozen=True):
@@ -59,6 +64,8 @@ class Definitions(Struct, frozen=True):
     """The settings that a store remembers from one command to the next."""
 
     topics: dict[str, Topic] = {}
+    # None keeps everything from files and other programs, and what the topics need from `watch`.
+    keep: Keep | None = None
     timezone: str = "UTC"
     reposts_in_mood: bool = False
     min_posts: int = 40
@@ -82,9 +89,29 @@ class Definitions(Struct, frozen=True):
         """The topics, by series."""
         return {topic.series: topic for topic in self.topics.values()}
 
+    @property
+    def live_keep(self) -> Keep:
+        """What a live source keeps."""
+        if self.keep is not None:
+            return self.keep
+        parts = {part for topic in self.topics.values() for part in topic.within or (topic.query,)}
+        if any(part.text == "*" for part in parts):
+            return ()
+        return tuple(sorted(parts, key=structs.astuple))
+
+
+class Edit(Struct, frozen=True):
+    """A topic's query from some time on, or for no topic, the store's `keep`."""
+
+    time: float | None  # None if it was made before the store kept a history.
+    topic: str | None
+    query: Filter | None  # None once the topic is dropped.
+    within: Keep | None
+
 
 DEFINITIONS = Records("definitions", Definitions)
 CURRENT = "current"
+EDITS = Log("definitions/edits", Edit)
 
 
 def current_definitions(store: Store) -> Definitions:

@@ -2,17 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
-from moodwatch.index.calendar import Collected, calendar, was_connected
-from moodwatch.index.days import DAY, day_of, days_from, start_of
+from moodwatch.index.days import DAY
 from moodwatch.index.review import IMPUTED_FROM_DAYS, with_imputations
 from moodwatch.index.series import (
     ATTITUDE_COLUMNS,
@@ -22,11 +20,10 @@ from moodwatch.index.series import (
     with_means,
 )
 from moodwatch.index.tally import ALL_REGIONS, TALLY
-from moodwatch.storage import sources, tallies
-from moodwatch.storage.definitions import Keep, Topic, current_definitions, kept_by
+from moodwatch.storage import tallies
+from moodwatch.storage.definitions import Topic
 from moodwatch.storage.reviews import Reviews
-from moodwatch.storage.store import Store
-from moodwatch.text.implication import implies
+from moodwatch.streaming.collection import Collection
 
 _LEADING = ("day", "topic", "region", "posts", "mood", "mood_low", "mood_high", "positive_share")
 _LEAD = DAY * (max(MEAN_WINDOWS) + IMPUTED_FROM_DAYS)  # The history that a day's row draws on.
@@ -54,70 +51,8 @@ class _Piece(NamedTuple):
     last: date
 
 
-class Figures:
+class Figures(Collection):
     """The definitions, coverage and verdicts of a store, read once, and any of its series."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.definitions = current_definitions(store)
-        self._coverage = [pair for pair in sources.coverage(store) if len(pair[1])]
-        self._calendars: dict[tuple[bool, ...], pl.DataFrame] = {}  # By the sources that count.
-        self._of_topics: dict[Topic, pl.DataFrame] = {}
-
-    @cached_property
-    def days(self) -> list[date]:
-        """Every day from the first collected to the last."""
-        if not self._coverage:
-            return []
-        times = np.concatenate([spans.ravel() for _, spans in self._coverage])
-        zone = self.definitions.timezone
-        return days_from(day_of(times.min(), zone), day_of(times.max() - 1, zone))
-
-    @cached_property
-    def reached(self) -> float | None:
-        """The time that live collection has reached, if there is any."""
-        return sources.watermark(self._store)
-
-    def open_hour(self, day: date) -> int | None:
-        """The local hour that collection is in, if that is on this day."""
-        if self.reached is None:
-            return None
-        now = datetime.fromtimestamp(self.reached, ZoneInfo(self.definitions.timezone))
-        return now.hour if now.date() == day else None
-
-    def collected(self, topic: Topic | None = None) -> list[Collected]:
-        """Each source's coverage, and whether it kept all of a topic's posts."""
-        keeps: set[Keep] = {source.keep for source, _ in self._coverage}
-        covers = {it: not (it and topic) or implies(topic.parse(), kept_by(it)) for it in keeps}
-        return [Collected(spans, it.live, covers[it.keep]) for it, spans in self._coverage]
-
-    def calendar(self, topic: Topic, days: Sequence[date] | None = None) -> pl.DataFrame:
-        """How collection went for this topic, on some consecutive days or on all."""
-        if topic not in self._of_topics:
-            self._of_topics[topic] = self._whole_calendar(topic)
-        table = self._of_topics[topic]
-        if days is None:
-            return table
-        return table.slice((days[0] - self.days[0]).days, len(days)) if days else table.clear()
-
-    def _whole_calendar(self, topic: Topic) -> pl.DataFrame:
-        collected = self.collected(topic)
-        key = tuple(it.covers_topic for it in collected)
-        if key not in self._calendars:
-            self._calendars[key] = calendar(self.days, collected, self.definitions.timezone)
-        if topic.built and topic.since == date.min:
-            return self._calendars[key]
-        known = pl.col("collection") if topic.built else pl.lit("rebuilding")
-        state = pl.when(pl.col("day") >= topic.since).then(known).otherwise(pl.lit("missing"))
-        return self._calendars[key].with_columns(collection=state)
-
-    def is_whole(self, name: str, day: date) -> bool:
-        """Whether a topic's day was collected without a gap; if it is open, so far."""
-        topic = self.definitions.topic(name)
-        if self.reached is None or self.open_hour(day) is None:
-            return bool(self.calendar(topic, [day])["collection"][0] == "full")
-        start = start_of(day, self.definitions.timezone).timestamp()
-        return topic.built and was_connected(self.collected(topic), start, self.reached)
 
     def regions(self, name: str) -> list[str]:
         """The total, then each region in which a topic has had a post."""

@@ -62,26 +62,32 @@ class Pipeline:
         self.check_scorer()
         return self.scorer.score(posts, tokens)
 
-    def classify(self, batch: Batch, keep: Keep = ()) -> Batch:
-        """Filter, then give each post its scores and the `series` that it counts in."""
-        return self.classify_each([batch], keep)[0]
+    def classify(self, batch: Batch, keep: Keep = (), *, repeats: bool = False) -> Batch:
+        """Filter, then give each post its scores and the `series` that it counts in.
+
+        Repeats within the batch need no score, and are dropped unless `repeats` asks for them.
+        """
+        return self.classify_each([batch], keep, repeats=repeats)[0]
 
     def classify_each(
-        self, batches: Sequence[Batch], keep: Keep = (), *, attitudes: bool = True
+        self,
+        batches: Sequence[Batch],
+        keep: Keep = (),
+        *,
+        attitudes: bool = True,
+        repeats: bool = False,
     ) -> list[Batch]:
         """`classify` for several, at the fixed cost of one."""
         posts = pl.concat([batch.posts for batch in batches], rechunk=len(batches) > 1)
-        # Repeats among these need no score; the commit drops all the others.
-        if keep:
-            tokens = tokenise(posts["text"])
-            wanted = _matcher_of(keep).match(tokens)[0]
-            first = wanted.copy()
+        tokens = tokenise(posts["text"]) if keep else None
+        wanted = (
+            np.ones(posts.height, bool) if tokens is None else _matcher_of(keep).match(tokens)[0]
+        )
+        first = wanted.copy()
+        if not repeats:
             first[wanted] = posts["key"].filter(wanted).is_first_distinct().to_numpy()
-            posts, tokens = posts.filter(first), tokens.select(first)
-        else:
-            wanted, first = np.ones(posts.height, bool), posts["key"].is_first_distinct().to_numpy()
-            posts = posts.filter(first)
-            tokens = tokenise(posts["text"])
+        posts = posts.filter(first)
+        tokens = tokenise(posts["text"]) if tokens is None else tokens.select(first)
         posts = self.score(posts, tokens).with_columns(
             *self.membership(tokens, attitudes=attitudes), text_key=text_keys(tokens)
         )

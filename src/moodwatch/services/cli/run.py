@@ -75,6 +75,8 @@ def print_report(report: "RunReport") -> None:
 
 @click.command()
 @click.option("--drop", multiple=True, metavar="NAME", help="A topic to stop measuring.")
+@click.option("--history", is_flag=True, help="List every query that the topics have had.")
+@click.option("--restore", type=int, metavar="NUMBER", help="Go back to a query of the history.")
 @options.pairs(
     "--preview", "trial", "NAME=QUERY", "Compare a query with the topic's own, and change nothing."
 )
@@ -83,6 +85,8 @@ def print_report(report: "RunReport") -> None:
 def topics(
     config: "Config",
     drop: tuple[str, ...],
+    history: bool,
+    restore: int | None,
     trial: dict[str, str],
     first: date | None,
     last: date | None,
@@ -94,6 +98,9 @@ def topics(
 
     if len(trial) > 1 or (drop if trial else first or last):
         raise click.ClickException("--preview takes one topic, with --from and --to but not --drop")
+    if history:
+        print_table(api.history_table(config))
+        return
     if trial:
         found = preview_topic(*trial.popitem(), config, first=first, last=last)
         print_table(found.day_table)
@@ -104,7 +111,7 @@ def topics(
             show(found.example_table, err=True)
         return
     with progress() as on_progress:
-        print_table(api.topic_table(config, drop, on_progress))
+        print_table(api.topic_table(config, drop, restore, on_progress))
 
 
 @click.command()

@@ -6,15 +6,19 @@ from pathlib import Path
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.feed import Feed
-from moodwatch.sources.live.local import FolderFeed, PipeFeed
+from moodwatch.sources.live.folder import FolderFeed
 from moodwatch.sources.live.network import NetworkFeed
+from moodwatch.sources.live.pipe import PipeFeed
 from moodwatch.sources.posts import reading_of
 
+LiveSource = Feed | FolderFeed
 
-def open_feed(source: str, config: Config) -> Feed:
+
+def open_feed(source: str, config: Config) -> LiveSource:
     """`bluesky`, `mastodon`, `x`, a folder, or `-` for standard input. Nothing connects yet."""
     feed = _feed(source, config)
-    feed.is_prompt = config.cluster.enabled
+    if not isinstance(feed, FolderFeed):
+        feed.is_prompt = config.cluster.enabled
     return feed
 
 
@@ -31,12 +35,12 @@ def _feed(source: str, config: Config) -> NetworkFeed | PipeFeed | FolderFeed:
         from moodwatch.sources.live.x import XFeed
 
         return XFeed(config.live, [config.keep] if config.keep else list(config.topics.values()))
-    reading, zone = reading_of(config), config.timezone or "UTC"
+    reading = reading_of(config)
     if source == "-":
         # Unbuffered where it can be: a thread that waits inside a buffer would block the exit.
-        return PipeFeed(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), reading, zone)
+        return PipeFeed(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), reading)
     if (folder := Path(source).expanduser()).is_dir():
-        return FolderFeed(folder.resolve(), reading, zone)
+        return FolderFeed(folder.resolve(), reading)
     advice = (
         "for a file, use `run`" if folder.exists() else "use bluesky, mastodon, x, a folder or -"
     )

@@ -53,7 +53,7 @@ def pump(
                     raise item
                 if len(item.rows):
                     lines = item.rows.table["line"]
-                    if count and lines[0] <= last_line:  # Another file has begun.
+                    if count and lines[0] <= last_line:  # The lines are numbered anew.
                         yield gathered()
                     count, last_line = count + len(lines), lines[-1]
                     if is_prompt:

@@ -1,42 +1,51 @@
-"""When a day may close: once every partition of both hops has passed it.
+"""When a day may close in a cluster: once every partition of both hops has passed it.
 
 A source claims how far it has sent. The leader notes the claims, follows a heartbeat through
-`posts` and then one through `scored`, and only then makes them the sources' watermarks.
+`posts` and then one through `scored`, and only then makes them the sources' clocks.
 """
 
 import time
 from collections.abc import Iterator
 
+import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moodwatch.storage.records import Records
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, Store
+from moodwatch.streaming.clock import after_rows, clock_key
 from moodwatch.streaming.cluster import positions, wire
 from moodwatch.streaming.cluster.broker import POSTS, SCORED, Sender
 from moodwatch.streaming.cluster.context import Context
 
-# Other producers make no claim: their posts are taken to reach Kafka within this time.
-_OTHERS_DELAY_S = 300
+STOPPED_AFTER_S = 120  # An `ingest` that is silent for this long has been killed.
 
 
 class Claim(Struct, frozen=True):
-    """Kafka has all of a source before this time, or if it is `finished`, all of it."""
+    """What a source's clock will be once all that Kafka had at the time `made` is stored."""
 
-    watermark: float = 0
-    finished: bool = False
-
-
-CLAIMS = Records("cluster/claims", Claim)
+    clock: Source
+    made: float
 
 
-def start(store: Store, change: Change, name: str) -> Change:
-    """Make days wait for a source, if they do not already."""
-    clock = SOURCES.get(store, _key(name))
-    if clock is None or clock.finished:
-        CLAIMS.put(change, name, Claim())
-        SOURCES.put(change, _key(name), Source(name, live=True))
-    return change
+CLAIMS = Records("cluster/clocks", Claim)
+
+
+def claim(store: Store, change: Change, name: str, clock: Source) -> Change:
+    """Add a claim to a change. A source that starts or wakes holds its days open at once."""
+    known = SOURCES.get(store, clock_key(name)) or Source(clock.name, live=True, finished=True)
+    if _wakes(known, clock):
+        held = replace(known, finished=False, pending_from=clock.pending_from)
+        SOURCES.put(change, clock_key(name), held)
+    return CLAIMS.put(change, name, Claim(clock, time.time()))
+
+
+def claim_rows(store: Store, change: Change, times: pl.Series) -> None:
+    """Claim for other producers, who make none of their own, that rows have reached Kafka."""
+    known = CLAIMS.get(store, wire.OTHERS)
+    clock = known.clock if known else Source(wire.OTHERS, live=True)
+    claim(store, change, wire.OTHERS, after_rows(clock, times, time.time()))
 
 
 def beat(context: Context, sender: Sender, topic: str) -> list[tuple[int, int]]:
@@ -44,23 +53,35 @@ def beat(context: Context, sender: Sender, topic: str) -> list[tuple[int, int]]:
     return list(enumerate(sender.send(wire.heartbeats(topic, context.topics[topic].partitions))))
 
 
-def passage(context: Context, sender: Sender) -> Iterator[None]:
-    """Yield until all that Kafka has now is in the store, then move the watermarks."""
+def barrier(context: Context, sender: Sender) -> Iterator[None]:
+    """Yield until all that Kafka has now is in the store, then move the clocks."""
     store = context.workspace.store
-    claims = CLAIMS.all(store)
-    if wire.OTHERS in claims:
-        claims[wire.OTHERS] = Claim(time.time() - _OTHERS_DELAY_S)
+    claims, noted = CLAIMS.all(store), time.time()
     for topic in (POSTS, SCORED):
         marks = beat(context, sender, topic)
         while not positions.has_passed(store, context.topics[topic], marks):
             yield
-    change, latest = Change(), CLAIMS.all(store)
-    for name, claim in claims.items():
-        finished = claim.finished and latest.get(name, claim).finished  # It may have begun again.
-        clock = Source(name, live=True, watermark=claim.watermark, finished=finished)
-        SOURCES.put(change, _key(name), clock)
+    change, known, latest = Change(), SOURCES.all(store), CLAIMS.all(store)
+    claimed = set(map(clock_key, latest))
+    for key, source in known.items():
+        if source.live and not source.finished and key not in claimed:
+            SOURCES.put(change, key, replace(source, finished=True))
+    for name, passed in claims.items():
+        clock, is_last = passed.clock, latest.get(name, passed) == passed
+        if name == wire.OTHERS:
+            clock = after_rows(clock, pl.Series(), noted)
+        elif is_last and noted - passed.made > STOPPED_AFTER_S:
+            clock = replace(clock, finished=True)
+        if not is_last and _wakes(clock, latest[name].clock):
+            continue
+        if clock.finished and is_last:
+            CLAIMS.put(change, name, None)
+        is_spent = clock.finished and clock.name == wire.FILES
+        if is_spent or clock != known.get(clock_key(name)):
+            SOURCES.put(change, clock_key(name), None if is_spent else clock)
     store.apply(change)
 
 
-def _key(name: str) -> str:
-    return f"clock-{name}"
+def _wakes(before: Source, after: Source) -> bool:
+    is_flowing = before.pending_from is None and after.pending_from is not None
+    return not after.finished and (before.finished or is_flowing)

@@ -8,12 +8,13 @@ from threading import Event
 from typing import TypeVar
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.storage.definitions import CURRENT, DEFINITIONS, current_definitions
+from moodwatch.storage import progress
+from moodwatch.storage.definitions import CURRENT, DEFINITIONS
 from moodwatch.storage.records import Records
-from moodwatch.storage.store import Change, ConflictError
+from moodwatch.storage.store import Change, ConflictError, Store
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.cluster.broker import SCORED, Topic, find_topics
-from moodwatch.streaming.define import DEFAULT_TOPICS, define, stored_pipeline
+from moodwatch.streaming.cluster.broker import POSTS, SCORED, Topic
+from moodwatch.streaming.define import define, stored_pipeline
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.text.pseudonyms import Pseudonyms
 
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 # By the id of `scored`: how many of its partitions own posts. Later ones would split a post's
 # repeats between two writers, so they stay unused.
 _OWNERS = Records("cluster/owners", int)
+_IDS = Records("cluster/topic-ids", str)
 _LONGEST_WAIT_S = 2.0
 log = logging.getLogger(__name__)
 
@@ -49,23 +51,34 @@ class Context:
         return known
 
 
-def prepare(workspace: Workspace) -> Context:
-    """Create whatever a first start needs. Several processes may do so at once."""
+def prepare(workspace: Workspace, topics: dict[str, Topic]) -> Context:
+    """Apply the settings to a store for these Kafka topics. Several processes may at once."""
     config, store = workspace.config, workspace.store
     pseudonyms = workspace.pseudonyms_for_writing()
-    topics = find_topics(config.cluster, create=True)
     while True:
         with suppress(ConflictError):
             scored, change = topics[SCORED], Change()
             owners = _OWNERS.get(store, scored.id, unchanged_in=change) or scored.partitions
             store.apply(_OWNERS.put(change, scored.id, owners))
-            if not (config.topics or current_definitions(store).topics):
-                config = config.replace(topics=DEFAULT_TOPICS)
-            topics[SCORED] = scored._replace(partitions=owners)
-            return Context(workspace, topics, pseudonyms, define(workspace, config))
+            _note_topics(store, topics)
+            used = topics | {SCORED: scored._replace(partitions=owners)}
+            return Context(workspace, used, pseudonyms, define(workspace, config, collecting=True))
 
 
-class Patience:
+def _note_topics(store: Store, topics: dict[str, Topic]) -> None:
+    """A topic that has been made anew has lost its backlog, as far as that was last measured."""
+    change = Change()
+    for name in (POSTS, SCORED):
+        known = _IDS.get(store, name, unchanged_in=change)
+        if known not in (None, topics[name].id):
+            lost = progress.BACKLOG.get(store, name) or 0
+            log.error("%s was deleted, with at least %d records unread.", topics[name].name, lost)
+            progress.note_lost(progress.BACKLOG.put(change, name, None), lost)
+        _IDS.put(change, name, topics[name].id)
+    store.apply(change)
+
+
+class Retry:
     """Repeats a step until the servers allow it, and says so once for each new cause."""
 
     def __init__(self, stop: Event) -> None:

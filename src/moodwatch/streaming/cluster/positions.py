@@ -23,7 +23,7 @@ class Position(Struct, omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Run:
+class Fetch:
     """All that a partition has from `start` on, as far as one fetch went.
 
     Offsets may have holes, from transactions or compaction. Only `start` tells a hole from a loss.
@@ -36,12 +36,12 @@ class Run:
 
 
 class Step:
-    """The records of some runs that are still to do, and the change that passes them.
+    """The records of some fetches that are still to do, and the change that passes them.
 
     The change applies only while no other process has moved those partitions.
     """
 
-    def __init__(self, store: Store, topic: Topic, runs: Iterable[Run]) -> None:
+    def __init__(self, store: Store, topic: Topic, fetches: Iterable[Fetch]) -> None:
         self._positions = _positions(topic)
         stored = store.read(Range(self._positions.collection))[0]
         known = self._positions.decode(stored)
@@ -49,26 +49,30 @@ class Step:
         self.change = Change()
         self.records: list[Record] = []
         self.moved: dict[int, Position] = {}
-        # Partitions where records are missing before a run: they must be fetched again.
+        # Partitions where records are missing before a fetch: they must be fetched again.
         self.gaps: set[int] = set()
-        for run in runs:
-            key = str(run.partition)
+        for fetch in fetches:
+            key = str(fetch.partition)
             position = known.setdefault(key, Position())
-            if run.start > position.offset:
-                self.gaps.add(run.partition)
-            elif run.records[-1].offset >= position.offset:
-                done = bisect_left(run.records, position.offset, key=lambda it: it.offset)
-                self.records += run.records[done:]
-                position.offset = run.records[-1].offset + 1
-                self.moved[run.partition] = position
+            if fetch.start > position.offset:
+                self.gaps.add(fetch.partition)
+            elif fetch.records[-1].offset >= position.offset:
+                done = bisect_left(fetch.records, position.offset, key=lambda record: record.offset)
+                self.records += fetch.records[done:]
+                position.offset = fetch.records[-1].offset + 1
+                self.moved[fetch.partition] = position
                 self.change.expect[self._positions.collection, key] = stored.get(key)
+
+    def passing(self) -> Change:
+        """The change, with the partitions' new positions in it."""
+        for partition, position in self.moved.items():
+            self._positions.put(self.change, str(partition), position)
+        return self.change
 
     def finish(self) -> None:
         """Apply the change, or raise `ConflictError`."""
-        for partition, position in self.moved.items():
-            self._positions.put(self.change, str(partition), position)
         if self.moved:
-            self._store.apply(self.change)
+            self._store.apply(self.passing())
 
 
 def offsets(store: Store, topic: Topic) -> dict[int, int]:

@@ -16,7 +16,7 @@ from moodwatch.storage.workspace import UPKEEP
 from moodwatch.streaming.cluster import clocks, positions
 from moodwatch.streaming.cluster.broker import JOBS, POSTS, SCORED, Message, Sender
 from moodwatch.streaming.cluster.context import Context
-from moodwatch.streaming.cluster.positions import Run, Step
+from moodwatch.streaming.cluster.positions import Fetch, Step
 from moodwatch.streaming.cluster.wire import WIRE_VERSION, Record
 from moodwatch.streaming.jobs import JOB_STATES, Job, JobState, due, run_job
 
@@ -40,13 +40,13 @@ class Leader:
         self._context, self._sender, self._jobs = context, sender, jobs
         self._lanes = sorted({job.lane for job in jobs})
         self._ordered: dict[str, list[tuple[int, int]]] = {}
-        self._passage: Iterator[None] = iter(())
+        self._barrier: Iterator[None] = iter(())
         self._measured = 0.0
 
     def tick(self) -> None:
         """Move the watermarks, order the jobs that are due, and measure the backlog."""
-        if next(self._passage, "passed"):
-            self._passage = clocks.passage(self._context, self._sender)
+        if next(self._barrier, "passed"):
+            self._barrier = clocks.barrier(self._context, self._sender)
         store, topic = self._context.workspace.store, self._context.topics[JOBS]
         for name, marks in list(self._ordered.items()):
             if positions.has_passed(store, topic, marks):
@@ -88,21 +88,21 @@ class Leader:
         store.apply(change)
 
 
-def carry_out(context: Context, jobs: Sequence[Job], runs: Sequence[Run]) -> set[int]:
+def carry_out(context: Context, jobs: Sequence[Job], fetches: Sequence[Fetch]) -> set[int]:
     """Follow orders one by one, and return the partitions that must be fetched again.
 
     An order is passed only once it is done, so the jobs of a worker that dies are run again.
     """
     workspace, topic = context.workspace, context.topics[JOBS]
     store = cast(RedisStore, workspace.store)
-    for run in runs:
-        start = run.start
-        for record in run.records:
-            one, start = [replace(run, start=start, records=[record])], record.offset + 1
+    for fetch in fetches:
+        start = fetch.start
+        for record in fetch.records:
+            one, start = [replace(fetch, start=start, records=[record])], record.offset + 1
             if (step := Step(store, topic, one)).gaps:
                 return step.gaps
             order = _read(record)
-            job = next((it for it in jobs if order and it.name == order.job), None)
+            job = next((each for each in jobs if order and each.name == order.job), None)
             if not (order and job and step.records):
                 step.finish()
                 continue

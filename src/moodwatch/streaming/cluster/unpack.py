@@ -13,8 +13,10 @@ from moodwatch.sources.decode import REJECTED_SCHEMA, Batch, Decoder, Erasures
 from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.sources.rows import Rows
 from moodwatch.streaming.cluster import wire
+from moodwatch.streaming.cluster.broker import MAX_RECORD_BYTES
 from moodwatch.streaming.cluster.wire import Note, Origin, Record
 
+MAX_RECORD_LINES = 100_000
 _RAW_LIMIT = 10_000
 _PLACE_BITS = 20  # A post's place is its record's offset, then its number within the record.
 _REJECTED = pl.Schema({"partition": pl.Int64(), **REJECTED_SCHEMA})
@@ -59,7 +61,7 @@ def isolating(read: Read, records: Sequence[Record], schema: pl.Schema) -> Batch
 
 def read_packed(records: Sequence[Record]) -> Batch:
     """Records that `ingest` wrote, whose posts are decoded already."""
-    values = [record.value or b"" for record in records]
+    values = list(map(_value, records))
     lines = b"".join(values)
     posts = wire.from_lines(lines) if lines else pl.DataFrame(schema=wire.DECODED)
     owners = np.arange(len(records)).repeat([value.count(b"\n") for value in values])
@@ -76,27 +78,34 @@ def read_scored(records: Sequence[Record]) -> Batch:
 def read_plain(lines: JsonLines, decoder: Decoder, records: Sequence[Record]) -> Batch:
     """The records of other producers: JSON Lines, read as a file would be."""
     notes_of(records)  # Raises for a bad one.
-    values = [record.value or b"" for record in records]
+    values = list(map(_value, records))
     rows = lines.parse(b"\n".join(values), 0)
     numbers = rows.table["line"].to_numpy()
     ends = np.cumsum([value.count(b"\n") + 1 for value in values])
     owners = np.searchsorted(ends, numbers, side="right")
     # A line may hold several posts, so each row gets a number of its own.
-    table = rows.table.with_columns(line=pl.int_range(pl.len()))
+    table = rows.table.with_columns(line=pl.int_range(pl.len()), row=pl.int_range(pl.len()))
     batch = decoder.decode(Rows(table, lambda row: rows.raw(numbers[row])))
     bad = batch.rejected["line"].to_numpy()
-    is_post = table["problem"].is_null().to_numpy(writable=True)
-    is_post[bad] = False
+    posts = batch.posts.with_columns(row=pl.lit(None, pl.Int64), source=pl.lit(None, pl.String))
     rejected = batch.rejected.with_columns(
         partition=pl.Series([records[owner].partition for owner in owners[bad]], dtype=pl.Int64),
         line=pl.Series([records[owner].offset for owner in owners[bad]], dtype=pl.Int64),
     )
     return replace(
         batch,
-        posts=_placed(batch.posts, records, owners[is_post]),
+        posts=_placed(posts, records, owners[batch.posts["row"].to_numpy()]),
         rejected=rejected.select(_REJECTED.names()),
         account=batch.account + RowCounts(not_a_post=len(records) - len(np.unique(owners))),
     )
+
+
+def _value(record: Record) -> bytes:
+    """Kafka limits a record's size only as it was compressed."""
+    value = record.value or b""
+    if len(value) > MAX_RECORD_BYTES or value.count(b"\n") > MAX_RECORD_LINES:
+        raise ValueError(f"it has over {MAX_RECORD_BYTES >> 20} MiB or {MAX_RECORD_LINES:,} lines")
+    return value
 
 
 def _placed(posts: pl.DataFrame, records: Sequence[Record], owners: np.ndarray) -> pl.DataFrame:
@@ -113,4 +122,5 @@ def _placed(posts: pl.DataFrame, records: Sequence[Record], owners: np.ndarray) 
 def _with_notes(posts: pl.DataFrame, records: Sequence[Record]) -> Batch:
     notes = notes_of(records)
     erased = Erasures.join([note.erased for note in notes])
-    return Batch(posts, pl.DataFrame(schema=_REJECTED), RowCounts(), wire.covered_by(notes), erased)
+    covered = wire.covered_by([note for note in notes if not note.file])
+    return Batch(posts, pl.DataFrame(schema=_REJECTED), RowCounts(), covered, erased)

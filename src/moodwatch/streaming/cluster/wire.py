@@ -27,14 +27,15 @@ FILES, OTHERS = "files", "kafka"  # The sources that all files, and all other pr
 
 _RECORD_BYTES = 500_000
 _NOTE_ITEMS = 2000  # Spans or erasures in one header.
+_REJECTIONS_OF_A_RECORD = 100
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 _AHEAD_S = 3 * 86400
 _SCATTER = np.uint64(0xD6E8FEB86659FD93)
-_ADDED_LATER = (*SCORES, "scorer", "text_key", "source")
+_ADDED_LATER = (*SCORES, "scorer", "text_key")
 DECODED = pl.Schema({name: kind for name, kind in SCHEMA.items() if name not in _ADDED_LATER})
 # `route` is the post's partition in `scored` and the one it came from; `place` is where it was.
 CLASSIFIED = pl.Schema(
-    {name: kind for name, kind in SCHEMA.items() if name != "source"}
+    dict(SCHEMA)
     | dict.fromkeys(MEMBERSHIP, pl.List(pl.Float32))
     | {"series": pl.List(pl.String), "route": pl.Int64(), "place": pl.Int64()}
 )
@@ -71,6 +72,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     received: float = 0  # When its oldest post was read, in seconds since 1970.
     covered: tuple[tuple[int, int], ...] = ()
     erased: Erasures = NO_ERASURES
+    file: str = ""  # The source whose coverage it is, if that is not the origin.
     # On `scored`: the id of the `posts` topic, and a fingerprint of the series that were matched.
     upstream: str = ""
     definitions: str = ""
@@ -137,9 +139,20 @@ def pack(topic: str, batch: Batch, note: Note, partitions: int) -> Iterator[Mess
         yield _message(topic, 0, b"", replace(note, covered=tuple(spans[some]), erased=erasures))
 
 
+def coverage(key: str, spans: Spans, note: Note) -> Iterator[Message]:
+    """Records that hold the coverage of the file with this key."""
+    for start in range(0, len(spans), _NOTE_ITEMS):
+        some = tuple((begin, end) for begin, end in spans[start : start + _NOTE_ITEMS].tolist())
+        yield _message(POSTS, 0, b"", replace(note, covered=some, file=key))
+
+
 def rejections(source: str, rejected: pl.DataFrame) -> Iterator[Message]:
-    """A record for each row of a table of `partition`, `line`, `reason` and `raw`."""
-    for row in rejected.iter_rows(named=True):
+    """A record for each row of a table of `partition`, `line`, `reason` and `raw`.
+
+    A record of `posts` that is full of bad rows shows only the first of them here.
+    """
+    is_early = pl.int_range(pl.len()).over("partition", "line") < _REJECTIONS_OF_A_RECORD
+    for row in rejected.filter(is_early).iter_rows(named=True) if rejected.height else ():
         yield Message(REJECTED, 0, msgspec.json.encode(Rejection(WIRE_VERSION, source, **row)))
 
 
@@ -169,6 +182,8 @@ def _checked(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _to_lines(posts: pl.DataFrame) -> bytes:
     file = io.BytesIO()
+    if "source" not in posts:
+        posts = posts.with_columns(source=pl.lit(None, pl.String))
     timed = posts.select(DECODED.names()).with_columns(pl.col("time").dt.to_string(_TIME_FORMAT))
     timed.write_ndjson(file)
     return file.getvalue()
