@@ -23,9 +23,11 @@ from .interface.exports import export_index as export_index
 from .interface.exports import export_posts as export_posts
 from .interface.exports import export_rejected as export_rejected
 from .interface.exports import scores_of as scores_of
+from .services.alerts import accept_alert as accept_alert
 from .services.alerts import detect as detect
 from .services.alerts import explain as explain
 from .services.alerts import export_alerts as export_alerts
+from .services.alerts import export_notable as export_notable
 from .services.alerts import export_verdicts as export_verdicts
 from .services.alerts import replay_alerts as replay_alerts
 from .services.alerts import review as review
