@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 Inputs: TypeAlias = "Input | Iterable[Input]"
+_NUMBERS = "Unnamed: 0"  # What pandas calls an index that it reads back.
 log = logging.getLogger(__name__)
 
 
@@ -91,4 +92,5 @@ def _as_text(frame: "pd.DataFrame") -> pl.DataFrame:
     A column of numbers keeps empty rows, so that a post's `row` is its place in the frame.
     """
     table = frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame
-    return pl.from_pandas(table.astype("string").rename(columns=str)).with_row_index("#")
+    cells = pl.from_pandas(table.astype("string").rename(columns=str))
+    return cells if _NUMBERS in cells else cells.with_row_index(_NUMBERS)

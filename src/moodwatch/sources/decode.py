@@ -178,7 +178,7 @@ class Decoder:
 
     def _languages(self, table: pl.DataFrame) -> pl.Series:
         """As stated by the post, or else by the user, or else as detected."""
-        stated = language_codes(table["lang"])
+        stated = language_codes(_one_language(table["lang"], table["text"]))
         if self.lang:
             return stated.fill_null(self.lang)
         return detect_languages(table["text"], table["author"], stated)
@@ -192,10 +192,10 @@ class Decoder:
         )
         marked = ~pl.col("repost").str.to_lowercase().is_in(NO)
         posts = table.select(
-            id=hide.in_texts(table["id"]),
+            id=hide.hide_known_names(table["id"]),
             time=pl.col("time").cast(UTC_TIME),
             author=hide.of_names(table["author"]),
-            text=hide.in_texts(table["text"]),
+            text=hide.hide_known_names(table["text"]),
             lang=self._languages(table),
             repost=marked.fill_null(False) | pl.col("repost_of").is_not_null(),
             repost_of=hide.of_names(table["repost_of"]),
@@ -203,7 +203,8 @@ class Decoder:
         ).hstack([*self.locator.locate(table), *_particulars(table, hide)])
         named = posts
         if "uri" in table:
-            named = posts.with_columns(id=hide.in_texts(table["uri"]).fill_null(posts["id"]))
+            uris = hide.hide_known_names(table["uri"])
+            named = posts.with_columns(id=uris.fill_null(posts["id"]))
         ids = pl.DataFrame([named["id"], table["part"]])
         ruined = ids.select(is_ruined(by_share=not self.live)).to_series()
         # A link is shown as the id, and may be to a page that several posts share.
@@ -211,7 +212,21 @@ class Decoder:
         keys = post_keys(named, doubtful)
         if (shared := is_shared(posts, keys, table["part"], ~table["exact"])).any():
             keys = post_keys(named, doubtful | shared)
+        # After the keys, since these rules may change.
+        posts = posts.with_columns(map(hide.hide_possible_names, posts.select("id", "text")))
         return posts.insert_column(0, keys.alias("key")), ruined
+
+
+def _one_language(stated: pl.Series, texts: pl.Series) -> pl.Series:
+    """Of several, as in `en,pt`, the one that the text is in, or else the first."""
+    rows = stated.str.contains(",", literal=True).arg_true()
+    if rows.is_empty():
+        return stated
+    listed = stated[rows].str.to_lowercase().str.replace_all(r"-\w+| ", "").str.split(",")
+    table = pl.DataFrame({"listed": listed, "found": detect_languages(texts[rows])})
+    is_listed = pl.col("listed").list.contains(pl.col("found"))
+    chosen = table.select(pl.when(is_listed).then("found").otherwise(pl.col("listed").list.first()))
+    return stated.clone().scatter(rows, chosen.to_series())
 
 
 def _particulars(table: pl.DataFrame, hide: Pseudonyms) -> pl.DataFrame:
