@@ -16,6 +16,7 @@ from moodwatch import MoodwatchError
 from moodwatch.analyses.bots.method.classifier import SHIPPED, BotModel
 from moodwatch.analyses.bots.method.diversity import diversity
 from moodwatch.analyses.bots.method.features import prune
+from moodwatch.analyses.bots.method.reasons import reasons
 from moodwatch.analyses.bots.method.style import style
 from moodwatch.analyses.bots.method.timelines import Timelines
 from moodwatch.analyses.bots.method.topics import BotTopics, factorise
@@ -116,11 +117,17 @@ def test_overlap_with_bot_topics_counts_every_topic():
     assert known.share(accounts_of(["the cheap jobs are gone"])).tolist() == [0.5]
 
 
-def test_contributions_add_up_to_the_score():
-    posts, model = make_accounts(2, 2), BotModel.load()
-    features = style(accounts_of(list(posts.text), list(posts.author)))
-    rest = model.log_odds(features) - model.contributions(features).sum(axis=1)
-    assert rest == pytest.approx(rest[0])
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("buy our new shoes today", "100% of its posts repeat another of its posts"),
+        ("https://shop.org/{n} #sale{n}", "hardly any words"),
+        ("The river is {word} high at the old bridge", "fill in the same wording"),
+    ],
+)
+def test_reasons_name_habits_that_the_posts_show(text, reason):
+    texts = [text.format(n=n, word="abcdefghijkl"[n] * 2) for n in range(12)]
+    assert reason in reasons(style(accounts_of(texts, ["a"] * 12)))[0]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ def test_files_need_no_time_and_few_posts_get_no_score(cli, tmp_path):
     assert table.row(-1) == ("Quiet", "9", None, None, None)
     suspected = table.filter(suspected="true")
     assert set(suspected["author"]) == {f"Bot{number}" for number in range(12)}
-    assert suspected["reasons"].str.count_matches(r"\(people: ").to_list() == [3] * 12
+    assert suspected["reasons"].str.contains("its posts").all()
+    assert table["reasons"].count() == 12
     assert table["bot_score"].cast(pl.Float64)[12:].max() < 0.5
     assert cli("bots", tmp_path / "posts.csv", "--min-posts", 5).table["bot_score"].count() == 25
 
@@ -35,9 +36,7 @@ def test_the_store_gives_the_scores_of_the_files(config):
     from_files, from_store = bots([POSTS, POSTS]), bots(None, config)
     assert from_store.author.str.startswith("anon_").all()
     columns = ["posts", "bot_score", "reasons"]
-    assert sorted(map(tuple, from_store[columns].values)) == sorted(
-        map(tuple, from_files[columns].values)
-    )
+    assert from_store[columns].equals(from_files[columns])
 
 
 def test_scoring_takes_suspects_out_of_mood_clean(config):

@@ -22,7 +22,6 @@ from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.folder import Folder
-from moodwatch.storage.store import ConflictError
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.emotions import daily_emotions, emotions_of
 from moodwatch.streaming.scoring import Scorer
@@ -47,10 +46,7 @@ def bot_table(inputs: "Inputs | None", config: Config) -> pl.DataFrame:
     if inputs is not None:
         return score_authors(authors_of(inputs, config), config.bots)
     with open_workspace(config) as workspace:
-        try:
-            table = update(workspace, config.bots)
-        except ConflictError:
-            raise MoodwatchError("another process is scoring the authors: try again") from None
+        table = update(workspace, config.bots)
         settle(workspace)
     return table
 

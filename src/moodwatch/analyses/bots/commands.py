@@ -33,22 +33,19 @@ def _with(config: "Config", **flags: Any) -> "Config":
 @click.option("--threshold", type=float, help="The score that is suspected.  [default: 0.95]")
 @options.configured(options.reading)
 def bots(config: "Config", files: tuple[str, ...], **flags: Any) -> None:
-    """Score how bot-like each author is.
+    """Score how automated or templated each author's posting looks.
 
     With no FILES it scores the store's authors, keeps the scores and revises mood_clean.
-    A score is a suspicion, never a verdict.
+    News desks and shops score high too: a score is a suspicion, never a verdict.
     """
     from moodwatch.analyses.bots.api import bot_table
+    from moodwatch.analyses.bots.job import summary
     from moodwatch.interface.output import print_table
 
     config = _with(config, **flags)
     table = bot_table(files or None, config)
     print_table(table)
-    click.echo(
-        f"{table.height:,} authors: {table['bot_score'].count():,} have the "
-        f"{config.bots.min_posts} posts for a score; {table['suspected'].sum():,} are suspected",
-        err=True,
-    )
+    click.echo(summary(table, config.bots), err=True)
 
 
 @click.command()

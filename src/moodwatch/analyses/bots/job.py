@@ -7,14 +7,16 @@ import polars as pl
 from moodwatch.analyses.bots import stored
 from moodwatch.analyses.bots.by_author import by_author
 from moodwatch.analyses.bots.method.classifier import BotModel
+from moodwatch.analyses.bots.method.reasons import reasons
 from moodwatch.analyses.bots.method.style import is_caseless, latest, style
 from moodwatch.analyses.bots.method.timelines import Timelines
 from moodwatch.analyses.bots.settings import Bots
 from moodwatch.config import Config
+from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
 from moodwatch.storage import bots, tallies
 from moodwatch.storage.definitions import current_definitions
-from moodwatch.storage.store import Change
+from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
@@ -43,7 +45,9 @@ def score_authors(groups: Iterable[pl.DataFrame], settings: Bots) -> pl.DataFram
             scored = timelines.authors.to_frame().with_columns(
                 bot_score=scores,
                 suspected=scores >= settings.threshold,
-                reasons=pl.Series(model.reasons(features)),
+                reasons=pl.when(pl.lit(scores >= min(0.5, settings.threshold))).then(
+                    reasons(features)
+                ),
             )
             if settings.model is None:  # The shipped model has seen only the Latin script.
                 scored = scored.filter(~is_caseless(timelines))
@@ -51,6 +55,15 @@ def score_authors(groups: Iterable[pl.DataFrame], settings: Bots) -> pl.DataFram
         tables.append(table)
     return pl.concat(tables, how="diagonal").sort(
         "bot_score", "posts", "author", descending=[True, True, False], nulls_last=True
+    )
+
+
+def summary(table: pl.DataFrame, settings: Bots) -> str:
+    """A table of `score_authors`, in a sentence."""
+    return (
+        f"Of {table.height:,} authors, {table['bot_score'].count():,} have the "
+        f"{settings.min_posts} posts for a score, and {table['suspected'].sum():,} look automated "
+        "or templated."
     )
 
 
@@ -72,7 +85,10 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
         }
         tallies.mark_unsettled(change, days)
     stored.put(change, table)
-    store.apply(change)
+    try:
+        store.apply(change)
+    except ConflictError:
+        raise MoodwatchError("another process is scoring the authors: try again") from None
     return table
 
 

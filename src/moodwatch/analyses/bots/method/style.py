@@ -12,49 +12,18 @@ from moodwatch.text.tokens import Tokens
 MAX_POSTS = 100  # An account is judged on its latest posts, as in training.
 STYLE_VERSION = 1  # Raise it when a feature changes, since every model must then be retrained.
 
-# Each feature's name, and how a reason words its value.
-STYLE = {
-    "repost_share": "{:.0%} are reposts",
-    "reply_share": "{:.0%} are replies",
-    "link_share": "{:.0%} have a link",
-    "link_last_share": "{:.0%} end with a link",
-    "mention_share": "{:.0%} mention someone",
-    "hashtag_share": "{:.0%} have a hashtag",
-    "emoji_share": "{:.0%} have an emoji",
-    "number_share": "{:.0%} have a number",
-    "question_share": "{:.0%} have a question mark",
-    "exclamation_share": "{:.0%} have an exclamation mark",
-    "quote_share": "{:.0%} have quotation marks",
-    "separator_share": "{:.0%} have a colon, dash or bar",
-    "comma_share": "{:.0%} have a comma",
-    "ellipsis_share": "{:.0%} have an ellipsis",
-    "line_break_share": "{:.0%} have a line break",
-    "lower_start_share": "{:.0%} begin in lower case",
-    "full_stop_share": "{:.0%} end with a full stop",
-    "capitalised_share": "{:.0%} of words are capitalised",
-    "upper_case_share": "{:.0%} of words are in capitals",
-    "mean_words": "{:.0f} words a post",
-    "mean_word_length": "{:.1f} letters a word",
-    "length_spread": "lengths vary by {:.0%}",
-    "capitalised_spread": "capitalisation varies by {:.0%}",
-    "punctuation_spread": "punctuation varies by {:.0%}",
-    "hashtag_spread": "hashtag counts vary by {:.0%}",
-    "copy_share": "{:.0%} are copies of another",
-    "same_start": "{:.0%} of pairs begin alike",
-    "same_end": "{:.0%} of pairs end alike",
-    "same_layout": "{:.0%} of pairs have the same layout",
-    "same_counts": "{:.0%} of pairs have as many links, tags and mentions",
-    "word_overlap": "two posts share {:.0%} of their words",
-    "phrase_overlap": "two posts share {:.0%} of their word pairs",
-    "hashtag_overlap": "two posts share {:.0%} of their hashtags",
-    "mention_overlap": "two posts share {:.0%} of their mentions",
-    "link_overlap": "two posts share {:.0%} of their links",
-    "word_reuse": "{:.0%} of words recur in other posts",
-    "phrase_reuse": "{:.0%} of word pairs recur in other posts",
-    "hashtag_reuse": "{:.0%} of hashtags recur in other posts",
-    "mention_reuse": "{:.0%} of mentions recur in other posts",
-    "link_reuse": "{:.0%} of links recur in other posts",
-}
+# A `_share` is of posts, but those of capitals are of words. A `_spread` is a standard deviation.
+# `same_` and `_overlap` are between two posts, and `_reuse` between a post and any other.
+STYLE = (
+    "repost_share", "reply_share", "link_share", "link_last_share", "mention_share",
+    "hashtag_share", "emoji_share", "number_share", "question_share", "exclamation_share",
+    "quote_share", "separator_share", "comma_share", "ellipsis_share", "line_break_share",
+    "lower_start_share", "full_stop_share", "capitalised_share", "upper_case_share", "mean_words",
+    "mean_word_length", "length_spread", "capitalised_spread", "punctuation_spread",
+    "hashtag_spread", "copy_share", "same_start", "same_end", "same_layout", "same_counts",
+    "word_overlap", "phrase_overlap", "hashtag_overlap", "mention_overlap", "link_overlap",
+    "word_reuse", "phrase_reuse", "hashtag_reuse", "mention_reuse", "link_reuse",
+)  # fmt: skip
 _MARKS = {
     "question_share": r"^\?",
     "exclamation_share": "^!",

@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from moodwatch.analyses.bots.method import views
 from moodwatch.analyses.bots.method.classifier import BotModel, to_inputs
-from moodwatch.analyses.bots.method.style import MAX_POSTS, STYLE, STYLE_VERSION, style
+from moodwatch.analyses.bots.method.style import MAX_POSTS, STYLE_VERSION, style
 from moodwatch.analyses.bots.method.timelines import Floats, Timelines
 from moodwatch.analyses.bots.method.topics import BotTopics
 from moodwatch.analyses.bots.settings import FEWEST_POSTS
@@ -83,8 +83,6 @@ def fit(table: pl.DataFrame) -> BotModel:
         hidden_bias=np.concatenate(hidden_bias, dtype=float).round(5).tolist(),
         output=(np.concatenate(output, dtype=float) * slope / _FOLDS).round(6).tolist(),
         bias=float(np.mean(biases) * slope + platt.intercept_.item()),
-        people=list(accounts.filter(bot=False).select(pl.col(*STYLE).median().round(4)).row(0)),
-        bots=list(accounts.filter(bot=True).select(pl.col(*STYLE).median().round(4)).row(0)),
     )
 
 

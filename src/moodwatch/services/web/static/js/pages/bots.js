@@ -1,64 +1,71 @@
-// Suspected bots, and what the index is without them.
+// Authors whose posting looks automated or templated, and what the index is without them.
 
 import { get, loaded } from "../api.js";
+import { authorList } from "../authors.js";
 import { histogramFigure } from "../charts/bars.js";
 import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
-import { count, decimal, percent, plural, topicName } from "../format.js";
-import { badge, card, figures, heading, nothing, table } from "../parts.js";
+import { count, decimal, percent, sentence, topicName } from "../format.js";
+import { badge, figures, heading } from "../parts.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
+import { taskForm } from "../tasks.js";
 
 export function bots(search, status) {
   const { topic } = chosenSeries(search, status);
   return [
     heading(
-      "Bots",
-      "Authors who write like automated accounts. A score is a suspicion, never a verdict.",
+      "Automated or templated posting",
+      "Accounts that post as programs do. News desks, shops and councils often do, so a score does not say that an account is a bot.",
       topicPicker(status.topics, topic),
     ),
     loaded(
       () => get("bots"),
-      (scores) => {
-        const clean = loaded(
-          () => get("series", { topic }),
-          ({ days }) => cleanIndex(topic, days),
-        );
-        if (!scores.scored)
-          return [
-            nothing(
-              "No author has a score yet",
-              "Run ",
-              h("code", "moodwatch bots"),
-              ", or wait for the periodic job.",
-            ),
-            clean,
-          ];
-        const caveat =
-          status.synthetic &&
-          h(
-            "p.note",
-            "Invented authors all write from templates, so those with enough posts look automated.",
-          );
-        return [
-          caveat,
-          totals(scores),
-          h("div.columns", clean, spread(scores.histogram)),
-          highest(scores.highest),
-        ];
-      },
-      { live: true },
+      (scores) => [scores.scored > 0 && results(topic, scores), scoreForm(scores)],
     ),
   ];
 }
 
-const totals = ({ scored, suspected, suspected_posts }) =>
+const results = (topic, scores) => [
+  totals(scores),
+  h(
+    "div.columns",
+    loaded(
+      () => get("series", { topic }),
+      ({ days }) => cleanIndex(topic, days),
+    ),
+    spread(scores.histogram),
+  ),
+  authorList({
+    title: "Scored authors",
+    note: "Choose an author to read their latest posts.",
+    path: "bots",
+    orders: { posts: "Busiest suspects first", score: "Highest score first" },
+    columns: [
+      ["Posts", (row) => count(row.posts), "number"],
+      ["Score", (row) => decimal(row.bot_score, 2), "number"],
+      ["State", (row) => row.suspected && badge("Suspected", "warn")],
+      ["Habits", (row) => row.reasons && sentence(row.reasons), "prose"],
+    ],
+  }),
+];
+
+const scoreForm = ({ scored, min_posts }) =>
+  taskForm({
+    task: "bots",
+    path: "bots/score",
+    title: scored ? "Score again" : "No author has a score yet",
+    note: `Each author with ${min_posts} posts or more is scored on their latest 100.`,
+    button: "Score the authors",
+  });
+
+const totals = ({ scored, suspected, suspected_posts, min_posts }) =>
   h(
     "section.card",
     figures(
-      ["Authors scored", count(scored), "those with enough posts"],
+      ["Authors scored", count(scored), `those with ${min_posts} posts or more`],
       ["Suspected", count(suspected), `${percent(suspected / scored, 1)} of them`],
-      ["Posts by suspected authors", count(suspected_posts)],
+      ["Posts by suspected authors", count(suspected_posts), "in all topics"],
     ),
   );
 
@@ -68,11 +75,17 @@ const cleanIndex = (topic, days) =>
     linesFigure(
       [
         { label: "All posts", rows: days, name: "mood" },
-        { label: "Without suspected bots and copied texts", rows: days, name: "mood_clean" },
+        {
+          label: "Without suspected authors and copied texts",
+          rows: days,
+          name: "mood_clean",
+          sample: (row) => row.clean_posts,
+        },
       ],
       {
         rows: days.map(({ day, mood, mood_clean }) => ({ day, mood, mood_clean })),
         height: 270,
+        scale: [-100, 100],
         note: "The second line waits for each day to close.",
       },
     ),
@@ -80,7 +93,7 @@ const cleanIndex = (topic, days) =>
 
 const spread = (rows) =>
   chartCard(
-    "Bot scores",
+    "Scores",
     histogramFigure(rows, {
       measure: "Score",
       unit: "Authors",
@@ -88,17 +101,4 @@ const spread = (rows) =>
       note: "Authors in each range.",
       height: 300,
     }),
-  );
-
-const highest = (rows) =>
-  card(
-    "Highest scores",
-    `${plural(rows.length, "author")}.`,
-    table("Highest scores", rows, [
-      ["Author", (row) => h("code", row.author)],
-      ["Posts", (row) => count(row.posts), "number"],
-      ["Score", (row) => decimal(row.bot_score, 2), "number"],
-      ["State", (row) => row.suspected && badge("Suspected", "warn")],
-      ["Reasons", (row) => row.reasons, "prose"],
-    ]),
   );

@@ -12,7 +12,7 @@ import { go } from "../route.js";
 
 const INDICES = {
   mood: "Mood",
-  mood_clean: "Mood without bots",
+  mood_clean: "Mood without automated or copied posts",
   lexicon_mood: "Word-list mood",
   positive_share: "Positive share",
   posts: "Posts",
