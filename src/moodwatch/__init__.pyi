@@ -52,6 +52,7 @@ from .services.publishing.releases import read_release as read_release
 from .services.publishing.releases import release as release
 from .services.publishing.releases import write_release as write_release
 from .services.publishing.validate import validate as validate
+from .services.rebuild import rebuild as rebuild
 from .services.run import RunReport as RunReport
 from .services.run import run as run
 from .services.run import topic_history as topic_history

@@ -182,7 +182,7 @@ def test_no_handle_is_stored_but_queries_still_find_them(tmp_path, config):
     path = write_posts(tmp_path / "a.csv", [post])
     report = mw.run(path, config.replace(topics={"cy": "@secretcy", "other": "@nobody"}))
     assert report.table["posts"].to_list() == [1, 0]
-    archive = pl.read_parquet(config.data_path / "archive")
+    archive = pl.read_parquet(config.data_path / "archive/*.parquet")
     assert "secret" not in str(archive.rows()).lower()
     assert b"secret" not in (config.data_path / "store.sqlite").read_bytes().lower()
     assert (config.data_path / "pseudonym.key").stat().st_mode & 0o077 == 0

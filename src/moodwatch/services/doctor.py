@@ -13,7 +13,9 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
-from moodwatch.storage.workspace import Workspace, archive_files, open_workspace
+from moodwatch.storage.guard import MismatchError
+from moodwatch.storage.sqlite import SqliteStore
+from moodwatch.storage.workspace import DATABASE, Workspace, archive_files, open_workspace
 from moodwatch.streaming.define import check_agreement, check_queries, stored_pipeline
 from moodwatch.streaming.jobs import JOB_STATES
 from moodwatch.streaming.scoring import Scorer
@@ -52,7 +54,7 @@ def _findings(config: Config) -> Iterator[tuple[str, _Finding]]:
     if config.cluster.enabled:
         fix = "start Kafka, or correct kafka, kafka_tls and kafka_sasl under [cluster]"
         yield "kafka", _tried(lambda: _kafka(config), fix)
-    elif not (config.data_path / "store.sqlite").exists():
+    elif not any((config.data_path / name).exists() for name in (DATABASE, "archive")):
         fix = "fill one with `moodwatch run` or `watch`, or give --data"
         yield "store", _Finding(NOTE, f"there is none in {config.data_path} yet", fix)
         return
@@ -61,7 +63,8 @@ def _findings(config: Config) -> Iterator[tuple[str, _Finding]]:
             workspace = stack.enter_context(open_workspace(config))
         except (MoodwatchError, OSError) as error:
             fix = "start Redis 7 or later, or correct redis and ca_file under [cluster]"
-            fix = fix if config.cluster.enabled else "restore the data directory from a backup"
+            if isinstance(error, MismatchError) or not config.cluster.enabled:
+                fix = "run `moodwatch rebuild`"
             yield "store", _Finding(FAILED, str(error), fix)
             return
         yield "store", _tried(lambda: _store(workspace), "see the server's log")
@@ -97,9 +100,10 @@ def _kafka(config: Config) -> _Finding:
 
 
 def _store(workspace: Workspace) -> _Finding:
-    if not workspace.config.cluster.enabled:
+    if isinstance(backend := workspace.archive.store.backend, SqliteStore):
+        backend.verify()
         return _Finding(OK, f"SQLite in {workspace.config.data_path}")
-    facts = cast("RedisStore", workspace.store).server_facts()
+    facts = cast("RedisStore", backend).server_facts()
     if facts["maxmemory_policy"] != "noeviction":
         return _Finding(FAILED, "Redis may evict tallies", "set maxmemory-policy noeviction")
     if not facts["aof_enabled"]:
@@ -116,7 +120,7 @@ def _key_and_models(workspace: Workspace) -> _Finding:
     definitions = current_definitions(workspace.store)
     if not definitions.topics:  # Asking for pseudonyms now would settle the key.
         return _Finding(OK, "the store is new")
-    workspace.pseudonyms()
+    workspace.pseudonyms().check_key()
     stored_pipeline(workspace.store, definitions).check_scorer()
     if workspace.config.cluster.enabled:
         check_agreement(replace(workspace, config=workspace.config.as_standing()))
@@ -126,6 +130,7 @@ def _key_and_models(workspace: Workspace) -> _Finding:
 def _archive(workspace: Workspace) -> _Finding:
     files, probe = archive_files(workspace.config), f".doctor-{secrets.token_hex(8)}"
     workspace.archive.check()
+    workspace.archive.checkpoints.verify(workspace.archive.store)
     files.write(probe, b"probe")
     files.remove(probe)
     posts = sum(part.posts for part in workspace.archive.contents())

@@ -75,9 +75,13 @@ class Collection:
         topic = self.definitions.topic(name)
         if self.reached is None or self.open_hour(day) is None:
             return bool(self.calendar(topic, [day])["collection"][0] == "full")
-        so_far = np.array([start_of(day, self.definitions.timezone).timestamp(), self.reached])
-        vouched_s = seconds_between(self.coverage(topic).spans, so_far)[0]
-        return topic.built and bool(vouched_s >= FULL_SHARE * np.diff(so_far)[0])
+        start = start_of(day, self.definitions.timezone).timestamp()
+        return topic.built and self.was_collecting(topic, start, self.reached)
+
+    def was_collecting(self, topic: Topic, start: float, end: float) -> bool:
+        """Whether a topic was collected for nearly all of a time, in seconds since 1970."""
+        vouched_s = seconds_between(self.coverage(topic).spans, np.array([start, end]))[0]
+        return bool(vouched_s >= FULL_SHARE * (end - start))
 
     def gaps_in_rows(self) -> Spans:
         """The silences of files, folders, pipes and other programs that were gaps."""

@@ -114,15 +114,4 @@ def topics(
         print_table(api.topic_table(config, drop, restore, on_progress))
 
 
-@click.command()
-@click.argument("folder")
-@options.configured()
-def backup(config: "Config", folder: str) -> None:
-    """Copy the store to a new folder, even while it is collecting."""
-    from moodwatch.services import backup as api
-
-    api.backup(folder, config)
-    click.echo(f"Backed up. To restore, use the copy: --data {folder}", err=True)
-
-
-COMMANDS = [run, topics, backup]
+COMMANDS = [run, topics]
