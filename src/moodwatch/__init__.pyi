@@ -3,7 +3,6 @@ from .analyses.attitudes.api import attitudes as attitudes
 from .analyses.attitudes.api import drop_attitudes as drop_attitudes
 from .analyses.attitudes.api import export_attitudes as export_attitudes
 from .analyses.bots.api import bots as bots
-from .analyses.bots.api import export_emotions as export_emotions
 from .analyses.bots.api import features as features
 from .analyses.bots.api import prune_features as prune_features
 from .analyses.bots.api import train_bots as train_bots
@@ -39,6 +38,7 @@ from .services.cluster import ingest as ingest
 from .services.cluster import work as work
 from .services.demo import demo as demo
 from .services.doctor import doctor as doctor
+from .services.emotions import export_emotions as export_emotions
 from .services.evaluation import evaluate as evaluate
 from .services.first_look import preview_posts as preview_posts
 from .services.live import forget as forget
