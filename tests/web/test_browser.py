@@ -78,9 +78,10 @@ def test_an_alert_is_reviewed_from_one_screen(page, address, client):
     expect(page.locator(".value").first).to_have_text(previewed)
     assert not any(it["open"] for it in client.get("/api/alerts?topic=housing").json())
 
-    page.get_by_label("Why").fill("It was real")
-    page.get_by_role("button", name="Undo").click()
-    expect(page.get_by_text("To review")).to_be_visible()
+    page.get_by_text("Undo…").click()
+    page.get_by_label("Reason to undo").fill("It was real")
+    page.get_by_role("button", name="Undo no. 1").click()
+    expect(page.get_by_text("To review").first).to_be_visible()
 
 
 def test_a_link_restores_the_view_and_the_keyboard_opens_a_day(page, address):
