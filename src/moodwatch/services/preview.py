@@ -13,9 +13,9 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, days_from
 from moodwatch.index.series import daily_series
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.storage.definitions import Definitions, Topic
+from moodwatch.storage.definitions import Topic
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming.define import check_queries, make_filter, stated_keep
+from moodwatch.streaming.define import as_topic
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day, read_posts, spans_of
 from moodwatch.streaming.pipeline import Pipeline
@@ -65,32 +65,12 @@ def preview_topic(
         return compare(workspace, name, query, first, last)
 
 
-def with_topic(workspace: Workspace, definitions: Definitions, name: str, query: str) -> Config:
-    """Settings that give one topic a query, and leave all else, its broad filter too, as it is."""
-    config = workspace.config
-    settings = Config(data=config.data, topics={name: query}, keep_handles=config.keep_handles)
-    earlier = definitions.topics.get(name)
-    if earlier is None:
-        return settings.replace(
-            keep=config.keep, match_case=config.match_case, match_accents=config.match_accents
-        )
-    return settings.replace(
-        keep=" OR ".join(part.text for part in earlier.within) or None,
-        match_case=not earlier.query.folding.case,
-        match_accents=not earlier.query.folding.accents,
-    )
-
-
 def compare(
     workspace: Workspace, name: str, query: str, first: date | None = None, last: date | None = None
 ) -> TopicPreview:
     """Try a query on some days; by default, on the latest that hold up to `MAX_POSTS` posts."""
-    figures, pseudonyms = Figures(workspace.store), workspace.pseudonyms()
-    settings = with_topic(workspace, figures.definitions, name, query)
-    check_queries(settings)
-    filters = {
-        "proposed": (make_filter(query, settings, pseudonyms), stated_keep(settings, pseudonyms))
-    }
+    figures = Figures(workspace.store)
+    filters = {"proposed": as_topic(workspace, figures.definitions, name, query)}
     if current := figures.definitions.topics.get(name):
         filters["current"] = current.query, current.within
     # Both are scored by the installed models, as they would be once the topic was saved.

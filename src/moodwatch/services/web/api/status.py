@@ -88,7 +88,7 @@ _name = attrgetter("name")
 def _health(site: Site, name: str, parts: list[Source]) -> SourceHealth:
     """A feed in a cluster has a part for each partition, and is as far on as the slowest."""
     account = sum((part.account for part in parts), RowCounts())
-    running = [part.watermark for part in parts if part.live and not part.finished]
+    running = [part.newest or part.watermark for part in parts if part.live and not part.finished]
     if not running or not (reached := min(running)):
         shown = name if running else PurePath(name).name  # The server's folders are its own affair.
         return SourceHealth(shown, bool(running), all(it.finished for it in parts), account)

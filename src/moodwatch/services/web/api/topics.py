@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from moodwatch.alerts.monitor import check
 from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Day, Here, Name
-from moodwatch.services.preview import compare, with_topic
+from moodwatch.services.preview import compare
 from moodwatch.storage.definitions import Definitions, current_definitions
-from moodwatch.streaming.define import define
+from moodwatch.streaming.define import set_topic
 from moodwatch.streaming.settle import settle
 from moodwatch.text.query import MAX_LENGTH
 
@@ -78,8 +78,7 @@ def try_query(site: Here, trial: Trial) -> Comparison:
 def save_topic(site: Here, topic: TopicQuery) -> list[TopicVersion]:
     """Give a topic a new definition, and rebuild its series from the archive."""
     with site.heavy() as workspace:
-        definitions = current_definitions(workspace.store)
-        define(workspace, with_topic(workspace, definitions, topic.name, topic.query))
+        set_topic(workspace, topic.name, topic.query)
         settle(workspace)
         check(workspace)
     return topics(site)
