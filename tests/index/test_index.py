@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
-from moodwatch.index.calendar import Collected, calendar
+from moodwatch.index.calendar import Coverage, calendar
 from moodwatch.index.clusters import settled_measures
 from moodwatch.index.coverage import merge, seconds_between
 from moodwatch.index.days import days_from, start_of
@@ -132,9 +132,9 @@ def test_spans_cover_each_second_once(pairs):
 
 def test_a_feed_vouches_for_the_hours_that_it_was_connected():
     days, zone = days_from(date(2024, 3, 31), date(2024, 4, 2)), "Europe/Rome"
-    start = int(start_of(days[0], zone).timestamp())
-    feed = Collected(np.array([[start, start + 29 * 3600]]), live=True, covers_topic=True)
-    assert calendar(days, [feed], zone).drop("day").rows() == [
+    edges = np.array([start_of(day, zone).timestamp() for day in [*days, date(2024, 4, 3)]], int)
+    connected = np.array([[edges[0], edges[0] + 29 * 3600]])
+    assert calendar(days, edges, Coverage(connected, connected)).drop("day").rows() == [
         ("full", 23),
         ("partial", 6),
         ("missing", 0),
