@@ -46,7 +46,9 @@ def warn(provisional: str) -> None:
 
 def refuse(provisional: str) -> None:
     """Let no provisional day be published."""
-    raise MoodwatchError(f"{provisional}: give each a verdict with `moodwatch review`")
+    raise MoodwatchError(
+        f"{provisional}. Review them first, or choose to publish them as provisional"
+    )
 
 
 def freeze(

@@ -4,13 +4,16 @@ import { get, loaded } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
+import { estimates } from "../estimates.js";
 import { count, regionName, seriesName } from "../format.js";
 import { heading, nothing, select } from "../parts.js";
 import { periodPicker } from "../period.js";
+import { searchable } from "../pickers.js";
 import { remember } from "../route.js";
 
 const MEASURES = { mood_7d: "Mood, 7-day mean", mood: "Daily mood", posts: "Posts a day" };
 const MOST_BANDS = 3;
+const MOST_CHIPS = 15;
 
 export function compare(search, status) {
   const chosen = {
@@ -18,9 +21,18 @@ export function compare(search, status) {
     region: search.has("region") ? search.getAll("region") : ["all"],
     measure: Object.hasOwn(MEASURES, search.get("measure")) ? search.get("measure") : "mood_7d",
   };
-  const period = periodPicker(search, status, () => result.reload());
-  const change = (changes) => (remember(Object.assign(chosen, changes)), result.reload());
-  const chart = chartCard("Comparison");
+  const period = periodPicker(search, status, reload);
+  const tables = estimates(search, status, chosen, period);
+
+  function reload() {
+    result.reload();
+    tables.reload();
+  }
+
+  function change(changes) {
+    remember(Object.assign(chosen, changes));
+    reload();
+  }
 
   function chips(legend, name, values, show = (value) => value) {
     const onchange = ({ currentTarget }) =>
@@ -31,7 +43,17 @@ export function compare(search, status) {
         h("input", { type: "checkbox", value, checked: chosen[name].includes(value) }),
         show(value),
       );
-    return h("fieldset", { onchange }, h("legend", legend), h("div.chips", values.map(chip)));
+    // Of a long list, only those that are chosen, and a box in which to find another.
+    const isLong = values.length > MOST_CHIPS;
+    const shown = isLong ? values.filter((value) => chosen[name].includes(value)) : values;
+    const add = (value) => {
+      change({ [name]: [...new Set([...chosen[name], value])] });
+      choices.reload();
+    };
+    return [
+      h("fieldset", { onchange }, h("legend", legend), h("div.chips", shown.map(chip))),
+      isLong && searchable(`Add a ${name}`, values, null, add, show),
+    ];
   }
 
   async function load() {
@@ -47,11 +69,12 @@ export function compare(search, status) {
   function draw([name, series]) {
     if (!series.length) return nothing("Choose a topic and a region");
     const banded = name !== "posts" && series.length <= MOST_BANDS;
-    return chart.show(
+    return chartCard(
+      "Comparison",
       linesFigure(
-        series.map((it) => ({
-          label: seriesName(it),
-          rows: it.days.map(withMeanBand),
+        series.map((line) => ({
+          label: seriesName(line),
+          rows: line.days.map(withMeanBand),
           name,
           banded,
         })),
@@ -68,11 +91,18 @@ export function compare(search, status) {
     );
   }
 
-  const result = loaded(load, draw, { live: true });
+  const result = loaded(load, draw);
+  const choices = loaded(
+    async () => [status.topics, await get("region-names"), { ...chosen }],
+    ([topics, regions]) => [
+      chips("Topics", "topic", topics),
+      regions.length > 1 && chips("Regions", "region", regions, regionName),
+    ],
+  );
   return [
     heading(
       "Compare",
-      "Up to eight series on one scale.",
+      "Up to eight series on one scale, and figures and tests for any group.",
       select(
         "Measure",
         Object.keys(MEASURES),
@@ -82,15 +112,9 @@ export function compare(search, status) {
       ),
       period.controls,
     ),
-    h(
-      "section.card",
-      chips("Topics", "topic", status.topics),
-      loaded(
-        () => get("region-names"),
-        (regions) => regions.length > 1 && chips("Regions", "region", regions, regionName),
-      ),
-    ),
+    h("section.card", choices),
     result,
+    tables.parts,
   ];
 }
 

@@ -4,9 +4,11 @@ import { acting, get, loaded, post } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
+import { checkedLevel } from "../estimates.js";
 import {
   count,
   decimal,
+  interval,
   longDay,
   moment,
   month,
@@ -16,46 +18,53 @@ import {
   signed,
   topicName,
 } from "../format.js";
-import { card, empty, field, heading, nothing, table } from "../parts.js";
+import { badge, card, dayStatus, empty, field, heading, nothing, table } from "../parts.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
 import { link, remember, showAgain } from "../route.js";
+import { reliable } from "../thin.js";
 
 export function releases(search, status) {
   const { topic } = chosenSeries(search, status);
+  const asked = search.get("number");
+
+  async function load() {
+    const [all, alerts] = await Promise.all([get("releases"), get("alerts")]);
+    const shown = asked ? all.find(({ number }) => `${number}` === asked) : all[0];
+    const release = shown && (await get(`releases/${shown.number}`, { topic }));
+    const unreviewed = alerts.filter((alert) => alert.open && alert.topic).length;
+    return { all, unreviewed, number: shown?.number, release };
+  }
+
+  const draw = ({ all, unreviewed, number, release }) => [
+    h(
+      "div.split",
+      all.length ? list(all, topic, status) : nothing("There is no release yet"),
+      newRelease(unreviewed),
+    ),
+    release
+      ? details(number, topic, release, status)
+      : asked && nothing(`There is no release ${asked}`),
+  ];
+
   return [
     heading(
       "Releases",
       "A release freezes the closed days, with the queries, models and verdicts behind them. It never changes.",
     ),
-    loaded(
-      () => Promise.all([get("releases"), get("alerts")]),
-      ([all, alerts]) => {
-        const shown = all.find((it) => `${it.number}` === search.get("number")) ?? all[0];
-        return [
-          h(
-            "div.split",
-            shown ? list(all, topic, status) : nothing("There is no release yet"),
-            newRelease(alerts.filter((it) => it.open && it.topic).length),
-          ),
-          shown &&
-            loaded(
-              () => get(`releases/${shown.number}`, { topic }),
-              (release) => details(shown.number, topic, release, status),
-            ),
-        ];
-      },
-    ),
+    loaded(load, draw),
   ];
 }
 
 function newRelease(unreviewed) {
-  const [note, last] = [
+  const [note, last, provisional] = [
     h("input", { name: "note", maxlength: 2000 }),
     h("input", { type: "date", name: "last" }),
+    h("input", { type: "checkbox", name: "provisional" }),
   ];
   const output = h("div.stack");
   const onsubmit = acting(output, "Freezing…", async () => {
-    const [{ number }] = await post("releases", { note: note.value, last: last.value || null });
+    const order = { note: note.value, last: last.value || null };
+    const [{ number }] = await post("releases", { ...order, reviewed_only: !provisional.checked });
     remember({ number });
     showAgain();
   });
@@ -67,10 +76,11 @@ function newRelease(unreviewed) {
       h(
         "p.note",
         h("a", { href: link("alerts", { show: "open" }) }, plural(unreviewed, "open alert")),
-        " will be published as provisional.",
+        ": days without a verdict are provisional.",
       ),
     field("Note", note),
     field("Up to (optional)", last),
+    h("div.chips", h("label.chip", provisional, "Publish provisional days too")),
     h("button.primary", "Freeze a release"),
     output,
   );
@@ -83,21 +93,21 @@ const list = (all, topic, { timezone }) =>
     table("Releases", all, [
       [
         "Release",
-        (it) =>
+        (release) =>
           h(
             "a",
-            { href: link("releases", { number: it.number, topic }) },
-            h("strong", `No. ${it.number}`),
+            { href: link("releases", { number: release.number, topic }) },
+            h("strong", `No. ${release.number}`),
           ),
       ],
-      ["Frozen", (it) => moment(it.created, timezone)],
-      ["Up to", (it) => longDay(it.last_day)],
-      ["Revised", (it) => count(it.revised_days), "number"],
-      ["Note", (it) => it.note, "prose"],
+      ["Frozen", (release) => moment(release.created, timezone)],
+      ["Up to", (release) => longDay(release.last_day)],
+      ["Revised", (release) => count(release.revised_days), "number"],
+      ["Note", (release) => release.note, "prose"],
     ]),
   );
 
-function details(number, topic, { files, daily, monthly, revisions }, status) {
+function details(number, topic, { files, daily, monthly, revisions, peaks, validation }, status) {
   const lines = [
     { label: "Daily mood", rows: daily, name: "mood", colour: "edge", width: 1.2 },
     {
@@ -116,7 +126,7 @@ function details(number, topic, { files, daily, monthly, revisions }, status) {
       width: 2.4,
       pattern: ["", "solid"],
     },
-  ].filter((it) => daily.some((row) => row[it.name] != null));
+  ].filter(({ name }) => daily.some((row) => row[name] != null));
   return [
     card(
       `Release ${number}`,
@@ -140,34 +150,66 @@ function details(number, topic, { files, daily, monthly, revisions }, status) {
         empty: "This release has no figures for the topic",
       }),
     ),
-    h(
-      "div.columns",
+    checkedLevel(validation[0]),
+    card(
+      "Months",
+      "The mood of all of a month's posts. A month needs more than half of its days.",
+      monthTable(monthly.toReversed()),
+    ),
+    peaks.length > 0 &&
       card(
-        "Monthly means",
-        "A month needs a figure on more than half of its days.",
-        table("Monthly means", monthly.toReversed(), [
-          ["Month", (row) => month(row.month)],
-          ["Mood", (row) => h("strong", signed(row.mood)), "number"],
-          ["±", (row) => decimal(row.mood_margin), "number"],
-          ["Days", (row) => count(row.days), "number"],
-          ["Imputed", (row) => count(row.imputed_days), "number"],
-          ["Provisional", (row) => count(row.provisional_days), "number"],
-        ]),
+        "Peaks",
+        "Unusual days, and each month's highest and lowest.",
+        peakTable(peaks.toReversed()),
       ),
-      card(
-        "Revisions",
-        "Days that the release before gave differently.",
-        revisions.length ? revisionTable(revisions) : empty("None"),
-      ),
+    card(
+      "Revisions",
+      "Published days that now read differently.",
+      revisions.length ? revisionTable(revisions) : empty("None"),
     ),
   ];
 }
+
+const monthTable = (rows) =>
+  table("Months", rows, [
+    ["Month", (row) => month(row.month)],
+    ["Mood", (row) => h("strong", reliable(signed(row.mood), row.scored || null)), "number"],
+    ["±", (row) => decimal(row.mood_margin), "number"],
+    ["Adjusted", (row) => signed(row.adjusted), "number"],
+    ["Trend", (row) => signed(row.trend), "number"],
+    ["Change", (row) => signed(row.change), "number"],
+    ["Its 95% interval", (row) => interval(row.change_low, row.change_high), "number"],
+    ["Revision", (row) => signed(row.revision), "number"],
+    ["Posts", (row) => count(row.posts), "number"],
+    ["Imputed", (row) => count(row.imputed_days), "number"],
+    ["Provisional", (row) => count(row.provisional_days), "number"],
+    ["Status", (row) => row.status && badge(...dayStatus(row))],
+  ]);
+
+const peakTable = (rows) =>
+  table("Peaks", rows, [
+    ["Day", (row) => longDay(row.day) + (row.region === "all" ? "" : `, ${row.region}`)],
+    ["Peak", (row) => sentence(row.peak)],
+    ["Mood", (row) => reliable(signed(row.mood), row.posts), "number"],
+    ["Posts", (row) => count(row.posts), "number"],
+    ["Story", (row) => row.story, "prose"],
+    [
+      "Verdict",
+      (row) => [row.verdict && sentence(row.verdict), row.why && `: ${row.why}`],
+      "prose",
+    ],
+  ]);
+
+// Where only a derived figure has moved, that is the one to show.
+const REVISED = { "seasonal pattern re-estimated": "adjusted", "trend re-estimated": "trend" };
+const revised = (row) => REVISED[row.cause] ?? "mood";
 
 const revisionTable = (rows) =>
   table("Revisions", rows, [
     ["Day", (row) => longDay(row.day)],
     ["Region", (row) => regionName(row.region)],
-    ["Before", (row) => signed(row.mood_before), "number"],
-    ["Now", (row) => signed(row.mood), "number"],
+    ["Figure", (row) => sentence(revised(row))],
+    ["Before", (row) => signed(row[`${revised(row)}_before`]), "number"],
+    ["Now", (row) => signed(row[revised(row)]), "number"],
     ["Cause", (row) => sentence(row.cause)],
   ]);
