@@ -141,7 +141,9 @@ def _on_shared_days(cells: pl.DataFrame, days: pl.DataFrame) -> tuple[pl.DataFra
     """Two topics' posts and calendars as one, on the days on which both were collected."""
     is_collected = pl.col("collection").is_in(["full", "partial"])
     shared = days.filter(is_collected.all().over("day")).group_by("day")
-    days = shared.agg(pl.col("collection").max(), pl.col("expired").any(), topic=pl.lit(""))
+    days = shared.agg(
+        pl.col("collection").max(), pl.col("expired", "posts_imputed").any(), topic=pl.lit("")
+    )
     return cells.join(days, "day", how="semi").with_columns(topic=pl.lit("")), days
 
 
@@ -154,7 +156,9 @@ def _parts(
 ) -> Iterator[tuple[pl.DataFrame, list[int]]]:
     """The posts of each topic and period, with its wholly collected days, numbered from 1970."""
     keys = ["topic", *[period] * (period != "all")]
-    days = calendar.with_columns(period_of(period)).filter(~pl.col("expired"), collection="full")
+    days = calendar.with_columns(period_of(period)).filter(
+        ~pl.any_horizontal("expired", "posts_imputed"), collection="full"
+    )
     whole = days.partition_by(keys, as_dict=True)
     for key, part in cells.partition_by(keys, as_dict=True).items():
         yield part, whole.get(key, days.clear())["day"].to_physical().to_list()

@@ -133,7 +133,7 @@ def period_calendar(reader: Reader, period: Period) -> pl.DataFrame:
         length=lengths.get(period, pl.len()),
         days=has_posts.sum(),
         whole_days=(has_posts & (pl.col("collection") == "full")).sum(),
-        imputed_days=pl.col("imputed").sum(),
+        imputed_days=pl.any_horizontal("imputed", "posts_imputed").sum(),
         provisional_days=pl.col("provisional").sum(),
         expired_days=(_COLLECTED & pl.col("expired")).sum(),
         whole_expired=((pl.col("collection") == "full") & pl.col("expired")).sum(),
@@ -165,26 +165,35 @@ def _grid(reader: Reader, found: pl.DataFrame, groups: list[str], period: Period
 def _with_index(
     reader: Reader, table: pl.DataFrame, groups: list[str], period: Period
 ) -> pl.DataFrame:
-    """Take from the daily index what the archive cannot give: expired days and imputed ones."""
-    is_imputed = (pl.col("imputed_days") > 0) & (period == "day")
-    wanted = table.filter((pl.col("expired_days") > 0) | is_imputed)
+    """Take from the daily index what the archive cannot give: imputed figures and expired days."""
+    is_expired, is_imputed = pl.col("expired_days") > 0, pl.col("imputed_days") > 0
     regions = reader.selection.where.get("region", [ALL_REGIONS])
-    if wanted.is_empty() or ("region" not in groups and len(regions) > 1):
+    if table.filter(is_expired | is_imputed).is_empty() or ("region" not in groups and regions[1:]):
         return table
     regions = table["region"].unique().to_list() if "region" in groups else regions
     daily = reader.figures.totals(list(reader.topics), reader.days[0], reader.days[-1], regions)
-    keys = [*groups, *([period] * (period != "all"))]
+    keys, figures = [*groups, *[period] * (period != "all")], [*_LEADING[:4], "scored"]
     if period != "day":  # Two definitions are never mixed.
         current = pl.col("definition").is_in([topic.series for topic in reader.topics.values()])
         daily = pooled_days(daily.filter(current).with_columns(period_of(period)), keys)
-    figures = [name for name in (*_LEADING[:4], "scored") if name in daily]
-    counts = pl.col(keys + [name for name in table.columns if name.endswith(("days", "length"))])
-    filled = wanted.select(counts, "whole_expired").join(daily.select(*keys, *figures), keys)
-    filled = filled.with_columns(
-        days=pl.col("days") + pl.col("expired_days"),
-        whole_days=pl.col("whole_days") + pl.col("whole_expired"),
+    table = table.join(daily.select(*keys, *figures), keys, how="left", suffix="_of_index")
+    is_gone = is_expired & pl.col("posts_of_index").is_not_null()
+    is_taken = is_gone | (is_imputed & (period == "day"))
+    said = pl.selectors.float() - pl.selectors.ends_with("_of_index") | pl.selectors.by_name(
+        "authors"
     )
-    return pl.concat([table.join(filled, keys, how="anti"), filled], how="diagonal_relaxed")
+    table = table.with_columns(pl.when(~is_gone).then(said)).with_columns(
+        pl.when(is_taken | (is_imputed & (name == "posts")))
+        .then(f"{name}_of_index")
+        .otherwise(name)
+        .alias(name)
+        for name in figures
+    )
+    return table.drop("^.*_of_index$").with_columns(
+        pl.when(~is_imputed).then(pl.col("^posts_(low|high)$")),
+        days=pl.col("days") + is_gone * pl.col("expired_days"),
+        whole_days=pl.col("whole_days") + is_gone * pl.col("whole_expired"),
+    )
 
 
 def _with_status(table: pl.DataFrame, period: Period, min_posts: int) -> pl.DataFrame:

@@ -82,7 +82,7 @@ def freeze(
         "daily": daily,
         "monthly": _monthly(workspace, daily, earlier, definitions.min_posts),
         "revisions": _revisions(store, daily, manifest, earlier),
-        "peaks": peak_table(store, daily, definitions.timezone),
+        "peaks": peak_table(workspace, figures, daily, _published(store, earlier, "peaks", "day")),
     }
     checked = validations.saved(store, definitions).filter(pl.col("first_day") <= days[-1])
     tables |= {"validation": checked} if checked.height else {}
@@ -103,11 +103,26 @@ def _described(provisional: pl.DataFrame) -> str:
     return f"{count:,} {'day has' if count == 1 else 'days have'} an alert and no verdict: {listed}"
 
 
+def _published(
+    store: Store, earlier: dict[int, Manifest], name: str, when: str
+) -> pl.DataFrame | None:
+    numbers = [number for number in _standing(earlier) if name in earlier[number].tables]
+    return as_published(((number, releases.table(store, number, name)) for number in numbers), when)
+
+
+def _standing(earlier: dict[int, Manifest]) -> Iterator[int]:
+    """The releases, newest first, that have days beyond the end of every later one."""
+    reached = date.min
+    for number, manifest in earlier.items():
+        if manifest.last_day > reached:
+            reached = manifest.last_day
+            yield number
+
+
 def _monthly(
     workspace: Workspace, daily: pl.DataFrame, earlier: dict[int, Manifest], min_posts: int
 ) -> pl.DataFrame:
-    tables = ((number, releases.table(workspace.store, number, "monthly")) for number in earlier)
-    published = as_published(tables, "month")
+    published = _published(workspace.store, earlier, "monthly", "month")
     intervals = monthly_intervals(workspace, cast("date", daily["day"].max()))
     if published is not None and "change" in published:
         # A month whose posts have left the archive keeps the intervals that it was given.
@@ -121,15 +136,11 @@ def _monthly(
 def _revisions(
     store: Store, daily: pl.DataFrame, manifest: Manifest, earlier: dict[int, Manifest]
 ) -> pl.DataFrame:
-    def reaching_further() -> Iterator[tuple[int, pl.DataFrame]]:
-        reached = date.min
-        for number, own in earlier.items():
-            if own.last_day > reached:
-                reached = own.last_day
-                yield number, _with_verdicts(releases.table(store, number, "daily"), own)
-
-    current = _with_verdicts(daily, manifest)
-    published = as_published(reaching_further(), "day")
+    tables = (
+        (number, _with_verdicts(releases.table(store, number, "daily"), earlier[number]))
+        for number in _standing(earlier)
+    )
+    current, published = _with_verdicts(daily, manifest), as_published(tables, "day")
     if published is None:
         published = current.clear().with_columns(release=pl.lit(0, pl.Int64))
     revised = revisions(published, current)

@@ -113,16 +113,18 @@ class Reader:
 
     @cached_property
     def calendar(self) -> pl.DataFrame:
-        """For each `topic` and `day`: its `collection`, and whether it is `imputed`,
-        `provisional`, or `expired` from the archive.
+        """For each `topic` and `day`: its `collection`, and whether its mood is `imputed`, its
+        `posts_imputed`, and it is `provisional` or `expired` from the archive.
         """
         tables = []
         for name, topic in self.topics.items():
             days = self.figures.calendar(topic, self.days).select("day", "collection")
-            flags = {"imputed": pl.lit(False), "provisional": pl.lit(False)}
+            flags = dict.fromkeys(("imputed", "posts_imputed", "provisional"), pl.lit(False))
             for other in self._reviewed_as(name):
                 index = self.figures.daily(other, [ALL_REGIONS], self.days[0], self.days[-1])
-                flags["imputed"] |= index["status"].eq_missing("imputed")
+                imputed = index["imputed"].fill_null("")
+                flags["imputed"] |= imputed.str.contains("mood")
+                flags["posts_imputed"] |= imputed.str.contains("volume")
                 flags["provisional"] |= index["review"].eq_missing("provisional")
             tables.append(days.with_columns(topic=pl.lit(name), **flags))
         return pl.concat(tables).with_columns(

@@ -118,7 +118,8 @@ def region_levels(site: Site, topic: str, first: date, last: date) -> pl.DataFra
     if table.height < 2 or _posts_between(site, first, last) > MOST_POSTS:
         return table.filter(pl.col("region") != ALL_REGIONS)
     workspace, size = site.workspace, round(math.log(table["posts"].sum(), 1.1))
-    key = id(site), daily["definition"][-1], first, last, size, VERDICTS.length(workspace.store)
+    series = workspace.config.data, id(site), daily["definition"][-1]
+    key = *series, first, last, size, VERDICTS.length(workspace.store)
     if (margins := _margins.get(key)) is None:
         with site.heavy():
             selection = Selection([topic], first=first, last=last)
