@@ -9,7 +9,7 @@ from moodwatch.alerts.bursts import stored
 from moodwatch.alerts.bursts.scores import HISTORY_DAYS
 from moodwatch.alerts.bursts.series import HOUR, MINUTE, Floats, Ints, Series
 from moodwatch.alerts.bursts.usual import usual_counts
-from moodwatch.index.coverage import NO_SPANS, Spans, merge, seconds_between
+from moodwatch.index.coverage import Spans, seconds_between
 from moodwatch.index.days import DAY, day_of
 from moodwatch.storage.definitions import Topic
 from moodwatch.storage.store import Store
@@ -21,8 +21,7 @@ _MOOD_STEPS = 30  # ...if it takes no more than these.
 
 def covered(figures: Figures, topic: Topic) -> Spans:
     """When all of a topic's posts were being collected."""
-    spans = [source.spans for source in figures.collected(topic) if source.covers_topic]
-    return merge(np.concatenate([NO_SPANS, *spans]))
+    return figures.coverage(topic).spans
 
 
 def timeline(
