@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import starmap
+from itertools import product, starmap
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -15,6 +15,7 @@ from moodwatch import analyses
 from moodwatch.alerts.bursts import metrics as bursts
 from moodwatch.alerts.tables import open_alerts
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
 from moodwatch.sources.counts import RowCounts
 from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
@@ -63,7 +64,9 @@ def _gauge(name: str, summary: str, label: str, values: Mapping[str, float | Non
 def _index(workspace: Workspace) -> Iterator[Metric]:
     figures = Figures(workspace.store)
     topics = list(figures.definitions.topics)
-    rows = figures.totals(topics, figures.days[-1]).to_dicts() if topics and figures.days else []
+    rows = []
+    if topics and figures.days:
+        rows = figures.emotions(topics, ALL_REGIONS, figures.days[-1], None).to_dicts()
     latest = {row["topic"]: row for row in rows}
     posts = {topic: row["posts"] for topic, row in latest.items()}
     yield _gauge("day_posts", "The posts of the latest day.", "topic", posts)
@@ -71,6 +74,15 @@ def _index(workspace: Workspace) -> Iterator[Metric]:
     for name, summary in _INDEX.items():
         values = {topic: it[name] for topic, it in latest.items() if (it["scored"] or 0) >= enough}
         yield _gauge(name, summary, "topic", values)
+    shares = GaugeMetricFamily(
+        "moodwatch_emotion_share",
+        "The share of the latest day's posts that show an emotion. Absent while they are too few.",
+        labels=["topic", "emotion"],
+    )
+    for (topic, row), name in product(latest.items(), EMOTIONS):
+        if (row[f"{name}_posts"] or 0) >= enough and row["status"] != "imputed":
+            shares.add_metric([topic, name], row[name])
+    yield shares
 
 
 def _findings(workspace: Workspace) -> Iterator[Metric]:
