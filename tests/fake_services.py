@@ -1,6 +1,8 @@
 """Servers on loopback that speak the services' documented protocols, and misbehave on request."""
 
 import json
+import ssl
+import subprocess
 import time
 from collections import deque
 from contextlib import contextmanager, suppress
@@ -144,6 +146,20 @@ def _http(script, answer, heartbeat):
     return _serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler), script, "http")
 
 
+@contextmanager
+def self_signed(folder):
+    """The port of a TLS server that no authority vouches for."""
+    pem = folder / "server.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    subprocess.run([*command.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    with _serving(server, Script(), "https"):
+        yield server.server_port
+
+
 def sse(event, data):
     return b"event: %b\ndata: %b\n\n" % (event.encode(), _bytes(data))
 
@@ -151,12 +167,19 @@ def sse(event, data):
 def mastodon():
     script = Script()
     script.timeline, script.streaming = [], None
+    script.access, script.timeline_refusals = {}, deque()
 
     def answer(request):
         if request.path == "/api/v2/instance":
             url = (script.streaming or script.url).replace("http", "ws")
-            return 200, {}, {"configuration": {"urls": {"streaming": url}}}
+            return (
+                200,
+                {},
+                {"configuration": {"urls": {"streaming": url}, "timelines_access": script.access}},
+            )
         if request.path.startswith("/api/v1/timelines/"):
+            if script.timeline_refusals:
+                return script.timeline_refusals.popleft()
             limit, after = int(request.query["limit"]), request.query.get("min_id")
             newer = [it for it in script.timeline if int(it["id"]) > int(after or 0)]
             return 200, {}, (newer[:limit] if after else newer[-limit:])[::-1]
@@ -172,6 +195,7 @@ def x_line(message):
 def x():
     script = Script()
     script.rules, script.searchable, script.search_refusals = [], [], deque()
+    script.unknown_parameter = None
 
     def change_rules(body):
         if bad := [it for it in body.get("add", ()) if "nonsense:" in it["value"]]:
@@ -182,6 +206,8 @@ def x():
         return {"meta": {}}
 
     def answer(request):
+        if script.unknown_parameter in request.query:
+            return 400, {}, {"title": "Invalid Request"}
         if request.path.endswith("/rules"):
             return 200, {}, change_rules(request.body) if request.body else {"data": script.rules}
         if not request.path.endswith("/recent"):

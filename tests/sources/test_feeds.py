@@ -1,3 +1,4 @@
+import importlib.util
 import io
 import json
 import os
@@ -96,14 +97,14 @@ def test_jetstream_resumes_where_it_was(jetstream, failure):
         assert heard.texts(3) == ["a", "b", "b", "c"]
     first, second = jetstream.requests[:2]
     assert (first.path, first.query["wantedCollections"]) == ("/subscribe", POSTS)
-    assert ("cursor" in first.query, second.query["cursor"]) == (False, str(b["time_us"]))
+    assert second.query["cursor"] == str(b["time_us"])
     assert len(heard.column("problem")) == 2
     assert heard.covered == [[NOON, NOON + 21]]
 
 
 def test_jetstream_v2_goes_by_sequence_until_that_is_too_old(jetstream):
     jetstream.send(as_v2(skeet(0, "a"), 41))
-    with listening(feed_of("bluesky", jetstream, V2)) as heard:
+    with listening(feed_of("bluesky", jetstream, V2, since="0")) as heard:
         heard.texts(1)
         jetstream.refusals.append((400, {}, {"error": "CursorTooOld"}))
         notice = {"$type": "message", "payload": {"$type": "#info", "name": "OutdatedCursor"}}
@@ -117,6 +118,55 @@ def test_jetstream_v2_goes_by_sequence_until_that_is_too_old(jetstream):
         f"{NOON:.0f}000000",
     ]
     assert heard.covered == [[NOON, NOON + 1], [NOON + HOUR, NOON + HOUR + 6]]
+
+
+@pytest.mark.parametrize("tip", [7, 5000], ids=["behind", "ahead"])
+def test_a_rebuilt_jetstream_is_asked_by_time(jetstream, tip):
+    cursor = json.dumps({"time_us": int(NOON * 1e6), "seq": 900, "host": jetstream.url[5:]})
+    jetstream.send(as_v2(skeet(0, "tip", NOON + 2 * HOUR), tip))
+    with listening(feed_of("bluesky", jetstream, V2), cursor) as heard:
+        wait_for(lambda: len(jetstream.requests) == 2)
+        assert (heard.covered, heard[-1].watermark) == ([], NOON)
+        wait_for(lambda: jetstream.send(as_v2(skeet(0, "lost", NOON + 5), 3)) or heard.covered)
+    assert [request.query["cursor"] for request in jetstream.requests] == [
+        "900",
+        f"{NOON:.0f}000000",
+    ]
+    assert (heard.covered, json.loads(heard[-1].cursor)["seq"]) == ([[NOON, NOON + 6]], 3)
+
+
+@pytest.mark.parametrize(("settings", "hours"), [({}, 36), ({"since": "90m"}, 1.5)])
+def test_a_new_store_starts_with_history(jetstream, caplog, settings, hours):
+    caplog.set_level("INFO", "moodwatch")
+    now = time.time()
+    jetstream.send(skeet(0, "then", now - HOUR))
+    with listening(feed_of("bluesky", jetstream, **settings)) as heard:
+        heard.texts(1)
+        jetstream.send(skeet(1, "now", time.time()))
+        wait_for(lambda: "now live" in caplog.text)
+    assert int(jetstream.requests[0].query["cursor"]) / 1e6 == pytest.approx(
+        now - hours * HOUR, abs=60
+    )
+    assert ("replaying 1.0 hours" in caplog.text, "gap" in caplog.text) == (True, False)
+    assert heard.covered[0][0] == int(now - HOUR)
+
+
+@pytest.mark.parametrize("source", ["bluesky", "mastodon"])
+def test_an_untrusted_certificate_ends_the_command(source, tmp_path):
+    with fake_services.self_signed(tmp_path) as port:
+        config = Config(live=Live(url=f"127.0.0.1:{port}"))
+        assert "certificate of" in failure_of(open_feed(source, config))
+
+
+@pytest.mark.parametrize("source", ["bluesky", "mastodon"])
+def test_a_socks_proxy_gets_the_install_line(source, jetstream, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    if importlib.util.find_spec("python_socks") or importlib.util.find_spec("socksio"):
+        pytest.skip("SOCKS is installed")
+    monkeypatch.setenv("https_proxy", jetstream.url.replace("ws", "socks5"))
+    with pytest.raises(MoodwatchError, match="SOCKS proxy: pip install"):
+        list(open_feed(source, Config(live=Live(url=jetstream.url[5:]))).read("", Event()))
 
 
 def test_another_jetstream_host_is_asked_for_a_little_more(jetstream):
@@ -172,6 +222,28 @@ def test_mastodon_without_a_timeline_leaves_a_gap(mastodon):
         assert wait_for(lambda: heard.covered)[0][0] >= int(began)
     assert mastodon.to("/streaming/hashtag")[0].query == {"tag": "rent"}
     assert mastodon.to("/timelines/tag/rent")
+
+
+def test_mastodon_streams_while_its_timeline_is_limited(mastodon):
+    now = time.time()
+    mastodon.timeline = [toot(number, f"t{number}", now - 600) for number in range(100)]
+    mastodon.timeline_refusals.append((429, {}, {}))
+    mastodon.send(sse("update", toot(200, "live", now)))
+    cursor = json.dumps({"newest_id": mastodon.timeline[0]["id"], "reached": now - HOUR})
+    with listening(feed := feed_of("mastodon", mastodon), cursor) as heard:
+        assert heard.texts(1) == ["live"]
+        assert heard.covered[0][0] >= int(now) > now - HOUR == heard[-1].watermark
+        feed._timeline_after = 0
+        assert len(heard.texts(100)) == 100
+        wait_for(lambda: heard[-1].watermark > now)
+    assert [start for start, _ in heard.covered] == [int(now - HOUR)]
+
+
+def test_a_disabled_mastodon_feed_is_refused(mastodon):
+    mastodon.access = {"live_feeds": {"local": "disabled", "remote": "public"}}
+    assert "is disabled" in failure_of(feed_of("mastodon", mastodon, mastodon_timeline="local"))
+    mastodon.access["live_feeds"]["remote"] = "disabled"
+    assert "is disabled" in failure_of(feed_of("mastodon", mastodon))
 
 
 def test_mastodon_streams_from_the_host_that_it_names(mastodon):
@@ -241,6 +313,15 @@ def test_x_fills_a_gap_by_search_and_only_then_vouches_for_it(twitter):
     assert (refused.query["query"], len(pages), pages[0].at >= now + 2) == ("rent", 3, True)
     assert heard.covered[0][0] == pytest.approx(now - 24 * HOUR, abs=120)
     assert all(it.watermark < now - HOUR for it in heard if '"gaps":[[' in it.cursor)
+
+
+@pytest.mark.parametrize("refused", ["tweet.fields", "post.fields"])
+def test_x_works_with_either_set_of_names(twitter, refused):
+    twitter.unknown_parameter = refused
+    twitter.searchable = [tweet_v2(1, "found", time.time() - 60)]
+    twitter.send(x_line(page(tweet_v2(2, "streamed"))))
+    with listening(feed_of("x", twitter), json.dumps({"reached": time.time() - 600})) as heard:
+        assert sorted(heard.texts(2)) == ["found", "streamed"]
 
 
 def test_x_without_search_leaves_the_gap(twitter):

@@ -153,9 +153,7 @@ def test_notices_are_not_posts(read):
 
 def test_jetstream_goes_by_the_events_time_in_both_protocols(read):
     parent = {"parent": {"uri": "at://did:plc:bob/app.bsky.feed.post/1"}}
-    event = skeet(
-        0, createdAt="2011-01-01T00:00:00Z", tags=["bills"], reply=parent, langs=["it-IT"]
-    )
+    event = skeet(0, createdAt=iso(NOON - 600), tags=["bills"], reply=parent, langs=["it-IT"])
     events = [event, skeet(1, operation="delete"), account_event("did:plc:cy", "deleted")]
     first, second = read(*events), read(*(as_v2(it, 1) for it in events))
     assert (first.posts.equals(second.posts), first.erased) == (True, second.erased)
@@ -166,6 +164,46 @@ def test_jetstream_goes_by_the_events_time_in_both_protocols(read):
         "did:plc:bob",
     )
     assert first.erased.authors == ("did:plc:cy",)
+
+
+@pytest.mark.parametrize(
+    ("created", "time"),
+    [
+        ("2024-03-01T20:59:00+09:00", NOON),
+        ("2024-03-01T06:59:00-05:00", NOON),
+        ("no date", NOON),
+        ("2024-03-01T12:00:00+09:00", NOON - 9 * 3600),
+        ("2024-02-28T12:00:00.000Z", None),
+        ("2011-01-01T00:00:00", None),
+    ],
+)
+def test_an_old_bluesky_post_is_not_todays(read, created, time):
+    event = skeet(0, createdAt=created)
+    uri, record = "at://did:plc:ann/app.bsky.feed.post/1", event["commit"]["record"]
+    view = {"feed": [{"post": {"uri": uri, "record": record, "indexedAt": iso(NOON)}}]}
+    batch = read(event, as_v2(event, 1), view)
+    assert batch.posts["time"].dt.epoch("s").to_list() == ([time] * 3 if time else [])
+    assert batch.account.not_a_post == (0 if time else 3)
+
+
+def test_bluesky_links_come_from_their_facets(read):
+    text = "è qui example.org/best-lo... and see this"
+
+    def facet(shown, uri):
+        start = text.encode().index(shown)
+        link = {"$type": "app.bsky.richtext.facet#link", "uri": uri}
+        return {"index": {"byteStart": start, "byteEnd": start + len(shown)}, "features": [link]}
+
+    whole = "https://example.org/best-love-story"
+    facets = [facet(b"example.org/best-lo...", whole), facet(b"see this", whole)]
+    posts = read(skeet(1, text, facets=facets), skeet(2, text, facets=["#link"])).posts
+    assert posts["text"].to_list() == [f"è qui {whole} and see this", text]
+
+
+def test_of_several_languages_the_texts_own_is_taken(read):
+    text = "o aluguel subiu de novo e ninguém explica o motivo"
+    events = [skeet(1, text, langs=["en", "pt-BR"]), skeet(2, text, langs=["de", "en"])]
+    assert read(*events).posts["lang"].to_list() == ["pt", "de"]
 
 
 def test_numbers_saved_as_text_or_floats(read):

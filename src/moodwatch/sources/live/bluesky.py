@@ -2,23 +2,23 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlencode
 
 import msgspec
 import numpy as np
-from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.exceptions import InvalidProxy, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 from moodwatch.config.live import Live
-from moodwatch.index.coverage import NO_SPANS
+from moodwatch.index.coverage import NO_SPANS, Spans
 from moodwatch.sources.blocks import MAX_LINE_BYTES
 from moodwatch.sources.feed import Delivery
-from moodwatch.sources.live.network import Interrupted, NetworkFeed, address
-from moodwatch.sources.live.spans import spans_between
+from moodwatch.sources.live.network import Interrupted, NetworkFeed, address, unusable_proxy
+from moodwatch.sources.live.spans import LONGEST_SILENCE_S, spans_between
 from moodwatch.sources.platforms.bluesky import POSTS
 from moodwatch.sources.platforms.post import Shape
 
@@ -28,6 +28,7 @@ _GATHER_S, _GATHER_BYTES = 0.05, 2 << 20
 _HOST_SKEW_US = 10_000_000  # Each server has its own clock, so another is asked for a little more.
 _SEAMLESS_S = 60  # A server whose first event is later than this has moved the cursor on.
 _CLOCK_SKEW_S = 3600
+_BEHIND_S, _REPORT_S = 600, 10
 _BAD_CURSOR = ("CursorTooOld", "FutureCursor")
 log = logging.getLogger(__name__)
 
@@ -50,16 +51,39 @@ class _Stamp(Shape):
     error: str | None = None
 
 
+class _Progress:
+    """Tells how far a replay has come, and when it has caught up."""
+
+    def __init__(self) -> None:
+        self._start: float | None = None
+        self._due = 0.0
+
+    def note(self, reached: float) -> None:
+        now = time.time()
+        if self._start is None and now - reached > _BEHIND_S:
+            self._start, self._due = reached, now + _REPORT_S
+            log.info("bluesky: replaying %.1f hours of history.", (now - reached) / 3600)
+        elif self._start is not None and now - reached < _SEAMLESS_S:
+            self._start = None
+            log.info("bluesky: caught up, and now live.")
+        elif self._start is not None and now >= self._due:
+            self._due, share = now + _REPORT_S, (reached - self._start) / (now - self._start)
+            moment = f"{datetime.fromtimestamp(reached, UTC):%Y-%m-%d %H:%M}"
+            log.info("bluesky: replayed %.0f%%, up to %s UTC.", 100 * share, moment)
+
+
 class BlueskyFeed(NetworkFeed):
     """Every post of the network. It needs no key."""
 
     name = "bluesky"
 
-    def __init__(self, settings: Live) -> None:
-        super().__init__()
+    def __init__(self, settings: Live, carried: Sequence[str] = ()) -> None:
+        super().__init__(carried)
         self._address = address(settings.url or DEFAULT_URL, "wss", "ws")
         self._is_v2 = "/xrpc/" in self._address.path
         self._stall_s = settings.stall_s or _STALL_S
+        self._history_s = settings.history.total_seconds()
+        self._progress = _Progress()
         self._stamp = msgspec.json.Decoder(_Stamp).decode
 
     def _resume(self, cursor: str) -> None:
@@ -67,7 +91,7 @@ class BlueskyFeed(NetworkFeed):
         self._trusts_seq = self._is_v2 and self._at.host == self._address.netloc
 
     def _session(self) -> Iterator[Delivery]:
-        self._is_joined = False
+        self._is_joined = self._is_astray = False
         try:
             with connect(
                 self._url(),
@@ -79,7 +103,10 @@ class BlueskyFeed(NetworkFeed):
                 max_size=MAX_LINE_BYTES,
                 max_queue=256,
             ) as socket:
-                yield from map(self._deliver, self._frames(socket))
+                for frames in self._frames(socket):
+                    yield self._deliver(frames)
+                    if self._is_astray:
+                        raise Interrupted("the server has numbered its events anew")
         except InvalidStatus as refusal:
             reply = refusal.response
             headers = {name.lower(): value for name, value in reply.headers.raw_items()}
@@ -87,8 +114,10 @@ class BlueskyFeed(NetworkFeed):
             if self._trusts_seq and any(name in str(failure) for name in _BAD_CURSOR):
                 self._trusts_seq, failure.status = False, None
             raise failure from refusal
+        except (ImportError, InvalidProxy) as error:
+            raise unusable_proxy(error, "python-socks") from error
         except (OSError, EOFError, WebSocketException) as error:
-            raise Interrupted(str(error) or type(error).__name__) from error
+            raise Interrupted.by_error(error) from error
 
     def _url(self) -> str:
         at, parts = self._at, self._address
@@ -100,6 +129,8 @@ class BlueskyFeed(NetworkFeed):
             query["cursor"] = at.seq
         elif at.time_us:
             query["cursor"] = at.time_us - _HOST_SKEW_US * (at.host != parts.netloc)
+        elif self._history_s:
+            query["cursor"] = round((time.time() - self._history_s) * 1e6)
         own = [pair for pair in parse_qsl(parts.query) if pair[0] not in query]
         path = parts.path if parts.path.strip("/") else "/subscribe"
         return parts._replace(path=path, query=urlencode([*own, *query.items()])).geturl()
@@ -124,38 +155,57 @@ class BlueskyFeed(NetworkFeed):
         raise Interrupted(f"nothing came for {self._stall_s:g} s")
 
     def _deliver(self, frames: list[bytes]) -> Delivery:
-        at, covered = self._at, NO_SPANS
-        times, seq = self._stamps(frames)
-        if times:
-            reached = at.time_us
-            is_seamless = (self._trusts_seq and at.seq) or times[0] - reached < _SEAMLESS_S * 1e6
-            if not (self._is_joined or is_seamless):
-                if reached:
-                    hours = (times[0] - reached) / 3.6e9
-                    log.warning("bluesky: %.2f hours could not be replayed, and are a gap.", hours)
-                reached = times[0]
-            moments = np.maximum.accumulate([reached, *times])
-            covered = spans_between(moments // 10**6)
-            seq = max(seq, at.seq) if self._trusts_seq else seq
-            self._at = at = _Cursor(int(moments[-1]), seq, self._address.netloc)
-            self._is_joined, self._trusts_seq = True, self._is_v2
+        stamps = self._stamps(frames)
+        covered = NO_SPANS if not stamps or self._has_strayed(stamps[0]) else self._advance(stamps)
+        at = self._at
         cursor = msgspec.json.encode(at).decode() if at.time_us else ""
         return Delivery(self._rows(frames), covered, at.time_us / 1e6, cursor)
 
-    def _stamps(self, frames: list[bytes]) -> tuple[list[int], int]:
-        """The believable times of the events, in microseconds, and the highest sequence number."""
-        times, seq, latest = [], 0, (time.time() + _CLOCK_SKEW_S) * 1e6
+    def _has_strayed(self, first: _Cursor) -> bool:
+        """A sequence number is asked for inclusively, so the first event is the last one seen.
+
+        A rebuilt server starts anywhere, or at its live tip, and says nothing.
+        """
+        at = self._at
+        if self._trusts_seq and at.seq and not self._is_joined:
+            self._is_astray = first.seq < at.seq or first.time_us - at.time_us > _SEAMLESS_S * 1e6
+            self._trusts_seq = not self._is_astray
+        return self._is_astray
+
+    def _advance(self, stamps: list[_Cursor]) -> Spans:
+        """Move the cursor past some events, and give the time that they vouch for."""
+        at, reached = self._at, self._at.time_us
+        if not self._is_joined and (skipped := stamps[0].time_us - reached) > _SEAMLESS_S * 1e6:
+            if reached:
+                log.warning(
+                    "bluesky: %.2f hours could not be replayed, and are a gap.", skipped / 3.6e9
+                )
+            reached = stamps[0].time_us
+        moments = np.maximum.accumulate([reached, *(stamp.time_us for stamp in stamps)])
+        seq = max(at.seq * self._trusts_seq, *(stamp.seq for stamp in stamps))
+        self._at = _Cursor(int(moments[-1]), seq, self._address.netloc)
+        self._is_joined, self._trusts_seq = True, self._is_v2
+        self._progress.note(self._at.time_us / 1e6)
+        return spans_between(moments // 10**6)
+
+    def _stamps(self, frames: list[bytes]) -> list[_Cursor]:
+        """Where the events are in the stream. Of many close together, the two ends are enough."""
+        ends = self._stamps([frames[0], frames[-1]]) if len(frames) > 2 else []
+        if len(ends) == 2 and 0 <= ends[1].time_us - ends[0].time_us < LONGEST_SILENCE_S * 1e6:
+            return ends
+        stamps, latest = [], (time.time() + _CLOCK_SKEW_S) * 1e6
         for frame in frames:
             try:
                 stamp = self._stamp(frame)
                 if stamp.payload:
-                    moment = datetime.fromisoformat(stamp.payload.time).timestamp()
-                    stamp.time_us, seq = round(moment * 1e6), max(seq, stamp.payload.seq)
+                    stamp.time_us = round(
+                        datetime.fromisoformat(stamp.payload.time).timestamp() * 1e6
+                    )
             except (ValueError, msgspec.DecodeError, RecursionError):
                 continue
             if 0 < stamp.time_us < latest:
-                times.append(stamp.time_us)
+                stamps.append(_Cursor(stamp.time_us, stamp.payload.seq if stamp.payload else 0))
             elif stamp.error:
                 log.warning("bluesky: the server reports %r.", stamp.error[:100])
                 self._trusts_seq &= stamp.error not in _BAD_CURSOR
-        return times, seq
+        return stamps

@@ -1,9 +1,10 @@
 """What feeds from a service share: they connect again and again, and say why."""
 
 import logging
+import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -29,6 +30,16 @@ class Interrupted(Exception):
         super().__init__(cause)
         self.status = status
         self.wait_s = wait_s  # What the service asked for.
+        self.is_untrusted = False  # Whether the server's certificate is at fault.
+
+    @staticmethod
+    def by_error(error: BaseException) -> "Interrupted":
+        """The failure that a network library has raised."""
+        failure, cause = Interrupted(str(error) or type(error).__name__), error
+        while not isinstance(cause, ssl.SSLCertVerificationError) and cause.__context__:
+            cause = cause.__context__
+        failure.is_untrusted = isinstance(cause, ssl.SSLCertVerificationError)
+        return failure
 
     @staticmethod
     def by_reply(status: int, headers: Mapping[str, str], body: bytes) -> "Interrupted":
@@ -49,8 +60,8 @@ class NetworkFeed(ABC):
     name: str
     is_prompt = False
 
-    def __init__(self) -> None:
-        self._objects = JsonLines(post_roles({}))
+    def __init__(self, carried: Sequence[str] = ()) -> None:
+        self._objects = JsonLines(post_roles({}, carried))
         self._line = 1
 
     @abstractmethod
@@ -81,6 +92,11 @@ class NetworkFeed(ABC):
                     yield delivery
             except Interrupted as interruption:
                 failure = interruption
+            if failure.is_untrusted and not has_worked:
+                raise MoodwatchError(
+                    f"the certificate of {self.name} is not trusted ({failure}): "
+                    "check --url, or name your network's own authority in SSL_CERT_FILE"
+                )
             if failure.is_refusal and not has_worked:
                 advice = ": check --url" * (failure.status not in (401, 402, 403))
                 raise MoodwatchError(f"{self.name} refused the request ({failure}){advice}")
@@ -101,6 +117,13 @@ class NetworkFeed(ABC):
             self._line += 1
             return unreadable(self._line - 1, TOO_LONG, block.data)
         return self._rows(block.data.removesuffix(b"\n").split(b"\n"))
+
+
+def unusable_proxy(error: Exception, package: str) -> MoodwatchError:
+    """The error for a proxy in the environment that a network library cannot use."""
+    if isinstance(error, ImportError):
+        return MoodwatchError(f"the environment names a SOCKS proxy: pip install {package}")
+    return MoodwatchError("the proxy in the environment must be http, https, socks5 or socks5h")
 
 
 def address(url: str, *schemes: str) -> SplitResult:

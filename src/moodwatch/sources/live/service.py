@@ -13,7 +13,7 @@ import msgspec
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import MAX_LINE_BYTES
-from moodwatch.sources.live.network import Interrupted, address
+from moodwatch.sources.live.network import Interrupted, address, unusable_proxy
 
 Reply = TypeVar("Reply")
 
@@ -28,14 +28,15 @@ class Service:
         if not re.fullmatch(r"[!-~]+", token):
             raise MoodwatchError(f"there is no usable token: {self._advice}")
         self._stall_s = stall_s
-        self._client = httpx.Client(
-            headers={
-                "Authorization": f"Bearer {token}",
-                "User-Agent": f"moodwatch/{version('moodwatch')}",
-            },
-            timeout=stall_s,
-            limits=httpx.Limits(max_keepalive_connections=0),
-        )
+        agent = f"moodwatch/{version('moodwatch')}"
+        try:
+            self._client = httpx.Client(
+                headers={"Authorization": f"Bearer {token}", "User-Agent": agent},
+                timeout=stall_s,
+                limits=httpx.Limits(max_keepalive_connections=0),
+            )
+        except (ImportError, ValueError) as error:
+            raise unusable_proxy(error, "socksio") from error
 
     @contextmanager
     def stream(
@@ -54,7 +55,7 @@ class Service:
         except httpx.TimeoutException as error:
             raise Interrupted(f"nothing came for {self._stall_s:g} s") from error
         except httpx.HTTPError as error:
-            raise Interrupted(str(error) or type(error).__name__) from error
+            raise Interrupted.by_error(error) from error
 
     def fetch(
         self, path: str, query: Mapping[str, str], kind: type[Reply], body: Any = None

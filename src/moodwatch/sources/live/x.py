@@ -3,8 +3,10 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -16,7 +18,7 @@ from moodwatch.index.coverage import NO_SPANS, Spans
 from moodwatch.sources.blocks import whole_lines
 from moodwatch.sources.feed import Delivery
 from moodwatch.sources.live.network import Interrupted, NetworkFeed
-from moodwatch.sources.live.service import Service
+from moodwatch.sources.live.service import Reply, Service
 from moodwatch.sources.live.spans import post_times, span
 from moodwatch.sources.live.x_rules import rules_for
 from moodwatch.sources.rows import NO_ROWS, Rows
@@ -29,13 +31,17 @@ _TAG = "moodwatch"
 _STALL_S = 30  # Keep-alives come every 20.
 _LATENESS_S = 30  # A post can reach the stream this long after it was made.
 _IDLE_SEARCH_S = 5
-_FIELDS = {
+_OTHER_FIELDS = {"user.fields": "username,location", "place.fields": "full_name,country_code"}
+# X is renaming tweets to posts, one endpoint at a time.
+_TWEET_FIELDS = _OTHER_FIELDS | {
     "tweet.fields": "created_at,lang,author_id,note_tweet,"
-    "referenced_tweets,in_reply_to_user_id,geo",
+    "referenced_tweets,in_reply_to_user_id,geo,public_metrics",
     "expansions": "author_id,in_reply_to_user_id,geo.place_id,"
     "referenced_tweets.id,referenced_tweets.id.author_id",
-    "user.fields": "username,location",
-    "place.fields": "full_name,country_code",
+}
+_POST_FIELDS = _OTHER_FIELDS | {
+    "post.fields": "created_at,lang,note_post,geo,public_metrics",
+    "expansions": "author_id,in_reply_to_user_id,geo.place_id,referenced_posts",
 }
 log = logging.getLogger(__name__)
 
@@ -70,8 +76,8 @@ class XFeed(NetworkFeed):
 
     name = "x"
 
-    def __init__(self, settings: Live, queries: Sequence[str]) -> None:
-        super().__init__()
+    def __init__(self, settings: Live, queries: Sequence[str], carried: Sequence[str] = ()) -> None:
+        super().__init__(carried)
         url, stall_s = settings.url or DEFAULT_URL, settings.stall_s or _STALL_S
         self._service = Service(url, TOKEN_VARIABLE, "your app's bearer token", stall_s)
         self._settings = settings
@@ -80,6 +86,7 @@ class XFeed(NetworkFeed):
         # The search under way: its rules, how many of them are done, and the next page.
         self._search: tuple[list[str], int, str | None] = [], 0, None
         self._search_after = 0.0
+        self._fields = {_STREAM: _TWEET_FIELDS, _SEARCH: _POST_FIELDS}  # As the spec has them.
 
     def select(self, queries: Sequence[str]) -> None:
         rules = list(self._settings.x_rules) or rules_for(queries)
@@ -106,7 +113,11 @@ class XFeed(NetworkFeed):
             with self._syncing:
                 if not self._is_synced:
                     self._sync(self._rules)
-            with self._service.stream(self._service.url + _STREAM, _FIELDS) as chunks:
+            with ExitStack() as stack:
+                connect = partial(self._service.stream, self._service.url + _STREAM)
+                chunks = self._in_either_names(
+                    _STREAM, lambda fields: stack.enter_context(connect(fields))
+                )
                 at, now = self._at, time.time()
                 if at.reached and self._settings.x_gap_fill_hours:
                     at.gaps.append((int(at.reached - _LATENESS_S), math.ceil(now)))
@@ -120,6 +131,17 @@ class XFeed(NetworkFeed):
                         raise Interrupted(f"the server reports {block.data[:200]!r}")
                     yield self._deliver(rows, span(before, at.reached, posts))
                     yield from self._fill_gaps(0 if len(rows) else _IDLE_SEARCH_S)
+
+    def _in_either_names(self, path: str, request: Callable[[dict[str, str]], Reply]) -> Reply:
+        """Make a request with the field names that last worked there, or else with the others."""
+        try:
+            return request(self._fields[path])
+        except Interrupted as failure:
+            if failure.status != 400:
+                raise
+        others = _POST_FIELDS if self._fields[path] is _TWEET_FIELDS else _TWEET_FIELDS
+        reply, self._fields[path] = request(others), others
+        return reply
 
     def _sync(self, rules: list[str]) -> None:
         """Add before removing, so that nothing is missed between the two."""
@@ -176,8 +198,10 @@ class XFeed(NetworkFeed):
         (start, end), rows = gaps[0], NO_ROWS
         if start < end:
             query = {"query": rules[done], "start_time": _iso(start), "end_time": _iso(end)}
-            query |= _FIELDS | {"max_results": "100"} | ({"next_token": token} if token else {})
-            results, page = self._service.fetch(_SEARCH, query, _Results)
+            query |= {"max_results": "100"} | ({"next_token": token} if token else {})
+            results, page = self._in_either_names(
+                _SEARCH, lambda fields: self._service.fetch(_SEARCH, query | fields, _Results)
+            )
             rows, token = self._rows([page]), results.meta.next_token
         self._search = rules, done + (not token), token
         if self._search[1] < len(rules):

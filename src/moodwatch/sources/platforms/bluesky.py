@@ -1,16 +1,37 @@
 """Bluesky: Jetstream's events, v1 and v2, and the posts of its API."""
 
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+import msgspec
 from msgspec import Raw, field
 
 from moodwatch.sources.platforms.post import NOTICE, Count, Format, Found, Post, Shape, deletion
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST
 
 POSTS = "app.bsky.feed.post"
-_DAY_US = 86_400_000_000
-_NEVER = ":"  # Sorts after any date.
+# How far a post's own date may be behind its event: to be ignored, and to be counted at all.
+_PROMPT, _OLDEST = timedelta(hours=1), timedelta(days=1)
+_FURTHEST_AHEAD = timedelta(days=2)
+_MINUTE_US = 60_000_000
+
+
+class _Span(Shape):
+    byteStart: int
+    byteEnd: int
+
+
+class _Feature(Shape):
+    uri: str = ""
+
+
+class _Facet(Shape):
+    index: _Span
+    features: list[_Feature]
+
+
+_read_facets = msgspec.json.Decoder(list[_Facet]).decode
 
 
 class _Link(Shape):
@@ -27,6 +48,7 @@ class _Record(Shape):
     langs: list[str] | None = None
     tags: list[str] | None = None
     reply: _Reply | None = None
+    facets: Raw = Raw()
 
 
 class _Account(Shape):
@@ -59,32 +81,77 @@ class _Frame(Shape):
     error: Raw = Raw()
 
 
-@lru_cache(maxsize=64)
-def _too_late(day: int | str) -> str:
-    """A client's date from here on is false. Otherwise it is ignored: days go by the event."""
+@lru_cache(maxsize=256)
+def _usual_dates(minute: int | str) -> tuple[str, str]:
+    """The range of a client's dates in UTC that agree with an event in this minute."""
     try:
-        if isinstance(day, int):
-            return (date(1970, 1, 3) + timedelta(day)).isoformat()
-        return (date.fromisoformat(day) + timedelta(2)).isoformat()
-    except (ValueError, OverflowError):
-        return _NEVER
+        if isinstance(minute, int):
+            moment = datetime.fromtimestamp(minute * 60, UTC)
+        else:
+            moment = datetime.fromisoformat(minute)
+        return (moment - _PROMPT).isoformat()[:16], (moment + _PROMPT).isoformat()[:16]
+    except (ValueError, OverflowError, OSError):
+        return "", ""
 
 
-def _change(did: str, commit: _Commit, time: str, too_late: str) -> Post:
+def _dated(post: Post, created: str) -> Post:
+    """A post whose own date is far from its event's.
+
+    An old one was imported, or is a resynced account's history. Those are no sample of their own
+    days, nor of the day on which they came.
+    """
+    with suppress(ValueError, OverflowError, OSError):
+        time = post.time or ""
+        sent = datetime.fromtimestamp(int(time) / 1e6, UTC) if time.isdecimal() else _moment(time)
+        lag = sent - (own := _moment(created))
+        if lag > _OLDEST:
+            return NOTICE
+        if lag > _PROMPT:
+            post.time = own.isoformat()
+        elif lag <= -_FURTHEST_AHEAD:
+            post.problem = IN_THE_FUTURE
+    return post
+
+
+def _moment(written: str) -> datetime:
+    moment = datetime.fromisoformat(written)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _with_links(text: str, facets: Raw) -> str:
+    """The app shortens a link and drops its scheme, which leaves words. A facet has it whole."""
+    try:
+        listed = sorted(_read_facets(facets), key=lambda facet: -facet.index.byteStart)
+        data = text.encode()
+        limit = len(data)
+        for facet in listed:
+            start, end = facet.index.byteStart, facet.index.byteEnd
+            shown = data[start:end]
+            uri = next((part.uri for part in facet.features if part.uri.startswith("http")), "")
+            # A link may also be laid over words, which stay.
+            if uri and 0 <= start < end <= limit and b"." in shown and b" " not in shown:
+                data, limit = data[:start] + uri.replace(" ", "%20").encode() + data[end:], start
+        return data.decode()
+    except (msgspec.DecodeError, UnicodeError):
+        return text
+
+
+def _change(did: str, commit: _Commit, time: str, minute: int | str) -> Post:
     uri, record = f"at://{did}/app.bsky.feed.post/{commit.rkey}", commit.record
     if record is None or commit.operation != "create":
         return deletion(uri) if commit.operation == "delete" else NOTICE
-    text, langs, reply = record.text, record.langs, record.reply
+    text, langs, reply, created = record.text, record.langs, record.reply, record.createdAt
+    if record.facets and b"#link" in bytes(record.facets):
+        text = _with_links(text, record.facets)
     if record.tags:
         text += "".join(f" #{tag}" for tag in record.tags)
     if not text:
         return NOTICE
-    post = Post(uri, time, text, did, langs[0] if langs else None)
+    post = Post(uri, time, text, did, ",".join(langs) if langs else None)
     if reply and reply.parent:
         post.reply_to = reply.parent.uri[5:].partition("/")[0]
-    if too_late <= record.createdAt < _NEVER:
-        post.problem = IN_THE_FUTURE
-    return post
+    earliest, latest = _usual_dates(minute)
+    return post if earliest < created < latest and created[-1] == "Z" else _dated(post, created)
 
 
 def _account(did: str, account: _Account) -> Post:
@@ -98,12 +165,12 @@ def _read_event(event: _Event) -> Found:
         return _account(event.did, event.account) if event.account else NOTICE
     if commit.collection != POSTS:
         return NOTICE
-    return _change(event.did, commit, str(event.time_us), _too_late(event.time_us // _DAY_US))
+    return _change(event.did, commit, str(event.time_us), event.time_us // _MINUTE_US)
 
 
 def _read_payload(event: _Payload) -> Found:
     if event.collection == POSTS:
-        return _change(event.did, event, event.time, _too_late(event.time[:10]))
+        return _change(event.did, event, event.time, event.time[:16])
     return _account(event.did, event.account) if event.account else NOTICE
 
 
@@ -141,7 +208,7 @@ def _read_view(view: _View) -> Found:
         return None
     did, is_post, rkey = view.uri[5:].partition(f"/{POSTS}/")
     commit, time = _Commit("create", POSTS, rkey, record), view.indexedAt or record.createdAt
-    post = _change(did, commit, time, _NEVER) if is_post else NOTICE
+    post = _change(did, commit, time, time[:16]) if is_post else NOTICE
     if post is not NOTICE:
         post.likes, post.reposts = view.likeCount, view.repostCount
     return post
@@ -150,7 +217,7 @@ def _read_view(view: _View) -> Found:
 FORMATS = (
     Format(_Event, _read_event, "did time_us"),
     Format(_Frame, _read_frame, "$type payload", "$type error"),
-    Format(_Payload, lambda it: _read_payload(it) if it.did else None, "did seq time"),
+    Format(_Payload, lambda event: _read_payload(event) if event.did else None, "did seq time"),
     Format(_Brief, _read_brief, "did time_us", "$type payload"),
     Format(_View, _read_view, "uri record", "uri value"),
 )

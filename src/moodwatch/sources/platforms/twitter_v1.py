@@ -172,6 +172,8 @@ def _read_activity(activity: _Activity) -> Found:
 
 FORMATS = (
     Format(Tweet, _read_tweet, "created_at user", "created_at id_str entities", "delete"),
-    Format(_Notice, lambda it: None if it == _Notice() else NOTICE, *_Notice.__struct_fields__),
+    Format(
+        _Notice, lambda notice: None if notice == _Notice() else NOTICE, *_Notice.__struct_fields__
+    ),
     Format(_Activity, _read_activity, "verb object"),
 )

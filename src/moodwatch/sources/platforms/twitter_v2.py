@@ -192,6 +192,9 @@ FORMATS = (
         "id referenced_tweets",
         "id edit_history_tweet_ids",
         "id note_tweet",
+        "id referenced_posts",
+        "id edit_history_post_ids",
+        "id note_post",
     ),
     Format(_Compliance, _read_compliance, "id action reason"),
 )
