@@ -1,5 +1,5 @@
-# The whole cluster on one host. See docs/cluster.md. It needs three secrets in the environment:
-# MOODWATCH_KEY, MOODWATCH_TOKEN and GRAFANA_PASSWORD.
+# The whole cluster on one host. See docs/cluster.md. It needs Compose 2.24 or later, and
+# three secrets in the environment: MOODWATCH_KEY, MOODWATCH_TOKEN and GRAFANA_PASSWORD.
 name: moodwatch
 
 x-service: &service

@@ -34,7 +34,7 @@ EVENT = (
     '"operation":"%s","collection":"app.bsky.feed.post","rkey":"3m%011d"%s}}'
 )
 RECORD = (
-    ',"record":{"$type":"app.bsky.feed.post","createdAt":"2024-03-01T00:00:00.000Z",'
+    ',"record":{"$type":"app.bsky.feed.post","createdAt":"%s",'
     '"langs":["en"],"text":"%s%s"},"cid":"bafyreiguce4jh7kcbmof3pmcvasifqtw24b6isakj5ve5ga2b4z4a"'
 )
 
@@ -60,7 +60,8 @@ class Jetstream:
     def frame(self, number):
         if (post := self.deleted_by(number)) is None:
             topic = " zeppelin" * (number % KEPT_EVERY == 0)
-            record = RECORD % (self.texts[number % len(self.texts)], topic)
+            created = time.strftime("%FT%TZ", time.gmtime(self.time_us(number) // 10**6))
+            record = RECORD % (created, self.texts[number % len(self.texts)], topic)
             post, operation = number, "create"
         else:
             operation, record = "delete", ""
@@ -77,7 +78,7 @@ class Jetstream:
                 client.sendall(b"".join(protocol.data_to_send()))
                 self.start_us = self.start_us or int(time.time() * 1e6)
                 (cursor,) = parse_qs(urlsplit(request.path).query).get("cursor", [self.start_us])
-                self.play(client, (int(cursor) - self.start_us) * self.rate // 10**6)
+                self.play(client, max(0, int(cursor) - self.start_us) * self.rate // 10**6)
 
     def play(self, client, number):
         cut_at = self.total * (self.disconnects + 1) // (DISCONNECTS + 1)
@@ -115,18 +116,24 @@ def follow(process, server, config):
     return zip(*samples, strict=True)
 
 
+def london_texts(data):
+    """Real texts, as they stand inside a JSON string."""
+    with gzip.open(london(data)[0], "rt", encoding="utf-8", newline="") as file:
+        texts = [row["text"] for row in islice(csv.DictReader(file), 50_021)]
+    return [
+        json.dumps(text, ensure_ascii=False)[1:-1]
+        for text in texts
+        if "zeppelin" not in text.lower()
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with archives/")
     parser.add_argument("--seconds", type=int, default=600, help="how long to go on")
     parser.add_argument("--rate", type=int, default=10_000, help="events a second")
     options = parser.parse_args()
-    with gzip.open(london(options.data)[0], "rt", encoding="utf-8", newline="") as file:
-        texts = [row["text"] for row in islice(csv.DictReader(file), 50_021)]
-    texts = [
-        json.dumps(it, ensure_ascii=False)[1:-1] for it in texts if "zeppelin" not in it.lower()
-    ]
-    server = Jetstream(texts, options.rate, options.seconds)
+    server = Jetstream(london_texts(options.data), options.rate, options.seconds)
     Thread(target=server.serve, daemon=True).start()
     with TemporaryDirectory() as data:
         url, config = f"ws://127.0.0.1:{server.listener.getsockname()[1]}", Config(data=data)

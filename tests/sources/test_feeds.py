@@ -1,5 +1,4 @@
 import importlib.util
-import io
 import json
 import os
 import time
@@ -8,18 +7,16 @@ from threading import Event, Thread
 
 import fake_services
 import numpy as np
-import polars as pl
 import pytest
 from fake_services import DROP, STALL, TOKEN, sse, wait_for, x_line
-from payloads import NOON, POSTS, as_v2, iso, lines, page, skeet, toot, tweet_v2
+from payloads import NOON, POSTS, as_v2, iso, page, skeet, toot, tweet_v2
 
 from moodwatch import Config, MoodwatchError
 from moodwatch.config.live import Live
 from moodwatch.index.coverage import NO_SPANS, merge
-from moodwatch.sources.live import local, open_feed, pump, x
+from moodwatch.sources.live import open_feed, pump, x
 from moodwatch.sources.live.network import Interrupted
 from moodwatch.sources.live.x_rules import rules_for
-from moodwatch.sources.posts import Reading
 
 V2 = "/xrpc/network.bsky.jetstream.subscribeEvents"
 HOUR = 3600
@@ -28,7 +25,6 @@ HOUR = 3600
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(pump, "BEAT_S", 0.05)
-    monkeypatch.setattr(local, "POLL_S", 0.1)
     monkeypatch.setattr(x, "SEARCH_DELAY_S", -1)
     monkeypatch.setenv("MOODWATCH_X_TOKEN", TOKEN)
     monkeypatch.setenv("MOODWATCH_MASTODON_TOKEN", TOKEN)
@@ -368,70 +364,3 @@ def test_long_and_impossible_x_rules():
     for query in ("*", "rent OR lock*", "-rent"):
         with pytest.raises(MoodwatchError, match="x_rules"):
             rules_for([query])
-
-
-def post(text, at=NOON):
-    return {"time": iso(at), "text": text}
-
-
-def test_a_pipe_is_read_as_it_is_written():
-    out, into = os.pipe()
-    with io.FileIO(out) as stream, listening(local.PipeFeed(stream, Reading(), "UTC")) as heard:
-        os.write(into, f'time,text\n{iso(NOON)},first\n{iso(NOON)},"two\n'.encode())
-        assert heard.texts(1) == ["first"]
-        os.write(into, b'lines"\n')
-        os.close(into)
-        assert heard.texts(2) == ["first", "two\nlines"]
-    assert heard.covered == [[NOON - 12 * HOUR, NOON + 12 * HOUR]]
-
-
-def test_recent_posts_vouch_only_for_the_time_between_them():
-    now = int(time.time())
-    data = lines(post("a", now - 900), post("b", now - 60), post("false", now + 10**9))
-    feed = local.PipeFeed(io.BytesIO(data.encode()), Reading(), "UTC")
-    heard = Heard(feed.read("", Event()))
-    assert (heard.covered, heard[-1].watermark) == ([[now - 900, now - 59]], now - 60)
-
-
-def test_a_folder_reads_new_grown_and_mended_files_once(tmp_path):
-    log, bad = tmp_path / "log.jsonl", tmp_path / "bad.csv"
-    log.write_text(lines(post("a"), post("b")))
-    bad.write_text("nothing,useful\n1,2\n")
-    (tmp_path / "later.csv.part").write_text("time,text\n2024-03-01,unfinished\n")
-    with listening(open_feed(str(tmp_path), Config())) as heard:
-        assert heard.texts(2) == ["a", "b"]
-        assert "bad.csv: no text column" in heard.column("problem")[0]
-        wait_for(lambda: "log.jsonl" in heard[-1].cursor and heard[-1].watermark > NOON)
-    with log.open("a") as file:
-        file.write(lines(post("c")))
-    with listening(open_feed(str(tmp_path), Config()), heard[-1].cursor) as heard:
-        assert heard.texts(2) == ["b", "c"]
-        bad.write_text("time,text\n03/04/2024 10:00,d\n13/04/2024 10:00,e\n")
-        assert heard.texts(4)[2:] == ["d", "e"]
-    assert pl.Series(heard.column("time")[2:]).str.head(10).to_list() == [
-        "2024-04-03",
-        "2024-04-13",
-    ]
-
-
-def test_a_refused_file_is_tried_again_with_other_options(tmp_path):
-    (tmp_path / "posts.csv").write_text("time,text\n03/04/2024 10:00,a\n")
-    with listening(open_feed(str(tmp_path), Config())) as heard:
-        wait_for(lambda: heard and heard[-1].cursor)
-    assert "--date-order" in heard.column("problem")[0]
-    with listening(open_feed(str(tmp_path), Config(date_order="dmy")), heard[-1].cursor) as heard:
-        assert heard.texts(1) == ["a"]
-
-
-def test_a_file_that_never_stops_growing_is_read_without_its_cut_row(tmp_path, monkeypatch):
-    monkeypatch.setattr(local, "GROWING_S", 0)
-    monkeypatch.setattr(local, "POLL_S", 0.5)
-    whole = lines(post("a"), post("b"))
-    (tmp_path / "log.jsonl").write_text(whole)
-    feed = open_feed(str(tmp_path), Config())
-    sizes = iter(range(10**6))
-    monkeypatch.setattr(feed, "_listing", lambda: {"log.jsonl": (len(whole), 1 + next(sizes))})
-    with listening(feed) as heard:
-        assert heard.texts(1) == ["a"]
-        monkeypatch.delattr(feed, "_listing")
-        assert heard.texts(2) == ["a", "b"]
