@@ -115,9 +115,9 @@ def _sources(workspace: Workspace) -> Iterator[Metric]:
     ages = {labels[key]: now - posted for key, posted in last_posts if key in labels}
     yield _gauge("last_post_age_seconds", "How old the last post stored is.", "source", ages)
     lags = {
-        source.name: now - source.watermark
+        source.name: now - (source.newest or source.watermark)
         for source in sources.values()
-        if source.live and not source.finished and source.watermark
+        if source.live and not source.finished and (source.newest or source.watermark)
     }
     yield _gauge("lag_seconds", "How far a live source is behind the clock.", "source", lags)
 
