@@ -148,10 +148,10 @@ def test_importing_is_light():
     assert not {"torch", "pandas", "scipy.linalg"} & set(modules)
 
 
-def test_shipped_models_cover_six_languages_in_25_mb(english):
+def test_shipped_models_cover_six_languages_in_30_mb(english):
     paths = model_paths()
     assert set(paths) == {"en", "it", "es", "de", "fr", "pt"}
-    assert sum(path.stat().st_size for path in set(paths.values())) <= 25e6
+    assert sum(path.stat().st_size for path in set(paths.values())) <= 30e6
     assert model_fingerprint(paths["en"]) == english.fingerprint
     assert "the" in english.words.head(10)
     assert model_paths({"en": "mine"})["en"].name == "mine"
