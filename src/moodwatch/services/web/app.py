@@ -17,7 +17,16 @@ from moodwatch import analyses
 from moodwatch.interface.answers import describe_answers
 from moodwatch.interface.site import Here, Site
 from moodwatch.services.web import STATIC, refusals
-from moodwatch.services.web.api import releases, review, series, status, stories, topics, workbench
+from moodwatch.services.web.api import (
+    estimates,
+    releases,
+    review,
+    series,
+    status,
+    stories,
+    topics,
+    workbench,
+)
 from moodwatch.services.web.operations import operations
 from moodwatch.services.web.push import Publisher, SharedAnswers
 from moodwatch.services.web.safety import Guard, Lock
@@ -25,7 +34,10 @@ from moodwatch.storage.workspace import try_checkpoint
 
 MAX_BODY_BYTES = 8 << 20
 _GROUPS = [
-    *(module.routes for module in (status, series, review, stories, topics, releases, workbench)),
+    *(
+        module.routes
+        for module in (status, series, review, stories, topics, releases, estimates, workbench)
+    ),
     *analyses.routes(),
 ]
 

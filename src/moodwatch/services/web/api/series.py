@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
-from moodwatch.index.series import measured_weight, wider_side
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Day, Here, Name, check_region, period
+from moodwatch.services.web.api.estimates import region_levels
 
 routes = Routes("Index")
 
@@ -121,26 +121,13 @@ def hours(site: Here, topic: Name, day: Day) -> Hours:
 
 @routes.get("/regions")
 def regions(site: Here, topic: Name, first: Day | None = None, last: Day | None = None) -> Ranking:
-    """Each region's mood over up to 30 days: that of all its posts. Days count as independent."""
+    """Each region's mood over up to 30 days: that of all its posts, as `estimate` gives it."""
     figures = site.figures()
     first, last = period(figures, first, last, REGION_DAYS)
-    weight = measured_weight()
-    mood = (weight * pl.col("mood")).sum() / weight.sum()
-    margins = weight * wider_side(pl.col("mood"), pl.col("mood_low"), pl.col("mood_high"))
-    margin = margins.pow(2).sum().sqrt() / weight.sum()
-    scored = pl.col("scored").filter(weight.is_not_null()).sum()
-    is_enough = pl.when(scored >= figures.definitions.min_posts)
+    is_enough = pl.col("scored") >= figures.definitions.min_posts
     table = (
-        figures.daily(topic, None, first, last)
-        .group_by("region")
-        .agg(
-            pl.col("posts").sum(),
-            scored=scored,
-            mood=is_enough.then(mood),
-            mood_low=is_enough.then((mood - margin).clip(-100)),
-            mood_high=is_enough.then((mood + margin).clip(None, 100)),
-        )
-        .filter(pl.col("posts") > 0, pl.col("region") != ALL_REGIONS)
+        region_levels(site, topic, first, last)
+        .with_columns(pl.when(is_enough).then(pl.col("^mood.*$")))
         .sort("mood", "region", descending=[True, False], nulls_last=True)
     )
     return Ranking(max(first, min(figures.days, default=first - DAY)), last, table)

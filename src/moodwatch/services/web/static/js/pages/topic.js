@@ -6,6 +6,7 @@ import { chartCard } from "../charts/card.js";
 import { hoursFigure, moodFigure } from "../charts/mood.js";
 import { loadShapes, regionCards } from "../charts/regions.js";
 import { h } from "../dom.js";
+import { checkedLevel } from "../estimates.js";
 import {
   addDays,
   count,
@@ -33,10 +34,11 @@ export function topic(search, status) {
   const onOpen = (day) => location.assign(dayLink({ ...chosen, day }));
 
   async function load() {
-    const [series, raised, stories] = await Promise.all([
+    const [series, raised, stories, levels] = await Promise.all([
       get("series", chosen),
       get("alerts", { topic: chosen.topic }),
       get("stories", { topic: chosen.topic }),
+      get("validations"),
     ]);
     const shown = series.days.filter(period.includes);
     const day = shown.findLast((row) => row.posts && !isFragment(row, status))?.day ?? period.last;
@@ -44,10 +46,20 @@ export function topic(search, status) {
       get("hours", { topic: chosen.topic, day }),
       series.regions.length > 1 && regionsOf(chosen.topic, period),
     ]);
-    return { series, raised, stories, day, hours, places, period: [period.first, period.last] };
+    const checked = chosen.region === "all" && levels.find((row) => row.topic === chosen.topic);
+    return {
+      series,
+      raised,
+      stories,
+      checked,
+      day,
+      hours,
+      places,
+      period: [period.first, period.last],
+    };
   }
 
-  function draw({ series, raised, stories, day, hours, places }) {
+  function draw({ series, raised, stories, checked, day, hours, places }) {
     const standing = raised.filter((alert) => alert.state !== "withdrawn");
     const alerts = standing.filter((alert) => alert.region === chosen.region);
     const relevant = chosen.region === "all" ? standing : alerts;
@@ -65,6 +77,7 @@ export function topic(search, status) {
           onOpen,
         }),
       ),
+      checkedLevel(checked),
       h(
         "div.columns",
         chartCard(
