@@ -28,7 +28,7 @@ from moodwatch.text.scanner import HANDLE_PATTERN
 MAX_POST_BYTES = 100_000
 _MAX_FIELD_BYTES = 1000
 EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
-_CLOCK_SKEW = timedelta(days=1)
+_CLOCK_SKEW = timedelta(hours=15)  # More than a local time taken for UTC can be ahead.
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "raw": pl.String})
 _NONE_REJECTED = REJECTED_SCHEMA.to_frame()
 
