@@ -104,6 +104,12 @@ reading = _combine(
     _flag("--keep-handles", "Store real account names instead of pseudonyms."),
 )
 emotions = pairs("--emotions", "emotions", "LANG=FILE", "Your NRC EmoLex, in place of the model.")
+since = click.option(
+    "--since",
+    "live__since",
+    metavar="LENGTH",
+    help="How much of Bluesky's past a new store starts with; 0 for none.  [default: 36h]",
+)
 sensitivity = click.option(
     "--false-alerts",
     "alerts__false_alerts_per_year",

@@ -26,7 +26,7 @@ _port = click.option("--port", type=int, help="Serve /metrics, /healthz and /rea
 @click.option("--wait", is_flag=True, help="Return only when the workers have stored it all.")
 @_host
 @_port
-@options.configured(options.measuring, options.reading)
+@options.configured(options.measuring, options.reading, options.since)
 def ingest(
     config: "Config",
     sources: tuple[str, ...],

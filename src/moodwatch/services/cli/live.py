@@ -43,7 +43,7 @@ def stopped_by_signal() -> Iterator[Event]:
 @click.argument("source")
 @click.option("--url", help="The service's address; Mastodon needs one.")
 @click.option("--dashboard/--no-dashboard", default=True, help="Serve the dashboard meanwhile.")
-@options.configured(options.measuring, options.reading)
+@options.configured(options.measuring, options.reading, options.since)
 @listening
 def watch(config: "Config", source: str, url: str | None, dashboard: bool) -> None:
     """Collect continuously, and show the dashboard.

@@ -26,15 +26,16 @@ def _feed(source: str, config: Config) -> NetworkFeed | PipeFeed | FolderFeed:
     if source == "bluesky":
         from moodwatch.sources.live.bluesky import BlueskyFeed
 
-        return BlueskyFeed(config.live)
+        return BlueskyFeed(config.live, config.carry)
     if source == "mastodon":
         from moodwatch.sources.live.mastodon import MastodonFeed
 
-        return MastodonFeed(config.live)
+        return MastodonFeed(config.live, config.carry)
     if source == "x":
         from moodwatch.sources.live.x import XFeed
 
-        return XFeed(config.live, [config.keep] if config.keep else list(config.topics.values()))
+        queries = [config.keep] if config.keep else list(config.topics.values())
+        return XFeed(config.live, queries, config.carry)
     reading = reading_of(config)
     if source == "-":
         # Unbuffered where it can be: a thread that waits inside a buffer would block the exit.
