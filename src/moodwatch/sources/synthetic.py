@@ -38,10 +38,11 @@ REGIONS = pl.DataFrame(
     orient="row",
 )
 # Authors are numbered: bots, then the prominent and the other debaters of migration, then the rest.
-_BOTS, _PROMINENT, _DEBATERS, _AUTHORS = 6, 200, 12_000, 90_000
+_BOTS, _PROMINENT, _DEBATERS, _AUTHORS = 6, 200, 12_000, 200_000
 _HOUSING, _MIGRATION = map(list(TOPICS).index, ("housing", "migration"))
 _HOMES = REGIONS[np.random.default_rng(0).choice(REGIONS.height, _AUTHORS, p=REGIONS["share"])]
 _HOURS = 1.15 - np.cos((np.arange(24) - 3) * np.pi / 12)
+_CHATS = 30  # A day, by the prominent. With opinions alone they would look like templates.
 _DAY_S = 86_400
 _TICK_S = 1.0
 
@@ -166,9 +167,11 @@ def _draw_day(story: Story, day: date) -> pl.DataFrame:
     others = pl.DataFrame(
         {
             "author": np.r_[
-                random.integers(_DEBATERS, _AUTHORS, copies), np.arange(_BOTS).repeat(5)
+                random.integers(_DEBATERS, _AUTHORS, copies),
+                np.arange(_BOTS).repeat(5),
+                random.integers(_BOTS, _PROMINENT, _CHATS),
             ],
-            "kind": ["viral"] * copies + ["advert"] * (5 * _BOTS),
+            "kind": ["viral"] * copies + ["advert"] * (5 * _BOTS) + ["chat"] * _CHATS,
         }
     )
     drawn = pl.concat([opinions, others], how="diagonal")
@@ -241,6 +244,15 @@ def _word(drawn: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit(phrases.VIRAL_TEXT))
         .when(kind == "advert")
         .then(fill(pick(phrases.ADVERTS, 13), number(9999, 14)))
+        .when(kind == "chat")
+        .then(
+            pl.concat_str(
+                pl.when(number(3, 23) > 0).then("@" + peer),
+                pick(phrases.CHAT, 24),
+                separator=" ",
+                ignore_nulls=True,
+            )
+        )
         .otherwise(opinion),
         lang=pl.lit("en"),
         region=pl.lit(_HOMES["region"]).gather(author),

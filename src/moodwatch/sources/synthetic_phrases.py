@@ -230,6 +230,15 @@ COMPLAINTS = _split(
     ", another unfair increase"
 )
 # What a few automated accounts post, all day and every day.
+CHAT = _split(
+    "haha same|oh no 😬|Really??|see you at 7|thanks, will do!|what time does it start?|yep|"
+    "Not sure I follow, sorry|my cat has eaten the birthday cake 😂|Happy birthday!! 🎂|wait, what|"
+    "can't, working late again|That's exactly what Dad said...|ok fair|Who's around on Sunday?|"
+    "Forgot my umbrella. Obviously.|you two were brilliant 👏|hmm, maybe|Send me the recipe?|"
+    "I'd read chapter 3 first, it explains most of that|nooo|Lost 2-1, don't ask|good luck x|"
+    "how did it go?|Finally finished painting the kitchen, only took 4 months|told you 😉|brb|"
+    "Ha! No chance|where was this taken?|I'm so bad at crosswords|Welcome back!|it's in the post"
+)
 ADVERTS = _split(
     "Compare mortgage rates, offer {} https://example.com/m|"
     "Cheap train tickets, deal {} https://example.com/t|"
