@@ -12,7 +12,7 @@ from moodwatch.alerts.daily import DailyScores
 from moodwatch.alerts.measures import Scored
 from moodwatch.alerts.windows import Window, usual_windows, window_forecast
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.calendar import was_connected
+from moodwatch.index.coverage import union
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import Measure
@@ -128,8 +128,8 @@ class Comparer:
 
     def _lead(self, window: Window) -> list[Window]:
         """With no earlier day to go by, the hours just before."""
-        spans = [source.spans for source in self._figures.collected()]
-        began = datetime.fromtimestamp(min(int(part[0, 0]) for part in spans), UTC)
+        coverage = self._figures.coverage()
+        began = datetime.fromtimestamp(int(union([coverage.connected, coverage.seen])[0, 0]), UTC)
         lead = Window(max(began, window.start - DAY), window.start, window.zone)
         is_usable = lead.length >= _LEAST_LEAD and not window.is_day
         return [lead] if is_usable else []
@@ -138,8 +138,8 @@ class Comparer:
         figures = self._figures
         if all(figures.is_whole(topic, day) for day in window.days):
             return True
-        sources = figures.collected(figures.definitions.topic(topic))
-        return was_connected(sources, window.start.timestamp(), window.end.timestamp())
+        start, end = window.start.timestamp(), window.end.timestamp()
+        return figures.was_collecting(figures.definitions.topic(topic), start, end)
 
     def _posts(self, topic: str, region: str, window: Window) -> pl.DataFrame:
         days = [self._days[topic if self._with_text else None, day] for day in window.days]

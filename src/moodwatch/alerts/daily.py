@@ -10,7 +10,6 @@ import polars as pl
 from moodwatch.alerts.baseline import Floats
 from moodwatch.alerts.collection import Stream, posts_by_hour
 from moodwatch.alerts.measures import COLUMNS, Scored, score
-from moodwatch.index.calendar import fragments
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import Measure
@@ -76,7 +75,6 @@ class DailyScores:
         topics = self.figures.definitions.topics
         calendars = [self.figures.calendar(topic, days)["collection"] for topic in topics.values()]
         whole = np.any([(states == "full").to_numpy() for states in calendars], axis=0)
-        whole &= [day not in self._fragments for day in days]
         if hour < 24:
             whole[-1] = any(self.figures.is_whole(name, days[-1]) for name in topics)
         hours[~whole] = np.nan
@@ -86,11 +84,6 @@ class DailyScores:
     def _hours(self) -> Floats:
         figures = self.figures
         return posts_by_hour(self.workspace, figures.definitions, figures.days, self.remember)
-
-    @cached_property
-    def _fragments(self) -> list[date]:
-        figures = self.figures
-        return fragments(figures.days, figures.collected(), figures.definitions.timezone)
 
     def _recent(self, today: date) -> list[date]:
         return [day for day in self.figures.days if today - _INTRADAY_HISTORY <= day <= today]
@@ -102,10 +95,10 @@ class DailyScores:
         return table.with_columns(status=pl.when(day=today).then(state).otherwise("status"))
 
     def _watched(self, index: pl.DataFrame) -> pl.DataFrame:
-        """The index, without fragments of days, or what an earlier definition or fit gave."""
+        """The index, without what an earlier definition or fit gave."""
         is_current = pl.col("definition").is_in(list(self.figures.definitions.series))
         return index.with_columns(
-            pl.when(is_current, ~pl.col("day").is_in(self._fragments)).then("status"),
+            pl.when(is_current).then("status"),
             pl.when(pl.col("attitude_fit") != EARLIER_FIT).then("tendency"),
         ).select(_NEEDED)
 

@@ -14,7 +14,7 @@ from moodwatch.alerts import finding, log
 from moodwatch.alerts.daily import DailyScores
 from moodwatch.alerts.evidence import Evidence
 from moodwatch.alerts.incidents import continues
-from moodwatch.alerts.outages import feed_outages, file_outages
+from moodwatch.alerts.outages import outages
 from moodwatch.config.alerts import FALSE_ALERTS_PER_YEAR
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, day_of
@@ -25,7 +25,6 @@ from moodwatch.storage.store import Change
 from moodwatch.storage.verdicts import VERDICTS
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
-from moodwatch.streaming.history import posts_by_utc_day
 from moodwatch.streaming.scoring import fingerprint
 from moodwatch.streaming.settle import CORRECTIONS, first_open_day
 
@@ -79,17 +78,17 @@ def check(workspace: Workspace) -> None:
 
 
 def check_feeds(workspace: Workspace, now: float) -> None:
-    """Raise an outage for each feed that has been silent for too long, or end it."""
+    """Raise an outage for each long gap in collection, or end it."""
     figures, silence = Figures(workspace.store), workspace.config.alerts.outage_minutes * 60
     change = Change()
-    found = list(feed_outages(workspace.store, change, figures.definitions.timezone, silence, now))
+    found = list(outages(workspace.store, change, figures, silence, now))
     reconciler = _Reconciler(DailyScores(workspace, figures), lambda _: "the gap was filled")
     updates = reconciler.updates(found, lambda alert: alert.since is not None)
     log.record(workspace.store, updates, change)
 
 
 def _check_closed(scores: DailyScores, last: _Inputs | None, inputs: _Inputs) -> None:
-    workspace, figures, change = scores.workspace, scores.figures, scores.remember
+    workspace, change = scores.workspace, scores.remember
     reconciler = _Reconciler(
         scores,
         lambda alert: _cause(alert, last, inputs, reconciler.reviews),
@@ -102,7 +101,6 @@ def _check_closed(scores: DailyScores, last: _Inputs | None, inputs: _Inputs) ->
     found = finding.closed_day_alerts(watched, inputs.rate, standing if is_same_rate else ())
     if watched:
         found += list(finding.collection_alerts(scores, watched[0].days, found, inputs.rate))
-    found += file_outages(figures, posts_by_utc_day(workspace.archive.contents()))
     surveys = dict.fromkeys(SURVEYS.all(workspace.store)) | finding.surveys(watched)
     for topic, survey in surveys.items():
         SURVEYS.put(change, topic, survey)
