@@ -34,7 +34,7 @@ class Alerts(Section, frozen=True):
     # the last rate that it was given; at first it is `FALSE_ALERTS_PER_YEAR`.
     false_alerts_per_year: Annotated[float, Meta(gt=0, le=365)] | None = None
     # The same for bursts, but for each topic's volume, and again for its mood.
-    false_bursts_per_month: Annotated[float, Meta(gt=0, le=30)] = 3
+    false_bursts_per_month: Annotated[float, Meta(gt=0, le=30)] = 4
     # A feed that is silent for this long is an outage.
     outage_minutes: Annotated[float, Meta(gt=0)] = 10
     # Where readers reach the dashboard, for the link in a notification.
