@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from moodwatch.alerts.bursts.detector import Burst, runs, unusual
 from moodwatch.alerts.bursts.scores import Windows, score_counts, score_levels
 from moodwatch.alerts.bursts.series import MINUTE, Series, window_sums
-from moodwatch.alerts.stories.finding import Found
+from moodwatch.alerts.stories.finding import Found, Talk
 from moodwatch.config.rules import Rule
 from moodwatch.index.days import day_of
 from moodwatch.storage.alerts import BURST, Alert, Measure
@@ -30,6 +30,8 @@ class Watched:
     minutes: pl.DataFrame
     series: Series
     stories: Sequence[Found]
+    talk: Talk
+    period: range  # The seconds in which the alerts that are wanted were raised.
     # A minute's mood may yet go either way, so it is judged once the posts have passed this.
     reached: float
 
@@ -124,7 +126,8 @@ class Watched:
         ]
         posts, number = max(within, default=(0, 0))
         if posts < _STORY_SHARE * series.counts[burst.first : burst.last + 1].sum():
-            return alert
+            is_wanted = raised in self.period
+            return replace(alert, words=self.talk.leading_words(start, end) if is_wanted else ())
         story = self.stories[number].story
         return replace(alert, story=story.id, words=story.words)
 

@@ -20,11 +20,12 @@ from moodwatch.alerts.bursts.finding import Watched
 from moodwatch.alerts.bursts.scores import HISTORY_DAYS
 from moodwatch.alerts.bursts.timeline import covered
 from moodwatch.alerts.stories import stored as stories
-from moodwatch.alerts.stories.finding import LEAD, Found, find_stories
+from moodwatch.alerts.stories.finding import LEAD, Found, Talk
 from moodwatch.alerts.stories.recent import RecentPosts
 from moodwatch.config.alerts import Alerts
 from moodwatch.config.rules import Rule
 from moodwatch.index.days import DAY, day_of, start_of
+from moodwatch.storage import sources
 from moodwatch.storage.alerts import ALERTS, BURST, Alert
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.records import Records
@@ -37,7 +38,7 @@ from moodwatch.streaming.history import posts_by_utc_day, spans_of
 _LEAD = timedelta(seconds=LEAD)
 _HISTORY = DAY * HISTORY_DAYS
 _SLIGHT = 0.02  # Late or erased posts that change an old day by less than this share can wait.
-_REST_FACTOR, _LONGEST_REST_S = 15, 20  # A pass rests this many times as long as it took.
+_REST_FACTOR, _LONGEST_REST_S = 15, 15  # A pass rests this many times as long as it took.
 _REVISION_REST_FACTOR = 200
 _TRIES = 5
 log = logging.getLogger(__name__)
@@ -63,13 +64,16 @@ class Monitor:
         self._next_pass = self._next_revision = 0.0
 
     def __call__(self, workspace: Workspace, _part: str = "") -> None:
-        """Make a pass, unless the last one was so recent that it would take over the process."""
-        began, cpu = time.monotonic(), time.thread_time()
-        if began < self._next_pass:
+        """Make a pass, unless the last one was so recent that passes would take over the process.
+
+        The pass after a feed has ended is never left out.
+        """
+        began = time.monotonic()
+        if began < self._next_pass and sources.watermark(workspace.store) is not None:
             return
         is_thorough = began >= self._next_revision
         self.update(workspace, workspace.config.alerts, thorough=is_thorough)
-        took = time.thread_time() - cpu
+        took = time.monotonic() - began
         self._next_pass = time.monotonic() + min(_REST_FACTOR * took, _LONGEST_REST_S)
         if is_thorough:
             self._next_revision = time.monotonic() + _REVISION_REST_FACTOR * took
@@ -183,8 +187,8 @@ class _Pass:
         topic = definitions.topics[name]
         start, end = (int(start_of(day, "UTC").timestamp()) for day in (first, last + DAY))
         minutes = self._recent.minutes(topic.series)
-        found = find_stories(name, self._recent.posts(topic.series, minutes), start, end)
-        found = self._save_stories(change, name, first, last, found)
+        talk = Talk(name, self._recent.posts(topic.series, minutes))
+        found = self._save_stories(change, name, first, last, talk.stories(start, end))
 
         minutes = minutes.filter(pl.col("minute") >= start)
         where = stored.day_range(name, max(first - _HISTORY, topic.since), last)
@@ -200,9 +204,9 @@ class _Pass:
         if minutes.height:
             series = stored.as_series(minutes, covered(self._figures, topic), definitions.timezone)
             reached = max(self._reached, minutes["last"][-1])
-            alerts += Watched(name, minutes, series, found, reached).alerts(
-                progress.per_month, progress.rules
-            )
+            alerts += Watched(
+                name, minutes, series, found, talk, range(start, end), reached
+            ).alerts(progress.per_month, progress.rules)
 
         def is_due(alert: Alert) -> bool:
             return alert.raised is not None and start <= alert.raised.timestamp() < end

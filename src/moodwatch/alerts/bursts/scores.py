@@ -25,6 +25,7 @@ MONTH_DAYS = 28
 # All that a score and its limit depend on: the limit's month, the spread's week, and three more.
 HISTORY_DAYS = MONTH_DAYS + 7 + 22
 _LOOKS_A_DAY = 600  # The windows that end each minute are about this many independent chances.
+_NOISE_SHARE = 0.05  # Of the budget, for plain noise. The rest is for series that are wilder.
 _CLIP = 3.0  # A burst widens the spread no more than a score of this size.
 
 
@@ -78,12 +79,12 @@ def score_levels(
 
 
 def limits(series: Series, strongest: Floats, per_month: float) -> Floats:
-    """The score that each step must pass for a series to have this many bursts a month.
+    """The score that each step must pass for a series to have at most this many bursts a month.
 
-    It is what noise alone would reach so often or, in a series that is wilder than noise, what
+    It is what noise alone would seldom reach or, in a series that is wilder than noise, what
     its own `strongest` scores reached so often in the last four weeks.
     """
-    chance = per_month / 30 / min(_LOOKS_A_DAY, DAY / series.step) / 2
+    chance = per_month / 30 / min(_LOOKS_A_DAY, DAY / series.step) / 2 * _NOISE_SHARE
     of_noise = -NormalDist().inv_cdf(min(chance, 0.25))
     days = series.hours // 24
     peaks = np.zeros(MONTH_DAYS + days[-1] + 1)

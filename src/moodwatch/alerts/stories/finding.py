@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ import polars as pl
 from moodwatch.alerts.bursts.series import Floats
 from moodwatch.alerts.stories.figures import story_figures
 from moodwatch.alerts.stories.grouping import Group, group_spikes
-from moodwatch.alerts.stories.naming import name_story
+from moodwatch.alerts.stories.naming import Name, name_story
 from moodwatch.alerts.stories.spikes import DAY, WEEK, Ints, Stream, WordIndex, find_spikes
 from moodwatch.alerts.stories.stored import Story
 from moodwatch.alerts.stories.words import spellings
@@ -29,52 +29,72 @@ class Found(NamedTuple):
     stands_for: Floats
 
 
-def find_stories(topic: str, posts: pl.DataFrame, start: int, end: int) -> list[Found]:
-    """The stories raised from one second until another, in order.
+class Talk:
+    """A topic's posts, as `RecentPosts.posts` gives them, indexed by word."""
 
-    `posts` are as `RecentPosts.posts` gives them, from `LEAD` before until a day after.
-    """
-    if posts.is_empty():
-        return []
-    stream = as_stream(posts)
-    index = WordIndex(stream)
-    spikes = find_spikes(stream, index, start - WARM_UP)
-    if not any(spike.raised >= 0 for spike in spikes):
-        return []
-    holders = (index.post(place) for spike in spikes for place in (spike.faint, spike.last))
-    groups = group_spikes(stream, spikes, index, _spellings(posts, holders))
-    groups = [group for group in groups if start <= stream.times[group.raised] < end]
-    if not groups:
-        return []
-    members = [_members(group, stream, index) for group in groups]
-    names = [name_story(*pair, stream, index) for pair in zip(groups, members, strict=True)]
-    spelt = _spellings(posts, (post for name in names for post in name.examples + name.holders))
-    found = []
-    for group, own, name, figures in zip(
-        groups, members, names, story_figures(posts, members), strict=True
-    ):
+    def __init__(self, topic: str, posts: pl.DataFrame) -> None:
+        self._topic, self._posts = topic, posts
+        self._stream = _as_stream(posts)
+        self._index = WordIndex(self._stream)
+
+    def stories(self, start: int, end: int) -> list[Found]:
+        """The stories raised from one second until another, in order.
+
+        They depend on the posts from `LEAD` before until a day after.
+        """
+        stream, index = self._stream, self._index
+        spikes = find_spikes(stream, index, start - WARM_UP)
+        if not (strong := [index.post(spike.raised) for spike in spikes if spike.raised >= 0]):
+            return []
+        groups = group_spikes(stream, spikes, index, self._spellings(strong))
+        if not (groups := [group for group in groups if start <= stream.times[group.raised] < end]):
+            return []
+        members = [_members(group, stream, index) for group in groups]
+        names = [name_story(*pair, stream, index) for pair in zip(groups, members, strict=True)]
+        spelt = self._spellings(post for name in names for post in name.examples + name.holders)
+        figures = story_figures(self._posts, members)
+        return [
+            self._found(*each, spelt) for each in zip(groups, members, names, figures, strict=True)
+        ]
+
+    def leading_words(self, start: int, end: int) -> tuple[str, ...]:
+        """The words that set the posts of some seconds apart, whether or not they are a story."""
+        first, last = np.searchsorted(self._stream.times, [start, end])
+        if first == last:
+            return ()
+        name = name_story(Group(0), np.arange(first, last), self._stream, self._index)
+        spelt = self._spellings(name.holders) if name.codes else {}
+        return tuple(spelt[code] for code in name.codes)
+
+    def _found(
+        self, group: Group, own: Ints, name: Name, figures: dict[str, Any], spelt: dict[int, str]
+    ) -> Found:
+        times, posts = self._stream.times, self._posts
         first, raised, last = (
             datetime.fromtimestamp(int(second), UTC)
-            for second in stream.times[[own[0], group.raised, own[-1]]]
+            for second in times[[own[0], group.raised, own[-1]]]
         )
         story = Story(
             id=f"{raised:%Y-%m-%d-%H%M}-{next(iter(group.joined)).code:08x}",
-            topic=topic,
+            topic=self._topic,
             words=tuple(spelt[code] for code in name.codes),
             start=min(first, raised),
             raised=raised,
             end=max(last, raised),
-            examples=tuple(posts["id"].gather(name.examples).drop_nulls()),
-            example_keys=tuple(posts["key"].gather(name.examples)),
+            examples=tuple(filter(None, (posts["id"][post] for post in name.examples))),
+            example_keys=tuple(posts["key"][post] for post in name.examples),
             score=round(max(spike.score for spike in group.joined), 1),
             **figures,
         )
-        weights = posts["stands_for"].to_numpy()[own]
-        found.append(Found(story, stream.times[own], stream.authors[own], weights))
-    return found
+        return Found(
+            story, times[own], self._stream.authors[own], posts["stands_for"].to_numpy()[own]
+        )
+
+    def _spellings(self, numbers: Iterable[int]) -> dict[int, str]:
+        return spellings(tokenise(self._posts["text"].gather(sorted(set(numbers)))))
 
 
-def as_stream(posts: pl.DataFrame) -> Stream:
+def _as_stream(posts: pl.DataFrame) -> Stream:
     """The arrays that spikes are found in. A post with no author has one of its own."""
     author = pl.when(pl.col("author").is_null()).then(pl.col("key").hash())
     authors = posts.select(author.otherwise(pl.col("author").hash())).to_series().to_numpy()
@@ -87,10 +107,6 @@ def as_stream(posts: pl.DataFrame) -> Stream:
         codes=words.values.to_numpy(),
         offsets=offsets,
     )
-
-
-def _spellings(posts: pl.DataFrame, numbers: Iterable[int]) -> dict[int, str]:
-    return spellings(tokenise(posts["text"].gather(sorted(set(numbers)))))
 
 
 def _members(group: Group, stream: Stream, index: WordIndex) -> Ints:

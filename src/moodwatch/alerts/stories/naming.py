@@ -32,11 +32,11 @@ def name_story(group: Group, members: Ints, stream: Stream, index: WordIndex) ->
     owners = np.arange(len(own)).repeat(lengths)
     places = np.arange(len(owners)) + (stream.offsets[own] - np.cumsum(lengths) + lengths)[owners]
     pairs = np.sort(stream.codes[places].astype(np.int64) * len(own) + owners)
-    codes, owners = np.divmod(pairs[np.r_[True, pairs[1:] != pairs[:-1]]], len(own))
+    codes, owners = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(own))
 
     spiked = [spike.code for spike in sorted(group.joined, key=lambda spike: -spike.score)]
     candidates = list(dict.fromkeys(spiked + _context(codes, own, stream, index)))
-    bounds = np.searchsorted(codes, [candidates, np.add(candidates, 1)]).T.tolist()
+    bounds = np.searchsorted(codes, [candidates, [code + 1 for code in candidates]]).T.tolist()
     held = {code: owners[a:b] for code, (a, b) in zip(candidates, bounds, strict=True) if b > a}
     words = list(held)[:_WORDS]
     typical = np.zeros(len(own))

@@ -125,11 +125,21 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> NDArray[np.floa
             new = _follow(votes[:count], times, visits, week_ago, since, found[spikes:])
             for spike in found[spikes : spikes + new]:
                 spike[0] = code
+                following = places[int(spike[4]) + 1] if spike[4] + 1 < count else at
                 for field in range(1, 5):
                     if spike[field] >= 0:
                         spike[field] = places[int(spike[field])]
+                spike[4] = _last_repeat(uses, times, int(spike[4]), following)
             spikes += new
     return found[:spikes]
+
+
+@inlined
+def _last_repeat(uses: Ints, times: Ints, last: int, end: int) -> int:
+    """A spike goes on for as long as its authors keep using its word."""
+    while last + 1 < end and times[uses[last + 1] & _POST] - times[uses[last] & _POST] < _VISIT:
+        last += 1
+    return last
 
 
 @inlined

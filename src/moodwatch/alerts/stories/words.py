@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from moodwatch.native import to_lists, to_utf8
 from moodwatch.text.copies import hash_each
+from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import Tokens
 
 NO_WORD = 0
@@ -13,6 +14,7 @@ NO_WORD = 0
 # account, so that no story holds a handle.
 _WORD = r"^#?(?:\p{L}\w|\w+\p{L})"
 _NAMES_ACCOUNT = r"@|anon_|^anon$|^rt$"
+_HIDING = Pseudonyms(b"any key")  # It knows the links to accounts, should handles be kept.
 
 
 def word_codes(tokens: Tokens) -> NDArray[np.uint32]:
@@ -20,6 +22,9 @@ def word_codes(tokens: Tokens) -> NDArray[np.uint32]:
     words = tokens.lowercase
     codes = hash_each(*to_utf8(words.str.strip_prefix("#"))).astype(np.uint32)
     codes[(~words.str.contains(_WORD) | words.str.contains(_NAMES_ACCOUNT)).to_numpy()] = NO_WORD
+    links = words.str.contains("/", literal=True).arg_true()
+    names_account = _HIDING.in_texts(words.gather(links)) != words.gather(links)
+    codes[links.filter(names_account).to_numpy()] = NO_WORD
     return codes
 
 
