@@ -10,6 +10,7 @@ tests:
       - {series: 'moodwatch_lag_seconds{source="bluesky", instance="a"}', values: 0+60x30}
       - {series: 'moodwatch_lag_seconds{source="bluesky", instance="b"}', values: 0+60x30}
       - {series: 'moodwatch_lag_seconds{source="mastodon"}', values: 3x30}
+      - {series: 'moodwatch_lag_seconds{source="catching up"}', values: 120000-3000x30}
     alert_rule_test:
       - {alertname: MoodwatchSourceStalled, eval_time: 15m, exp_alerts: []}
       - alertname: MoodwatchSourceStalled

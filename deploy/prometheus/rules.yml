@@ -2,7 +2,9 @@ groups:
   - name: moodwatch
     rules:
       - alert: MoodwatchSourceStalled
-        expr: max by (source) (moodwatch_lag_seconds) > 900
+        expr: >
+          max by (source) (moodwatch_lag_seconds) > 900
+          and max by (source) (deriv(moodwatch_lag_seconds[5m])) > -1
         for: 5m
         labels: {severity: critical}
         annotations:

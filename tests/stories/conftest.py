@@ -11,7 +11,7 @@ def replay(config, tmp_path):
     def run(*lists, settings=config):
         moodwatch.run([save(tmp_path / f"{len(list(tmp_path.iterdir()))}.csv", *lists)], settings)
         alerts = moodwatch.export_alerts(settings)
-        bursts = alerts[(alerts["rule"] != "daily") & (alerts["state"] != "withdrawn")]
+        bursts = alerts.query("topic.notna() and rule != 'daily' and state != 'withdrawn'")
         return moodwatch.export_stories(settings), bursts
 
     return run

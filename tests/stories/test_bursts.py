@@ -51,7 +51,7 @@ def test_earlier_bursts_do_not_hide_the_next(replay):
     times = [START + DAY * day + 13 * HOUR for day in (8, 12, 16, 20, 24)]
     events = [event(time, 200 - 20 * n, seed=n + 1) for n, time in enumerate(times)]
     _, bursts = replay(ordinary(25 * DAY), *events)
-    assert list(bursts.query("measure == 'volume'")["start"]) == times
+    assert list(bursts.query("measure == 'volume'")["raised"].dt.floor("h")) == times
 
 
 def test_a_burst_that_later_posts_explain_is_withdrawn_and_not_deleted(config, replay):
@@ -102,7 +102,9 @@ def test_noise_stays_within_twice_the_budget(rate, noise):
     series = five_minutes(
         180, lambda cycle: random.poisson(rate * cycle * random.lognormal(0, noise, len(cycle)))
     )
-    assert moodwatch.detect(series, "count")["alert"].sum() <= 2 * 3 * 6
+    assert (
+        moodwatch.detect(series, "count")["alert"].sum() <= 2 * Alerts().false_bursts_per_month * 6
+    )
 
 
 @pytest.mark.parametrize(("kind", "jump"), [("count", 90), ("level", -40)])

@@ -18,7 +18,7 @@ from moodwatch.alerts import log as alert_log
 from moodwatch.alerts.bursts import reconcile, stored
 from moodwatch.alerts.bursts.finding import Watched
 from moodwatch.alerts.bursts.scores import HISTORY_DAYS
-from moodwatch.alerts.bursts.timeline import covered
+from moodwatch.alerts.bursts.timeline import collected
 from moodwatch.alerts.stories import stored as stories
 from moodwatch.alerts.stories.finding import LEAD, Found, Talk
 from moodwatch.alerts.stories.recent import RecentPosts
@@ -191,7 +191,8 @@ class _Pass:
         found = self._save_stories(change, name, first, last, talk.stories(start, end))
 
         minutes = minutes.filter(pl.col("minute") >= start)
-        where = stored.day_range(name, max(first - _HISTORY, topic.since), last)
+        since = max(first - _HISTORY, topic.since)
+        where = stored.day_range(name, since, last)
         earlier = self._store.read(where)[0]
         current = stored.encode(minutes.filter(pl.col("minute") < end))
         for key in current.keys() | {key for key in earlier if key >= first.isoformat()}:
@@ -202,7 +203,9 @@ class _Pass:
 
         alerts: list[Alert] = []
         if minutes.height:
-            series = stored.as_series(minutes, covered(self._figures, topic), definitions.timezone)
+            series = stored.as_series(
+                minutes, collected(self._figures, topic, since), definitions.timezone
+            )
             reached = max(self._reached, minutes["last"][-1])
             alerts += Watched(
                 name, minutes, series, found, talk, range(start, end), reached

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from moodwatch.alerts import log
 from moodwatch.alerts.bursts.detector import QUIET
-from moodwatch.alerts.bursts.series import DAY
+from moodwatch.alerts.bursts.series import HOUR
 from moodwatch.alerts.stories.stored import Story
 from moodwatch.storage.alerts import Alert
 
-_NEWS = DAY  # A burst that ended longer ago than this is history, and pages nobody.
+_NEWS = 2 * HOUR  # A burst that ended longer ago than this is history, and pages nobody.
 
 
 def story_ids(found: Iterable[Story], stored: Mapping[str, Story]) -> dict[str, str]:

@@ -60,7 +60,7 @@ def score_levels(
     series: Series, spread: float | None = None, least_shift: float = 0, least_weight: float = 1
 ) -> Iterator[Windows]:
     """Score the levels. `spread` is how much one unit of weight varies, if that is known."""
-    usual = usual_levels(series)[series.hours]
+    usual, evidence = (hourly[series.hours] for hourly in usual_levels(series, spread is not None))
     is_known = np.isfinite(usual)
     for length in _lengths(series):
         firsts = series.firsts(length)
@@ -68,7 +68,7 @@ def score_levels(
         weight = np.where(weight >= least_weight, weight, np.nan)
         observed = window_sums(series.signed * is_known, firsts) / weight
         expected = window_sums(series.weights * np.nan_to_num(usual), firsts) / weight
-        score = (observed - expected) * np.sqrt(weight)
+        score = (observed - expected) / np.sqrt(1 / weight + 1 / evidence)
         if spread is None:
             floor = np.abs(expected) / 100 + 1e-12  # A flat series may step a little.
             score /= np.maximum(floor, _spread(series, score, None))
@@ -91,11 +91,11 @@ def limits(series: Series, strongest: Floats, per_month: float) -> Floats:
     np.fmax.at(peaks, days + MONTH_DAYS, strongest)
     months = -np.sort(-sliding_window_view(peaks, MONTH_DAYS)[:-1], axis=1)
     known = np.minimum(np.arange(len(months)), MONTH_DAYS)
-    ranks = np.clip(np.round(per_month * known / 30), 1, MONTH_DAYS - 1).astype(np.int64)
+    ranks = np.clip(np.round(per_month * known / 30) - 1, 1, MONTH_DAYS - 1).astype(np.int64)
     rows = np.arange(len(months))
-    reached = months[rows, ranks] * min(1, per_month) ** -0.5
+    reached = months[rows, ranks] * min(1, per_month / 2) ** -0.5
     # A few great events must not hide the next one, so the weekly peak bounds it too.
-    extrapolated = months[rows, np.maximum(known // 4, 1)] * np.sqrt(12 / per_month)
+    extrapolated = months[rows, np.maximum(known // 4, 1)] * np.sqrt(16 / per_month)
     return np.maximum(of_noise, np.minimum(reached, extrapolated))[days]
 
 

@@ -37,7 +37,8 @@ class Series:
     @cached_property
     def edges(self) -> Ints:
         """The bounds of the hours that it spans, from a midnight in UTC."""
-        return np.arange(self.starts[0] // DAY * DAY, self.ends[-1] + HOUR, HOUR)
+        first = min([self.starts[0], *self.covered[:1, 0]])
+        return np.arange(first // DAY * DAY, self.ends[-1] + HOUR, HOUR)
 
     @cached_property
     def hours(self) -> Ints:

@@ -1,6 +1,6 @@
 """A topic's last hours, step by step, beside what was expected of them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
@@ -9,19 +9,32 @@ from moodwatch.alerts.bursts import stored
 from moodwatch.alerts.bursts.scores import HISTORY_DAYS
 from moodwatch.alerts.bursts.series import HOUR, MINUTE, Floats, Ints, Series
 from moodwatch.alerts.bursts.usual import usual_counts
-from moodwatch.index.coverage import Spans, seconds_between
-from moodwatch.index.days import DAY, day_of
+from moodwatch.index.coverage import Spans, seconds_between, union, without
+from moodwatch.index.days import DAY, day_of, start_of
 from moodwatch.storage.definitions import Topic
 from moodwatch.storage.store import Store
 from moodwatch.streaming.figures import Figures
 
 MOOD_POSTS = 20  # The mood at a step is that of the fewest last steps that have this many posts...
 _MOOD_STEPS = 30  # ...if it takes no more than these.
+_FIRST_DAYS_S = 3 * 24 * HOUR
 
 
-def covered(figures: Figures, topic: Topic) -> Spans:
-    """When all of a topic's posts were being collected."""
-    return figures.coverage(topic).spans
+def collected(figures: Figures, topic: Topic, since: date) -> Spans:
+    """When a topic's silence, from a day on, says that nobody posted.
+
+    In a store's first days it cannot be told whether its rows fell silent or were cut off, so only
+    the hour after a row counts.
+    """
+    coverage = figures.coverage(topic)
+    spans = coverage.spans
+    if len(coverage.seen):
+        first_days = np.array([[0, coverage.seen[0, 0] + _FIRST_DAYS_S]])
+        spans = without(
+            spans,
+            without(first_days, union([coverage.connected, coverage.seen + np.array([0, HOUR])])),
+        )
+    return without(spans, np.array([[0, int(start_of(since, "UTC").timestamp())]]))
 
 
 def timeline(
@@ -34,7 +47,7 @@ def timeline(
     edges = (int(end - 1) // step + np.arange(1 - steps - _MOOD_STEPS, 2)) * step
     first = max(day_of(max(edges[0], 0), "UTC") - DAY * HISTORY_DAYS, topic.since)
     minutes = stored.read_minutes(store, name, first, day_of(end, "UTC"))
-    minutes, spans = minutes.filter(pl.col("minute") < edges[-1]), covered(figures, topic)
+    minutes, spans = minutes.filter(pl.col("minute") < edges[-1]), collected(figures, topic, first)
     places = np.searchsorted(minutes["minute"].to_numpy(), edges)
     posts, scored, weight, signed = (
         np.r_[0, np.cumsum(minutes[column].to_numpy())][places]

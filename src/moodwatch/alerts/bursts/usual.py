@@ -7,7 +7,7 @@ from moodwatch.alerts.bursts.series import Floats, Series, before
 
 _LEAST_COVERED = 0.25  # An hour with less says nothing about the rate.
 _FIRST_DAY_RISE = 1.5  # Until the time of day is known, an hour may be this far above the last.
-_PRIOR_WEIGHT = 50  # Of the belief that the time of day makes no difference to a level.
+_PRIOR_WEIGHT = 50  # Of the fortnight's level, beside the last day's.
 
 
 def usual_counts(series: Series) -> Floats:
@@ -32,20 +32,25 @@ def usual_counts(series: Series) -> Floats:
     return np.where(days > 0, expected, _FIRST_DAY_RISE * np.fmax.reduce(lately))
 
 
-def usual_levels(series: Series) -> Floats:
-    """The level expected of each hour: the last day's, moved as at that time on earlier days."""
+def usual_levels(series: Series, is_sampled: bool) -> tuple[Floats, Floats]:
+    """The level expected of each hour, and the weight that this rests on.
+
+    It is the last day's level, moved as at that time on earlier days. Where the level `is_sampled`
+    from posts, it takes many of them to show that the time of day matters.
+    """
     weights, signed = series.by_hour(series.weights), series.by_hour(series.signed)
-    # No hour counts for more than a few ordinary ones, so a burst is not the next one's baseline.
     typical = before(weights, 7 * 24) / _or_nan(before(weights > 0, 7 * 24))
-    share = np.fmin(1, 2 * typical / _or_nan(weights))
+    # An hour with a flood of posts is not the next one's baseline.
+    share = np.where(weights > 3 * typical, typical / 4 / _or_nan(weights), 1)
     weights, signed = weights * share, signed * share
-    prior = np.fmin(_PRIOR_WEIGHT, typical)
+    prior = np.fmin(_PRIOR_WEIGHT, before(weights, 14 * 24) / 10)
     fortnight = before(signed, 14 * 24) / _or_nan(before(weights, 14 * 24))
-    level = (before(signed, 24) + prior * fortnight) / (before(weights, 24) + prior)
+    evidence = _or_nan(before(weights, 24) + prior)
+    level = (before(signed, 24) + prior * fortnight) / evidence
     departures = series.days_ago(signed - weights * level, range(1, 15))
     known = series.days_ago(np.where(np.isnan(level), np.nan, weights), range(1, 15))
-    habit = np.nansum(departures, axis=1) / (np.nansum(known, axis=1) + 2 * prior)
-    return np.array(level + habit)
+    doubt = 3 * _PRIOR_WEIGHT if is_sampled else typical
+    return level + np.nansum(departures, axis=1) / (np.nansum(known, axis=1) + doubt), evidence
 
 
 def _level(counts: Floats, usual: Floats) -> Floats:
