@@ -206,6 +206,19 @@ def test_of_several_languages_the_texts_own_is_taken(read):
     assert read(*events).posts["lang"].to_list() == ["pt", "de"]
 
 
+def test_screening_leaves_the_same_posts_and_times():
+    events = [skeet(1, "rent @bob"), skeet(2, "trains"), skeet(3, operation="delete"), "{broken"]
+    rows, decoder = (
+        JsonLines(post_roles({})).parse(lines(*events).encode()),
+        Decoder(Pseudonyms(b"k")),
+    )
+    whole = decoder.decode(rows)
+    some = decoder.decode_matching(rows, lambda texts: texts.str.contains("rent").fill_null(False))
+    assert (some.posts.rows(), some.erased) == (whole.posts.rows()[:1], whole.erased)
+    assert (some.account.filtered, some.account.read) == (1, whole.account.read + 1)
+    assert some.times.to_list() == whole.times.to_list()
+
+
 def test_numbers_saved_as_text_or_floats(read):
     events = [skeet(1) | {"time_us": kind(skeet(1)["time_us"])} for kind in (int, str, float)]
     assert read(*events).posts.rows() == read(skeet(1)).posts.rows() * 3

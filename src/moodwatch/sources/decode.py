@@ -1,7 +1,7 @@
 """Rows to posts: checked, given keys, and stripped of account names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -66,6 +66,12 @@ class Batch:
     account: RowCounts  # Posts still in the batch are not in it yet.
     covered: Spans  # When the source was collecting.
     erased: Erasures = NO_ERASURES  # What was deleted at the source.
+    screened: tuple[pl.Series, ...] = ()  # The times of posts that were filtered out undecoded.
+
+    @property
+    def times(self) -> pl.Series:
+        """The time of every post that was read, including those that were screened out."""
+        return pl.concat([self.posts["time"], *self.screened])
 
     @property
     def is_blank(self) -> bool:
@@ -86,6 +92,7 @@ class Batch:
             sum((batch.account for batch in batches), RowCounts()),
             merge(np.concatenate([batch.covered for batch in batches])),
             Erasures.join([batch.erased for batch in batches]),
+            tuple(times for batch in batches for times in batch.screened),
         )
 
 
@@ -104,6 +111,23 @@ class Decoder:
     def decode(self, rows: Rows) -> Batch:
         """Split rows into posts and rejected rows."""
         return self.decode_each([rows])[0]
+
+    def decode_matching(self, rows: Rows, may_match: Callable[[pl.Series], pl.Series]) -> Batch:
+        """`decode` for a service's rows, of which few are wanted.
+
+        A post whose text cannot match is counted as filtered, without the cost of its pseudonyms.
+        """
+        table = rows.table
+        if "time" not in table or "text" not in table:
+            return self.decode(rows)
+        is_out = (
+            table["problem"].is_null() & table["text"].is_not_null() & ~may_match(table["text"])
+        )
+        times = parse_times(table["time"].filter(is_out), self.zone, self.date_order).values
+        batch = self.decode(replace(rows, table=table.filter(~is_out)))
+        account = batch.account + RowCounts(filtered=len(times))
+        believable = times.is_between(EARLIEST, datetime.now(UTC) + _CLOCK_SKEW)
+        return replace(batch, account=account, screened=(times.filter(believable),))
 
     def decode_each(self, parts: Sequence[Rows]) -> list[Batch]:
         """`decode` for several, at the fixed cost of one."""
