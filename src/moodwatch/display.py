@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS, _COLUMNS, _ITEMS = 12, 10, 12
+_ROWS, _COLUMNS, _ITEMS, _CELL = 14, 10, 12, 70
 
 
 class Displayed:
@@ -23,37 +23,50 @@ class Displayed:
         cls.__repr__ = Displayed.__repr__  # type: ignore[method-assign]  # Or dataclass's wins.
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            f"{title}\n{table.to_string(**layout) if len(table) else 'none'}"
-            for title, table, layout in _sections(self)
-        )
+        facts = _facts(self)
+        width = max(map(len, facts), default=0) + 2
+        lines = [
+            name.ljust(width) + fact.replace("\n", "\n" + " " * width)
+            for name, fact in facts.items()
+        ]
+        tables = [
+            f"{title}\n{table.to_string(max_colwidth=_CELL, **_LAYOUT) if len(table) else 'none'}"
+            for title, table in _tables(self)
+        ]
+        return "\n\n".join(["\n".join([type(self).__name__, *lines]), *tables])
 
     def _repr_html_(self) -> str:
-        return "".join(
-            f"<p><b>{escape(title)}</b></p>{table.to_html(**layout) if len(table) else 'none'}"
-            for title, table, layout in _sections(self)
+        rows = "".join(
+            f'<tr><th>{escape(name)}</th><td style="text-align: left; white-space: pre-line">'
+            f"{escape(fact)}</td></tr>"
+            for name, fact in _facts(self).items()
         )
+        tables = "".join(
+            f"<p><b>{escape(title)}</b></p>{table.to_html(**_LAYOUT) if len(table) else 'none'}"
+            for title, table in _tables(self)
+        )
+        return f"<p><b>{type(self).__name__}</b></p><table>{rows}</table>{tables}"
 
 
-def _sections(result: object) -> Iterator[tuple[str, "pd.DataFrame", dict[str, Any]]]:
-    import pandas as pd
+def _facts(result: object) -> dict[str, str]:
+    plain = ((name, value) for name, value in _flattened(result) if not hasattr(value, "columns"))
+    return {name: shown for name, value in plain if (shown := _shown(value))}
 
-    values = dict(_flattened(result))
-    tables = {name: value for name, value in values.items() if hasattr(value, "columns")}
-    facts = {name: _shown(value) for name, value in values.items() if name not in tables}
-    members = vars(type(result)).items()
+
+def _tables(result: object) -> Iterator[tuple[str, "pd.DataFrame"]]:
     offered = {
         name: getattr(result, name)
-        for name, member in members
+        for name, member in vars(type(result)).items()
         if isinstance(member, property) and "pd.DataFrame" in str(member.fget.__annotations__)
     }
-    yield type(result).__name__, pd.Series(facts, dtype=object).to_frame(), {"header": False}
-    for name, table in (offered or tables).items():
-        frame = table if isinstance(table, pd.DataFrame) else table.to_pandas()
-        size = f" ({len(frame):,} rows, {frame.shape[1]} columns)"
-        is_cut = len(frame) > _ROWS or frame.shape[1] > _COLUMNS
-        layout = {"index": False, "max_rows": _ROWS, "na_rep": "", "float_format": _shown}
-        yield name + size * is_cut, frame.iloc[:, :_COLUMNS], layout
+    held = {name: value for name, value in _flattened(result) if hasattr(value, "columns")}
+    for name, table in (offered or held).items():
+        rows, columns = table.shape
+        size = f" ({rows:,} rows, {columns} columns)" * (
+            rows > _ROWS or (rows and columns > _COLUMNS)
+        )
+        frame = table.to_pandas() if hasattr(table, "to_pandas") else table
+        yield name + size, frame.iloc[:, :_COLUMNS]
 
 
 def _flattened(value: object, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -77,5 +90,8 @@ def _shown(value: object) -> str:
     if isinstance(value, list | tuple):
         return ", ".join([*map(_shown, value[:_ITEMS]), *["..."] * (len(value) > _ITEMS)])
     if isinstance(value, float):
-        return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.3g}"
+        return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}"
     return "" if value is None else f"{value:,}" if type(value) is int else str(value)
+
+
+_LAYOUT: dict[str, Any] = {"index": False, "max_rows": _ROWS, "na_rep": "", "float_format": _shown}

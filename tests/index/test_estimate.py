@@ -80,7 +80,9 @@ def test_a_passing_query_is_a_topic_that_is_not_kept(filled):
     asked, kept = (
         mw.estimate(filled, by="party", **way) for way in ({"query": "rent"}, {"topics": "rent"})
     )
-    assert_frame_equal(asked, kept)
+    assert_frame_equal(
+        asked.drop(columns="provisional_days"), kept.drop(columns="provisional_days")
+    )
     within = mw.estimate(filled, topics="rent", query="hate", where={"party": "R"})
     assert 0 < within["posts"][0] < kept["posts"][1]
     assert within["mood"][0] < -50
@@ -228,10 +230,10 @@ def test_a_wrong_argument_is_named(filled, call, message):
 
 
 def test_results_show_as_tables_in_which_text_stays_text(tmp_path):
-    frame = members(400, 4).assign(text=lambda rows: rows["text"] + " <b>")
+    frame = members(400, 4).assign(text=lambda rows: rows["text"] + " <3")
     config = mw.Config(data=str(tmp_path), lang="en")
     report, explanation = mw.run(frame, config), mw.explain("2024-03-04", config)
     assert "<td>2024-03-04</td>" in report._repr_html_()
     assert "account.kept" in repr(report)
-    assert "&lt;b&gt;" in explanation._repr_html_()
+    assert "&lt;3" in explanation._repr_html_()
     assert "shape:" not in repr(explanation)

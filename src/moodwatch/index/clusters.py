@@ -59,7 +59,7 @@ class Clusters:
         if side is not None:
             self._place += side.astype(np.int32)
         # A post with no author is a cluster of its own.
-        author = pl.when(pl.col("author").is_null()).then(pl.col("key").hash())
+        author = pl.when(pl.col("author").is_null()).then(pl.col("key").hash(seed=1))
         hashes = cells.select(
             author=author.otherwise(pl.col("author").hash()), text=pl.col("text_key").hash()
         )

@@ -24,10 +24,10 @@ class Prior(NamedTuple):
     persistence: tuple[float, ...]  # The odds of each value of `_PERSISTENCE`, from the first.
 
 
-OF_PERIODS = Prior(0.35, (2, 2, 2, 2, 2, 1))
+OF_PERIODS = Prior(0.25, (2, 2, 2, 2, 2, 1))
 # Effects that two groups share cancel out. One that sets them apart for weeks is the very
 # difference that is asked about, so only those that fade within days count as chance.
-OF_GROUPS = Prior(0.2, (1, 1, 1))
+OF_GROUPS = Prior(0.15, (1, 1, 1))
 
 
 class Mixture(NamedTuple):
@@ -81,6 +81,6 @@ def day_effects(
     ]
     odds = np.exp(log_posterior - log_posterior.max())
     signed = share * (1 - 2 * stretch)
-    return Mixture(
-        np.r_[0, np.outer(sizes, correlations @ signed @ signed).ravel()], odds / odds.sum()
-    )
+    added = np.r_[0, np.outer(sizes, correlations @ signed @ signed).ravel()]
+    matters = odds > 1e-6
+    return Mixture(added[matters], odds[matters] / odds[matters].sum())

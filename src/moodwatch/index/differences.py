@@ -146,7 +146,7 @@ class _Comparison:
             return float(2 * effects.probabilities @ stdtr(max(freedom, 1), -distance / errors))
 
         low, high = Z * errors.min(), 13 * errors.max()  # Student's t lies between the two.
-        for _ in range(24):
+        for _ in range(20):
             middle = np.sqrt(low * high)
             low, high = (middle, high) if p_value(middle) > 0.05 else (low, middle)
         bounds = difference - high, difference + high

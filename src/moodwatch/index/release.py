@@ -88,18 +88,18 @@ def _with_intervals(months: pl.DataFrame, intervals: pl.DataFrame) -> pl.DataFra
     return with_known(table, *CHANGE)
 
 
-def as_published(tables: Iterable[tuple[int, pl.DataFrame]], when: str) -> pl.DataFrame | None:
-    """Each day or month as the latest release to reach it gave it, with that `release`'s number.
+def as_published(tables: Iterable[tuple[int, pl.DataFrame]]) -> pl.DataFrame | None:
+    """Each day as the latest release to reach it gave it, with that `release`'s number.
 
     `tables` are newest first. A release that stops early leaves the later days as they stood.
     """
     parts: list[pl.DataFrame] = []
     reached = None
     for number, table in tables:
-        later = table if reached is None else table.filter(pl.col(when) > pl.lit(reached))
+        later = table if reached is None else table.filter(pl.col("day") > pl.lit(reached))
         if later.height:
             parts.append(later.with_columns(release=pl.lit(number, pl.Int64)))
-            reached = later[when].max()
+            reached = later["day"].max()
     return pl.concat(parts[::-1], how="diagonal_relaxed") if parts else None
 
 

@@ -7,6 +7,7 @@ are shrunk towards zero by how well the days support them, so a thin series is l
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import fdtri
 
 from moodwatch.index.clusters import Floats
 from moodwatch.index.series import measured_weight
@@ -16,7 +17,8 @@ _WEEK, _YEAR = 7, 365
 _TREND_REACH = 14  # In days, on each side.
 # A day of this weight, which is about 40 posts, owes as much to sampling as to its news.
 _EVEN_WEIGHT = 20
-_OUTLIER = 2.5  # In robust standard deviations. An event is no pattern.
+_USUAL_EFFECT = 10  # In points. A larger effect needs the more evidence.
+_OUTLIER = 2.5  # In standard deviations. An event is no pattern.
 
 
 def with_adjustment(line: pl.DataFrame) -> pl.DataFrame:
@@ -67,17 +69,16 @@ def _effects(values: Floats, trust: Floats, seasons: NDArray[np.int64], cycle: i
     def means_of(values: Floats) -> Floats:
         return np.bincount(seasons, trust * values) / np.where(seen, weights, 1)
 
-    for _ in range(3):  # Huber's method: pull outliers in, and take the means again.
-        fitted = means_of(deviations)[seasons]
-        scaled = (deviations - fitted) * np.sqrt(trust)
-        limit = _OUTLIER * 1.48 * np.median(np.abs(scaled[trust > 0]))
-        deviations = fitted + scaled.clip(-limit, limit) / np.sqrt(np.where(trust > 0, trust, 1))
+    for _ in range(3):  # Pull outliers in, and take the means again.
+        fitted, root = means_of(deviations)[seasons], np.sqrt(np.where(trust > 0, trust, 1))
+        limit = _OUTLIER * np.sqrt(trust @ (deviations - fitted) ** 2 / (count - seen.sum())) / root
+        deviations = deviations.clip(fitted - limit, fitted + limit)
     means = means_of(deviations)
     noise = trust @ (deviations - means[seasons]) ** 2 / (count - seen.sum())
     means -= means[seen].mean()
     freedom = seen.sum() - 1
-    by_chance = (freedom + 2 * np.sqrt(2 * freedom)) * noise  # Noise seldom gives more.
-    signal = (weights @ means**2 - by_chance) / weights.sum()
+    by_chance = freedom * noise * fdtri(freedom, count - seen.sum(), 0.99)  # An F test at 1%.
+    signal = min((weights @ means**2 - by_chance) / weights.sum(), _USUAL_EFFECT**2)
     if signal <= 0:
         return np.zeros(len(values))
     effects = means * signal * weights / np.where(seen, signal * weights + noise, 1)

@@ -189,11 +189,12 @@ def _with_index(
         .alias(name)
         for name in figures
     )
-    return table.drop("^.*_of_index$").with_columns(
+    table = table.with_columns(
         pl.when(~is_imputed).then(pl.col("^posts_(low|high)$")),
         days=pl.col("days") + is_gone * pl.col("expired_days"),
         whole_days=pl.col("whole_days") + is_gone * pl.col("whole_expired"),
     )
+    return table.drop("^.*_of_index$")
 
 
 def _with_status(table: pl.DataFrame, period: Period, min_posts: int) -> pl.DataFrame:

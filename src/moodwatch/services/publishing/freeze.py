@@ -82,7 +82,7 @@ def freeze(
         "daily": daily,
         "monthly": _monthly(workspace, daily, earlier, definitions.min_posts),
         "revisions": _revisions(store, daily, manifest, earlier),
-        "peaks": peak_table(workspace, figures, daily, _published(store, earlier, "peaks", "day")),
+        "peaks": peak_table(workspace, figures, daily, _published(store, earlier, "peaks")),
     }
     checked = validations.saved(store, definitions).filter(pl.col("first_day") <= days[-1])
     tables |= {"validation": checked} if checked.height else {}
@@ -103,11 +103,11 @@ def _described(provisional: pl.DataFrame) -> str:
     return f"{count:,} {'day has' if count == 1 else 'days have'} an alert and no verdict: {listed}"
 
 
-def _published(
-    store: Store, earlier: dict[int, Manifest], name: str, when: str
-) -> pl.DataFrame | None:
+def _published(store: Store, earlier: dict[int, Manifest], name: str) -> pl.DataFrame | None:
+    """The rows with a mood that a table has in the releases that stand, oldest first."""
     numbers = [number for number in _standing(earlier) if name in earlier[number].tables]
-    return as_published(((number, releases.table(store, number, name)) for number in numbers), when)
+    tables = [releases.table(store, number, name) for number in reversed(numbers)]
+    return pl.concat(tables, how="diagonal_relaxed").drop_nulls("mood") if tables else None
 
 
 def _standing(earlier: dict[int, Manifest]) -> Iterator[int]:
@@ -122,7 +122,7 @@ def _standing(earlier: dict[int, Manifest]) -> Iterator[int]:
 def _monthly(
     workspace: Workspace, daily: pl.DataFrame, earlier: dict[int, Manifest], min_posts: int
 ) -> pl.DataFrame:
-    published = _published(workspace.store, earlier, "monthly", "month")
+    published = _published(workspace.store, earlier, "monthly")
     intervals = monthly_intervals(workspace, cast("date", daily["day"].max()))
     if published is not None and "change" in published:
         # A month whose posts have left the archive keeps the intervals that it was given.
@@ -140,7 +140,7 @@ def _revisions(
         (number, _with_verdicts(releases.table(store, number, "daily"), earlier[number]))
         for number in _standing(earlier)
     )
-    current, published = _with_verdicts(daily, manifest), as_published(tables, "day")
+    current, published = _with_verdicts(daily, manifest), as_published(tables)
     if published is None:
         published = current.clear().with_columns(release=pl.lit(0, pl.Int64))
     revised = revisions(published, current)
