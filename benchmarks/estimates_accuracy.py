@@ -48,7 +48,7 @@ def simulate(count):
         table = differences(posts, ["world"], ["mood"], over_time=world["sides"] == "periods")
         alone = (table["difference"].abs() > table["sampling_margin"]).mean()
         print(
-            f"{name}: rejected {(table['p_value'] < 0.05).mean():.1%}; by sampling alone {alone:.1%}"
+            f"{name}: rejected {(table['p_value'] < 0.05).mean():.1%}; sampling alone {alone:.1%}"
         )
 
 
