@@ -24,7 +24,7 @@ from moodwatch.index.tally import (
 )
 from moodwatch.storage.tallies import CELL
 
-_IN_MEMORY = 500_000  # Rows, each a post in one series.
+_IN_MEMORY = 300_000  # Rows, each a post in one series.
 _DAY = ["series", "region", "day"]
 _CLUSTERS = ["series", "day", "key", "author", "text_key"]
 _MEASURED = pl.selectors.matches("(weight|signed)$|^(" + "|".join(EMOTIONS) + ")$")
@@ -61,11 +61,15 @@ class _Aside:
     def add(self, cells: pl.DataFrame) -> None:
         self._held.append(cells)
         if self._files or sum(map(len, self._held)) > _IN_MEMORY:
-            held, self._held = pl.concat(self._held, how="diagonal"), []
-            for own in held.partition_by("series"):
-                paths = self._files[series := own["series"][0]]
-                paths.append(self._folder / f"{series}-{len(paths)}")
-                own.with_columns(pl.col("series").cast(pl.Enum([series]))).write_ipc(paths[-1])
+            while self._held:
+                self._write(self._held.pop())
+
+    def _write(self, cells: pl.DataFrame) -> None:
+        for series in cells["series"].unique():
+            paths = self._files[series]
+            paths.append(self._folder / f"{series}-{len(paths)}")
+            own = cells.filter(series=series).with_columns(series=pl.lit(series, pl.Enum([series])))
+            own.write_ipc(paths[-1])
 
     def tables(self) -> Iterator[pl.LazyFrame]:
         """Tables that each have all the rows of some series."""
