@@ -28,7 +28,7 @@ from moodwatch.storage.records import Records
 from moodwatch.storage.store import STORE_VERSION, Change, Range, Store, from_vector
 
 FOLDER = "_store"  # Parquet readers pass over a name like this.
-LEASE = "checkpoint"
+LEASE = "saving"  # No lane of jobs may have this name, since a lane is leased too.
 _PAGE_BYTES = 512 << 10
 _INLINE_BYTES = 8 << 10  # A smaller page goes into the manifest, which saves a file.
 _DIGEST_BYTES = 8
