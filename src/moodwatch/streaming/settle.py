@@ -76,7 +76,7 @@ def _settle(
 
 def first_open_day(workspace: Workspace, zone: str) -> date:
     """Earlier days are closed: collection has passed them, whatever the clock says."""
-    reached = sources.watermark(workspace.store)
+    reached = sources.closed_until(workspace.store)
     return date.max if reached is None else day_of(reached, zone)
 
 
