@@ -10,6 +10,7 @@ from moodwatch.index.days import day_of, days_from
 from moodwatch.storage import sources
 from moodwatch.storage.alerts import ALERTS, Alert
 from moodwatch.storage.records import Records
+from moodwatch.storage.sources import Source
 from moodwatch.storage.store import Change, Store
 from moodwatch.streaming.collection import Collection
 
@@ -65,19 +66,17 @@ def _of_feeds(store: Store, change: Change, shortest_s: float, now: float) -> It
 
 def _of_rows(store: Store, collection: Collection, shortest_s: float, now: float) -> Iterator[_Gap]:
     """A gap that is over matters if it cost a day its status, or was raised while it went on."""
-    gaps = collection.gaps_in_rows().tolist()
-    if not gaps:
-        return
-    clocks = sorted(
-        (source for source in sources.SOURCES.all(store).values() if source.newest),
-        key=lambda clock: clock.arrived,
+    of_rows = (source for source in sources.SOURCES.all(store).values() if source.newest)
+    latest = max(of_rows, key=lambda clock: clock.arrived, default=Source(FILES, finished=True))
+    is_silent = (
+        bool(latest.watermark) and not latest.finished and now - latest.arrived >= shortest_s
     )
+    if is_silent:
+        collection = Collection(store, rows_until=now)
     raised = {alert.since: alert.region for alert in ALERTS.all(store).values() if not alert.topic}
-    last_row = collection.coverage().seen[-1, 1]
-    is_silent = bool(clocks) and not clocks[-1].finished and now - clocks[-1].arrived >= shortest_s
-    for start, end in gaps:
-        name = raised.get(start) or (clocks[-1].name if clocks else FILES)
-        if start >= last_row:
+    for start, end in collection.gaps_in_rows().tolist():
+        name = raised.get(start) or latest.name
+        if start >= collection.coverage().seen[-1, 1]:
             if is_silent or start in raised:
                 yield name, start, end, is_silent
         elif end - start > (1 - FULL_SHARE) * DAY_S or start in raised:

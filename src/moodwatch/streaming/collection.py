@@ -21,10 +21,13 @@ from moodwatch.text.implication import implies
 
 
 class Collection:
-    """The definitions and the coverage of a store, read once."""
+    """The definitions and the coverage of a store, read once.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    A live source of rows is judged up to `rows_until`; by default, as far as its clock has come.
+    """
+
+    def __init__(self, store: Store, rows_until: float | None = None) -> None:
+        self._store, self._stated_until = store, rows_until
         self.definitions = current_definitions(store)
         self._sources = [pair for pair in sources.coverage(store) if len(pair[1])]
         self._coverages: dict[frozenset[Keep], Coverage] = {}  # By the keeps that count.
@@ -160,7 +163,7 @@ class Collection:
     def _rows_until(self) -> float | None:
         """How far a live source of rows has come."""
         of_rows = [clock.watermark for clock in sources.clocks(self._store) if clock.newest]
-        return max(of_rows, default=0) or None
+        return self._stated_until or max(of_rows, default=0) or None
 
     @cached_property
     def _edges(self) -> np.ndarray:

@@ -106,9 +106,10 @@ def define(
     check_queries(config)
     change = Change()
     old = DEFINITIONS.get(workspace.store, CURRENT, unchanged_in=change) or Definitions()
-    if collecting and not old.topics:
-        config = config.replace(topics=config.topics or DEFAULT_TOPICS)
     due = _due(workspace, config)
+    if collecting and not (old.topics or any(name.startswith("topics.") for name in due)):
+        config = config.replace(topics=config.topics or DEFAULT_TOPICS)
+        due = _due(workspace, config)
     new = _with_settings(old, config, due)
     queries = {name: (topic.query, topic.within) for name, topic in old.topics.items()}
     for name in dropped:
