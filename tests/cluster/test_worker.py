@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import Counter
 from contextlib import closing
 from threading import Event
 
@@ -26,8 +27,8 @@ from moodwatch.sources.feed import Delivery
 from moodwatch.sources.jsonlines import JsonLines
 from moodwatch.storage import progress, sources
 from moodwatch.streaming import erasure
-from moodwatch.streaming.cluster import alerts, wire
-from moodwatch.streaming.cluster.broker import TOPICS
+from moodwatch.streaming.cluster import alerts, wire, worker
+from moodwatch.streaming.cluster.broker import TOPICS, find_topics
 from moodwatch.streaming.cluster.schedule import Order
 from moodwatch.streaming.jobs import JOB_STATES, Job
 
@@ -57,13 +58,45 @@ def test_other_producers_with_any_key_codec_and_transactions(cluster, working):
     assert progress.lost(cluster.workspace.store) == 0
 
 
-def test_records_that_expired_unread_are_counted(cluster, working):
+def test_records_that_expired_unread_are_counted_and_can_be_sent_again(cluster, working, tmp_path):
+    file, store = write_posts(tmp_path / "a.csv", make_posts(90, seed=1)), cluster.workspace.store
+    ingest(file, cluster.config)
+    expired = len(cluster.records("posts")) + 20
     cluster.produce(lines(50), partition=0)
+    ends = Counter(record.partition for record in cluster.records("posts")) - Counter({0: 30})
     with closing(KafkaAdminClient(bootstrap_servers=cluster.kafka.address)) as admin:
-        admin.delete_records({TopicPartition(cluster.prefix + "posts", 0): 20})
+        name = cluster.prefix + "posts"
+        admin.delete_records({TopicPartition(name, number): end for number, end in ends.items()})
     with working(cluster, []):
         cluster.drain()
-    assert (cluster.account.kept, progress.lost(cluster.workspace.store)) == (30, 20)
+        assert (cluster.account.kept, progress.lost(store)) == (30, expired)
+        assert ingest(file, cluster.config, wait=True).total.kept == 120
+        assert ingest(file, cluster.config).sent == 0
+
+
+def test_a_topic_that_is_made_anew_is_read_from_its_start(cluster, working, monkeypatch):
+    monkeypatch.setattr(worker, "TOPICS_CHECKED_EVERY_S", 0.5)
+    with working(cluster, []):
+        cluster.produce(lines(100))
+        cluster.drain()
+        with closing(KafkaAdminClient(bootstrap_servers=cluster.kafka.address)) as admin:
+            admin.delete_topics([cluster.prefix + "posts"])
+        old = cluster.context.topics["posts"]
+        wait_for(lambda: find_topics(cluster.config.cluster).get("posts", old) != old, "the topic")
+        cluster.produce(lines(300, seed=1))
+        wait_for(lambda: cluster.account.kept == 400, "the posts")
+
+
+def test_a_record_that_unpacks_past_the_limits_is_rejected_alone(cluster, working):
+    settings = {"compression_type": "zstd", "max_request_size": 1 << 27}
+    with closing(KafkaProducer(bootstrap_servers=cluster.kafka.address, **settings)) as producer:
+        for value in (b"{}\n" * 20_000_000, b"\n" * 200_000, b"{}\n" * 5000, *lines(3)):
+            producer.send(cluster.prefix + "posts", value, partition=0).get(60)
+    with working(cluster, []):
+        cluster.drain()
+    reasons = [json.loads(record.value)["reason"] for record in cluster.records("rejected")]
+    assert sum("over 8 MiB or 100,000 lines" in reason for reason in reasons) == 2
+    assert (cluster.account.kept, len(reasons) <= 102) == (3, True)
 
 
 def test_jobs_fail_and_hang_without_holding_up_posts_or_other_lanes(cluster, working):

@@ -81,15 +81,3 @@ def _of_rows(store: Store, collection: Collection, shortest_s: float, now: float
                 yield name, start, end, is_silent
         elif end - start > (1 - FULL_SHARE) * DAY_S or start in raised:
             yield name, start, end, False
-
-
-def file_outages(*_: object) -> list[Alert]:
-    """None: `outages` has them."""
-    return []
-
-
-def feed_outages(
-    store: Store, change: Change, _: str, shortest_s: float, now: float
-) -> Iterator[Alert]:
-    """`outages`, by its earlier name."""
-    return outages(store, change, Collection(store), shortest_s, now)

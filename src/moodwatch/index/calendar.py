@@ -36,14 +36,3 @@ def calendar(days: Sequence[date], edges: np.ndarray, coverage: Coverage) -> pl.
         {"day": days, "collection": collection.tolist(), "hours": connected / 3600},
         {"day": pl.Date, "collection": pl.String, "hours": pl.Float64},
     ).with_columns(pl.when(pl.Series(has_hours)).then("hours"))
-
-
-def fragments(*_: object) -> list[date]:
-    """None: a day that a download cut short is `partial`."""
-    return []
-
-
-def was_connected(sources: Sequence[Coverage], start: float, end: float) -> bool:
-    """`Collection.was_collecting`, in its earlier form."""
-    seconds = seconds_between(sources[0].spans, np.array([start, end]))
-    return bool(seconds[0] >= FULL_SHARE * (end - start))

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 _NEAREST_DAYS = 14
 _QUIET_QUANTILE = 0.25  # Low enough to be a weekend or a slow day.
 _UNLIKELY_ROWS = 16  # A silence that should have had this many is a gap.
+_AROUND_S = 2 * 3600
 _FEWEST_WEEKS = 4  # To know that a weekday is usually empty.
 
 _LONE_ROWS = 20
@@ -44,10 +45,12 @@ def vouched(active: Spans, edges: Integers, rows: Integers, until: float = np.in
     rows_a_day = np.maximum(rows, quarters)
 
     shifted = edges[nearest[day]][:, :, None] + (pieces - edges[day][:, None])[:, None, :]
-    ends = seconds_until(active, np.minimum(shifted, edges[nearest[day] + 1][:, :, None]))
-    busy = (ends[:, :, 1] - ends[:, :, 0]) / QUARTER_HOUR
-    # A quarter hour of a dense stream is stronger evidence, but its rows are spread unevenly.
-    expected = _low(busy * np.sqrt(rows_a_day / np.maximum(quarters, 1))[nearest[day]])
+    busy = _busy_quarters(active, np.minimum(shifted, edges[nearest[day] + 1][:, :, None]))
+    # Where no quarter hour is empty, each stands for more rows, though they are spread unevenly.
+    around = shifted + np.array([-_AROUND_S, _AROUND_S])
+    is_dense = _busy_quarters(active, around) * QUARTER_HOUR >= np.diff(around)[:, :, 0]
+    weight = np.sqrt(rows_a_day / np.maximum(quarters, 1))[nearest[day]]
+    expected = _low(busy * np.where(is_dense, weight, 1))
     is_whole_day = (pieces[:, 0] == edges[day]) & (pieces[:, 1] == edges[day + 1])
     expected[is_whole_day] = _of_empty_days(rows_a_day, nearest)[day[is_whole_day]]
     expected[_is_usually_empty(quarters)[day]] = 0
@@ -76,6 +79,11 @@ def lone_days(rows: Mapping[int, float], today: float) -> set[int]:
     first, last = days[~is_few][[0, -1]]
     is_far = np.maximum(first - days, days - last) > max(LONE_DAYS, last - first)
     return set(days[is_few & is_far & (days < today - LONE_DAYS)].tolist())
+
+
+def _busy_quarters(active: Spans, windows: Integers) -> Floats:
+    """For each pair of a start and an end on the last axis, the quarter hours that had rows."""
+    return np.diff(seconds_until(active, windows))[..., 0].round() / QUARTER_HOUR
 
 
 def _split_at(edges: Integers, silences: Spans) -> tuple[Spans, Integers]:

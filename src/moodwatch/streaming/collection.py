@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from datetime import date, datetime
 from functools import cached_property
-from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -59,10 +58,6 @@ class Collection:
     def coverage(self, topic: Topic | None = None) -> Coverage:
         """When all of a topic's posts were being collected or, for no topic, any posts."""
         return self._coverage(self._keeps_with(topic))
-
-    def collected(self, topic: Topic | None = None) -> list[SimpleNamespace]:
-        """`coverage`, in its earlier form."""
-        return [SimpleNamespace(spans=self.coverage(topic).spans, covers_topic=True)]
 
     def calendar(self, topic: Topic, days: Sequence[date] | None = None) -> pl.DataFrame:
         """How collection went for this topic, on some consecutive days or on all."""

@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaProducer
@@ -122,7 +122,8 @@ class Sender:
     def close(self) -> None:
         producer, self._producer = self._producer, None
         if producer is not None:
-            producer.close(timeout=0)
+            with suppress(KafkaError):  # What is still unsent has not been counted as sent.
+                producer.close(timeout=0)
 
     def _start(self, message: Message) -> Any:
         self._producer = self._producer or KafkaProducer(

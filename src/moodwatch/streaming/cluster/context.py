@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from threading import Event
+from threading import Event, RLock
 from typing import TypeVar
 
 from moodwatch.errors import MoodwatchError
@@ -84,12 +84,14 @@ class Retry:
     def __init__(self, stop: Event) -> None:
         self._stop = stop
         self.trouble: str | None = None
+        self.busy = RLock()  # Held while a step is being tried.
 
     def __call__(self, step: Callable[[], Result]) -> Result:
         wait_s = 0.1
         while True:
             try:
-                result = step()
+                with self.busy:
+                    result = step()
             except ConflictError:
                 continue
             except (MoodwatchError, OSError) as error:

@@ -27,8 +27,6 @@ class Inbox:
         self._fetches = deque[Fetch]()
         self._arrived = asyncio.Event()
         self.retry = Retry(stop)
-        self.idle = Event()  # Clear while a batch is being worked on.
-        self.idle.set()
         self.gaps: set[int] = set()  # For the consumer to take.
 
     @property
@@ -57,15 +55,7 @@ class Inbox:
 
     async def process(self, work: Work, batch: Sequence[Fetch]) -> None:
         """Do the work on a thread, again and again while a server is down."""
-
-        def run() -> set[int]:
-            self.idle.clear()
-            try:
-                return self.retry(partial(work, batch))
-            finally:
-                self.idle.set()
-
-        self.gaps.update(await in_thread(run))
+        self.gaps.update(await in_thread(partial(self.retry, partial(work, batch))))
 
 
 def in_thread(work: Callable[[], Result]) -> "asyncio.Future[Result]":

@@ -58,9 +58,11 @@ class Worker:
             finally:
                 self._over.set()
                 deadline = time.monotonic() + _STOP_WAIT_S
-                for inbox in (each for own in self._inboxes.values() for each in own):
+                retries = (inbox.retry for own in self._inboxes.values() for inbox in own)
+                for retry in (self._leading, *retries):
                     # A job that takes longer is run again by another worker.
-                    inbox.idle.wait(max(0, deadline - time.monotonic()))
+                    if retry.busy.acquire(timeout=max(0, deadline - time.monotonic())):
+                        retry.busy.release()
         if self._failure:
             raise self._failure
 
