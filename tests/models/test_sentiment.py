@@ -1,17 +1,22 @@
 """The served models: what they say, and that they say what the torch network says."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+import moodwatch
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.sentiment import (
     LABELS,
@@ -23,9 +28,24 @@ from moodwatch.models.sentiment import (
 from moodwatch.models.sentiment.examples import standard_labels, to_examples
 from moodwatch.models.sentiment.files import write_weights
 from moodwatch.models.sentiment.forms import to_forms
-from moodwatch.models.sentiment.metrics import measure, without_neutral
+from moodwatch.models.sentiment.metrics import emotion_f1, measure, without_neutral
 from moodwatch.models.sentiment.recipe import Recipe
 from moodwatch.text.tokens import tokenise
+
+PIECES = [
+    " ",
+    "#SoSad",
+    "@ann",
+    "&amp;",
+    "&lt;3",
+    "don’t",
+    "`",
+    "…",
+    "𝐁𝐚𝐝",
+    "İ",
+    "anon_0123456789ab",
+]
+PIECES += ["https://x.org", "😞", "e\u0301", "good"]
 
 
 def predict(texts, lang="en"):
@@ -125,7 +145,8 @@ def test_kernels_agree_with_torch(lang):
     ids = torch.nn.utils.rnn.pad_sequence(texts, batch_first=True)
     with torch.no_grad():
         logits = network(*network.encode(forms.distinct), ids, torch.tensor(np.diff(forms.offsets)))
-    np.testing.assert_allclose(model.predict(tokens), logits[:, :3].softmax(dim=1), atol=1e-3)
+    expected = torch.cat([logits[:, :3].softmax(dim=1), logits[:, 3:].sigmoid()], dim=1)
+    np.testing.assert_allclose(model.predict(tokens, emotions=True), expected, atol=1e-3)
     exported = SentimentModel(network.export(model.languages))
     np.testing.assert_allclose(exported.predict(tokens), model.predict(tokens), atol=1e-4)
 
@@ -234,3 +255,42 @@ def test_measures_match_a_worked_example():
             "mean_share_error": 25,
         }
     )
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=12).map("".join))
+def test_one_text_scores_as_it_does_in_a_batch(text):
+    batch = moodwatch.score(["good", text], "en", with_emotions=True)
+    assert moodwatch.scorer("en", with_emotions=True)(text) == batch.iloc[1].to_dict()
+
+
+def test_the_scorer_maps_over_a_column_with_gaps():
+    rows = pd.Series(["lovely", None, float("nan"), "awful \ud83d"], dtype=object).map(
+        moodwatch.scorer("en")
+    )
+    assert [row["label"] for row in rows] == ["positive", "neutral", "neutral", "negative"]
+    assert list(rows[0]) == ["label", *LABELS]
+
+
+@given(st.text(st.characters(categories=["Lu", "Ll", "Lt"], exclude_characters="Σ"), min_size=1))
+def test_forms_are_in_unicodes_lower_case(word):
+    tokens = tokenise(pl.Series([word]))
+    expected = re.sub(r"([a-z])\1+", r"\1\1", "".join(tokens.lowercase.gather(tokens.ids)))
+    forms = to_forms(tokens)
+    assert "".join(forms.distinct.to_series().gather(forms.ids)) == expected.replace(" ", "")
+
+
+def test_a_model_of_format_version_1_loads(english, tmp_path):
+    layers = {
+        name: value for name, value in english.weights.layers.items() if "emotion" not in name
+    }
+    write_weights(replace(english.weights, layers=layers, emotion_f1={}), path := tmp_path / "old")
+    metadata = {"format": "moodwatch-sentiment", "version": "1", "languages": "en"}
+    save_file(load_file(path), path, metadata | {"fingerprint": model_fingerprint(path)})
+    texts = pl.Series(random_texts(english, 20))
+    np.testing.assert_array_equal(load_model(path).predict_texts(texts), predict(texts))
+
+
+def test_emotion_f1_matches_a_worked_example():
+    labels = pl.DataFrame({"anger": [1, 1, 0, None], "joy": [0, 0, 0, 0]})
+    probabilities = np.tile(np.float32([[0.5], [0.4], [0.9], [0.9]]), 8)
+    assert emotion_f1(labels, probabilities) == {"anger": 0.5}

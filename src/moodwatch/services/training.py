@@ -187,7 +187,7 @@ class _Student:
         meanings = _meanings(self.recipe)
         network = fit(Network, examples, self.recipe, self.base, record, meanings, ties)
         taught = [name for name in EMOTIONS if examples[name].count()]
-        weights = network.export(self.languages, emotions=bool(taught))
+        weights = network.export(self.languages, taught)
         if taught:
             weights = replace(weights, emotion_f1=self._emotion_f1(weights, tests, table.columns))
         write_weights(weights, out)

@@ -12,6 +12,7 @@ from moodwatch.models.sentiment.recipe import Recipe
 from moodwatch.models.sentiment.weights import LABELS, Table, Weights
 from moodwatch.text.emotions import EMOTIONS
 
+_NEVER = -20  # A logit.
 _TEXTS_IN_CACHE = 512  # A processor trains much faster on this many at a time.
 
 
@@ -160,8 +161,11 @@ class Network(Classifier):
         return features
 
     @torch.no_grad()
-    def export(self, languages: tuple[str, ...], *, emotions: bool = False) -> Weights:
-        """The weights for scoring, with each known form's grams and meaning folded into its row."""
+    def export(self, languages: tuple[str, ...], emotions: Sequence[str] = ()) -> Weights:
+        """The weights for scoring, with each known form's grams and meaning folded into its row.
+
+        Only the named `emotions` were taught: the others are never found.
+        """
         words = self.words.weight + self._spelling_vectors()
         if self.meaning:
             words += self.meaning(self.meanings)
@@ -170,6 +174,9 @@ class Network(Classifier):
         layers.pop("meaning.weight", None)
         for bias, names in (("output.bias", LABELS), ("emotion_output.bias", EMOTIONS)):
             layers[bias] += np.log([self.recipe.odds.get(name, 1) for name in names])
+        untaught = [name not in emotions for name in EMOTIONS]
+        layers["emotion_output.weight"][untaught] = 0
+        layers["emotion_output.bias"][untaught] = _NEVER
         if not emotions:
             layers = {name: value for name, value in layers.items() if "emotion" not in name}
         grams = Table.quantise(layers.pop("grams.weight")[1:])
