@@ -23,6 +23,7 @@ from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.clock import after_rows, resumed
 from moodwatch.streaming.define import typed_queries
+from moodwatch.streaming.pipeline import screen_for
 from moodwatch.text.pseudonyms import Pseudonyms
 
 _SELECT_RETRY_S = 60
@@ -90,7 +91,11 @@ class Intake:
         for delivery in self._feed.read(self._cursor, stop):
             batch = None
             if len(delivery.rows) or len(delivery.covered):
-                batch = decoder.decode(delivery.rows)
+                # A cluster's workers do the filtering, and must see every row.
+                is_own = self.vouches and not self._config.cluster.enabled
+                screen = screen_for(self.keep) if is_own else None
+                rows = delivery.rows
+                batch = decoder.decode_matching(rows, screen) if screen else decoder.decode(rows)
                 batch = replace(batch, covered=delivery.covered) if self.vouches else batch
             if delivery.watermark > self.clock.watermark:
                 self.clock = structs.replace(self.clock, watermark=delivery.watermark)

@@ -1,5 +1,6 @@
 """The stages from decoded posts to tallies, as pure functions over batches."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -135,6 +136,16 @@ class Pipeline:
         """Make scored posts ready to tally: give them a local day and hour, and their weights."""
         posts = with_local_time(posts, self.definitions.timezone)
         return weigh(posts, reposts_in_mood=self.definitions.reposts_in_mood)
+
+
+def screen_for(keep: Keep) -> Callable[[pl.Series], pl.Series] | None:
+    """A test that passes every text that `keep` would match once it was pseudonymised.
+
+    None if `keep` names an account or a link, or excludes something.
+    """
+    if not keep or any(re.search(r"[@/]|anon_|(?<!\w)-|NOT", part.text) for part in keep):
+        return None
+    return lambda texts: pl.Series(_matcher_of(keep).match(tokenise(texts))[0])
 
 
 @lru_cache(maxsize=16)

@@ -109,8 +109,8 @@ class _Collector:
         fresh = Source(name, keep, live=vouches, finished=True)  # Days wait for the clock alone.
         source = SOURCES.get(self._workspace.store, key) or fresh
         classified = self._pipeline.classify(batch, keep)
-        sources.count_rows(change, rows_by_day(batch.posts["time"]))
-        note_posts(change, key, batch.posts, received)
+        sources.count_rows(change, rows_by_day(batch.times))
+        note_posts(change, key, batch.times.to_frame(), received)
         saved = commit(self._workspace, self._pipeline, classified, key, source, change)
         self.counts += saved.account - source.account
 
