@@ -103,3 +103,20 @@ def test_false_alerts_come_at_the_rate_that_is_set(series):
     values = np.random.default_rng(3).poisson(80, (100, 372)).astype(float)
     found = np.abs(score_days(MONDAY, values, "count").score) > threshold(series, series)
     assert 50 < found.sum() < 200
+
+
+def test_a_spike_in_the_first_week_does_not_blunt_the_rule():
+    values = 10 + noise(30)
+    values[[3, 10, 11, 25]] += 60, 40, 50, 6
+    assert 25 in alerts(values)
+
+
+def test_a_series_that_turns_noisy_is_soon_left_alone():
+    values = np.r_[noise(60), 30 * noise(120, 1)]
+    assert all(day < 80 for day in alerts(values))
+
+
+def test_weekday_effects_are_not_learnt_from_noise():
+    values = np.random.default_rng(0).lognormal(5, 0.5, (200, 28)).round()
+    expected = score_days(MONDAY, values, "count").expected[:, -7:]
+    assert np.median(np.log(expected).std(axis=1)) < 0.2

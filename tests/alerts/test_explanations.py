@@ -1,0 +1,172 @@
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+from alerts.days import ANGRY, DAYS, EVENT, FIRST, VIRAL, archive, daily_alerts, day_of_posts, total
+from hypothesis import given
+from hypothesis import strategies as st
+
+import moodwatch as mw
+from moodwatch.alerts.attribution import Shift
+from moodwatch.alerts.word_shift import WordShift
+
+
+@pytest.mark.parametrize(
+    ("event", "measure"),
+    [
+        ("broad shift", "mood"),
+        ("one viral text", "mood"),
+        ("a few accounts", "mood"),
+        ("collection change", "volume"),
+    ],
+)
+def test_an_event_is_found_read_and_explained(planted, config, event, measure):
+    planted(event)
+    alerts = daily_alerts(config)
+    assert set(alerts["day"].dt.date) == {EVENT}
+    assert set(alerts["reading"]) == {event}
+    (alert,) = alerts[alerts["measure"] == measure].itertuples()
+    assert alert.region == "all"
+    found = mw.explain(EVENT, config, measure=measure)
+    assert found.reading == event
+    assert (found.observed, found.expected) == pytest.approx(
+        (alert.observed, alert.expected), abs=1e-3
+    )
+    assert found.words["contribution"].sum() == pytest.approx(found.observed - found.expected)
+    assert total(config)["review"] == "provisional"
+
+
+def test_the_evidence_for_a_viral_text(planted, config):
+    planted("one viral text")
+    found = mw.explain(EVENT, config)
+    assert (found.copied_text, found.top_text.posts) == (VIRAL, 90)
+    assert found.top_text.share == pytest.approx(1, abs=0.1)
+    assert found.top_text.without == pytest.approx(found.expected, abs=5)
+    assert found.hashtags.rows() == [("#outrage", 90)]
+    assert found.links.rows() == [("https://news.example/a", 90)]
+    assert found.examples.select("text", "copies").row(0) == (VIRAL, 90)
+    named = found.words.head(-1)
+    assert set(named["word"][:6]) == {"disgusting", "the", "worst", "scandal", "ever", "#outrage"}
+    assert named["contribution"].sum() == pytest.approx(found.observed - found.expected, rel=0.1)
+    assert total(config)["mood_clean"] == pytest.approx(found.expected, abs=5)
+
+
+def at(hour, minute=0, day=EVENT):
+    return datetime(day.year, day.month, day.day, hour, minute, tzinfo=UTC)
+
+
+def test_an_ordinary_day_gets_no_reading(planted, config):
+    planted("broad shift")
+    found = mw.explain(EVENT - timedelta(2), config)
+    assert found.reading is None
+    assert "Nothing unusual" in found.summary
+    assert "It raised no alert" in found.summary
+
+
+def test_the_first_day_is_compared_with_nothing(planted, config):
+    planted(None)
+    found = mw.explain(FIRST, config)
+    assert (found.expected, found.score, found.reading) == (None, None, None)
+
+
+def test_a_burst_by_many_is_not_put_down_to_the_regulars(run, config, cli):
+    """Ten regulars are angry all day, every day. One more repeats an emoji."""
+    posts = [
+        post | {"author": f"regular{place % 10}"} if ANGRY in post["text"] else post
+        for place, post in enumerate(archive())
+    ]
+    crowd = [
+        {
+            "time": (at(14) + timedelta(seconds=2 * n)).isoformat(),
+            "author": f"rider{n}",
+            "text": f"{ANGRY} cancelled {['train', 'bus'][n % 2]} {n} " + "so very late " * 10,
+        }
+        for n in range(140)
+    ]
+    crowd += [
+        crowd[n] | {"author": "fan", "text": f"awful \N{POUTING FACE} {n}"} for n in range(10)
+    ]
+    run(posts + crowd)
+    for found in (
+        mw.explain(EVENT, config, measure="volume"),
+        mw.explain(EVENT, config, measure="mood"),
+        mw.explain(at(14), config, to=at(14, 10)),
+    ):
+        assert found.reading == "broad shift"
+        assert len(found.top_authors.members) == 1
+        assert "cancelled ↑" in found.leading_words(4)
+        assert "\N{POUTING FACE}" not in found.words["word"]
+        assert found.words["contribution"].sum() == pytest.approx(found.observed - found.expected)
+    assert (found.measure, found.posts) == ("volume", 151)
+    window = ["--from", f"{EVENT} 14:00", "--to", f"{EVENT}T15:10+01:00"]
+    printed = cli("explain", *window, table=False).stdout
+    assert f"Volume on all, {EVENT} 14:00 to 14:10 UTC: 151 posts" in printed
+    assert ("so very late " * 10).strip() in printed
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.floats(-100, 100)), min_size=6, max_size=40),
+    st.lists(st.tuples(st.integers(0, 3), st.floats(-100, 100)), max_size=20),
+    st.floats(-100, 100),
+)
+def test_a_group_with_a_share_shrinks_the_shift_by_as_much_when_removed(now, usual, expected):
+    schema = {"author": pl.Int64, "value": pl.Float64}
+    tables = (pl.DataFrame(rows, schema, orient="row") for rows in (now, usual))
+    now, usual = (table.with_columns(weight=1.0) for table in tables)
+    shift = Shift.of(now, usual, expected, 0.2, is_count=False)
+    for group in (shift.top_authors(), shift.group("author", pl.Series([0]))):
+        assert 0 <= group.share <= 1
+        if group.share and group.without is not None:
+            gone = (shift.observed - group.without) / shift.size
+            assert gone >= group.share - 1e-6 or abs(shift.size) < 1e-6
+
+
+def test_common_short_words_do_not_lead_the_shift():
+    def posts(texts):
+        table = pl.DataFrame({"text": texts}).with_row_index("key")
+        return table.with_columns(author=pl.lit(None, pl.String), day=EVENT, value=1.0, weight=0.0)
+
+    usual = posts(["on the way", "good day", "nice one", "fine"] * 100)
+    now = posts(["on the way", "good day", "nice one", "fine"] * 100 + ["on the strike"] * 300)
+    words = WordShift(Shift.of(now, usual, 400, 1, is_count=True)).words()
+    assert words.row(0)[:2] == ("strike", pytest.approx(300))
+    assert not {"on", "the"} & set(words["word"])
+
+
+def test_accounts_that_fall_silent_are_named(run, config):
+    bots = [
+        post | {"author": f"bot{place % 2}"}
+        for day in (FIRST + timedelta(n) for n in range(DAYS))
+        for place, post in enumerate(day_of_posts(day, 120))
+        if day != EVENT
+    ]
+    run(archive() + bots)
+    found = mw.explain(EVENT, config, measure="volume")
+    assert found.reading == "a few accounts"
+    assert "2 accounts wrote 0 posts against a usual 120" in found.meaning
+
+
+def test_the_summary_keeps_an_alert_apart_from_the_figures_now(planted, config):
+    planted("one viral text")
+    regional = mw.explain(EVENT, config, region="North").summary
+    assert "Alert: mood down in all regions together" in regional
+    assert "disgusting ↑" in regional or "worst ↑" in regional
+    assert "news.example" not in regional
+    mw.review(EVENT, "exclude", config, texts=[VIRAL], who="Ann", why="spam")
+    summary = mw.explain(EVENT, config, measure="volume").summary
+    assert "100 posts against 100 expected" in summary
+    assert "raised at 190 against 100; excluded" in summary
+    assert "viral" not in summary
+
+
+def test_a_window_of_days_and_windows_that_cannot_be(planted, config, cli):
+    planted("three days")
+    found = mw.explain(EVENT, config, to=EVENT + timedelta(2), measure="volume")
+    assert (found.observed, found.expected) == (530, 300)
+    for arguments, message in [
+        (["--from", EVENT], "both --from and --to"),
+        (["--from", "noon", "--to", EVENT], "write 'noon' as"),
+        (["--from", f"{EVENT} 12:00", "--to", f"{EVENT} 11:00"], "end after it starts"),
+        (["--from", "2001-01-01", "--to", "2001-01-02"], "outside the days collected"),
+    ]:
+        assert message in cli("explain", *arguments, ok=False).stderr
