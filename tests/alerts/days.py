@@ -21,7 +21,7 @@ from moodwatch.streaming.settle import settle
 FIRST, DAYS = date(2024, 3, 1), 36
 EVENT = FIRST + timedelta(30)
 GLAD, ANGRY = "I love this, wonderful", "I hate this, awful"
-VIRAL = "Disgusting, the worst scandal ever #outrage https://news.example/a"
+VIRAL = "Disgusting, the worst scandal ever #outrage https://news.example"
 
 
 def day_of_posts(day, count=100, angry=0.5):
@@ -93,14 +93,11 @@ class Live:
         check(self.workspace)
 
     def states(self):
-        return (
-            alert_table(self.workspace.store)
-            .filter(pl.col("start").is_null())
-            .select("measure", "state")
-            .rows()
-        )
+        alerts = alert_table(self.workspace.store).filter(pl.col("start").is_null())
+        return alerts.select("measure", "state").rows()
 
 
 def daily_alerts(config):
+    """The alerts other than bursts."""
     alerts = mw.export_alerts(config)
-    return alerts[alerts["rule"] == "daily"]
+    return alerts[alerts["start"].isna()]

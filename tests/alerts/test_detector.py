@@ -89,7 +89,7 @@ def test_holidays_are_learnt_and_a_one_off_is_not():
     one_offs = [date(2021, 6, 10), date(2023, 6, 10)]
     values[[days.index(day) for day in one_offs]] -= 8
     first_year = [date(2021, 4, 4), date(2021, 11, 25), date(2021, 12, 25)]
-    assert [days[it] for it in alerts(values)] == sorted(first_year + one_offs)
+    assert [days[it] for it in alerts(values, limit=3.2)] == sorted(first_year + one_offs)
 
 
 def test_a_thin_day_must_move_further():
@@ -113,7 +113,7 @@ def test_a_spike_in_the_first_week_does_not_blunt_the_rule():
 
 def test_a_series_that_turns_noisy_is_soon_left_alone():
     values = np.r_[noise(60), 30 * noise(120, 1)]
-    assert all(day < 80 for day in alerts(values))
+    assert max(alerts(values, limit=3.2)) < 75
 
 
 def test_weekday_effects_are_not_learnt_from_noise():

@@ -17,7 +17,7 @@ from moodwatch.services.alerts import accept_alert
 from moodwatch.storage.alerts import Alert
 from moodwatch.storage.store import Change
 from moodwatch.storage.verdicts import REVIEWED, Verdict
-from moodwatch.storage.workspace import open_workspace
+from moodwatch.storage.workspace import open_backend, open_workspace
 from moodwatch.streaming.figures import Figures
 
 
@@ -50,7 +50,7 @@ def test_an_exclusion_is_previewed_applied_and_undone(planted, config, event, na
 
 def test_review_from_the_command_line(planted, config, cli):
     planted("broad shift")
-    assert cli("review").table["day"].to_list() == [str(EVENT)]
+    assert cli("review").table.filter(rule="daily")["day"].to_list() == [str(EVENT)]
     assert "Reading: broad shift" in cli("explain", EVENT, table=False).stdout
     for flags, message in [
         (["--accept"], "--why"),
@@ -63,7 +63,7 @@ def test_review_from_the_command_line(planted, config, cli):
     assert week["mood"].iloc[-1] == pytest.approx(week["mood"][:7].mean())
     assert week["status"].iloc[-1] == "imputed"
     assert np.isnan(week["mood_low"].iloc[-1])
-    assert cli("review").table.is_empty()
+    assert cli("review").table.filter(day=str(EVENT)).is_empty()
 
 
 THREE_DAYS = [EVENT + timedelta(later) for later in range(3)]
@@ -183,8 +183,8 @@ def test_of_verdicts_given_at_once_on_one_state_one_is_recorded(
         config = config.replace(
             cluster=Cluster(kafka="127.0.0.1:1", redis=url, prefix=tmp_path.name)
         )
-        with open_workspace(config) as workspace:
-            workspace.store.apply(Change(put={(name, key): value for name, key, value in rows}))
+        with open_backend(config, collecting=False) as backend:
+            backend.apply(Change(put={(name, key): value for name, key, value in rows}))
     verdicts = [verdict("exclude", "Ann", texts=(VIRAL,)), verdict("accept"), verdict("impute")]
     together = threading.Barrier(len(verdicts))
 

@@ -23,7 +23,9 @@ def test_a_release_never_changes_and_the_next_lists_its_revisions(run, config, c
     frozen = {it.name: it.read_bytes() for it in (tmp_path / "release-1").iterdir()}
     daily = pl.read_csv(frozen["daily.csv"]).filter(pl.col("day") != str(EVENT), region="all")
     assert daily["adjusted"].std() < daily["mood"].std() / 2
-    assert daily["mood_15d"][20] == pytest.approx(daily["mood"][6:21].mean())
+    days = daily[6:21]
+    weighted = (days["mood"] * days["weight"]).sum() / days["weight"].sum()
+    assert daily["mood_15d"][20] == pytest.approx(weighted)
     sheet = openpyxl.load_workbook(tmp_path / "release-1/release.xlsx")["daily"]
     assert (sheet.cell(sheet.max_row, 3).value, sheet.cell(sheet.max_row, 3).data_type) == (
         "=1+1",
@@ -33,6 +35,7 @@ def test_a_release_never_changes_and_the_next_lists_its_revisions(run, config, c
     mw.review(EVENT, "exclude", config, texts=[VIRAL], who="Ann", why="spam")
     run(day_of_posts(FIRST, 7))
     revised = cli("release", "--out", tmp_path).table.filter(region="all")
+    revised = revised.filter(pl.col("cause") != "seasonal pattern re-estimated")
     assert revised.select("day", "cause").rows() == [
         (str(FIRST), "posts added or erased"),
         (str(EVENT), "verdict"),

@@ -12,7 +12,7 @@ import polars as pl
 _TOP_AUTHORS = 10
 _FLOOD_POSTS = 5  # Fewer posts than this make neither a viral text nor a flooding account.
 _FLOOD_RATIO, _FLOOD_DEVIATIONS = 2.5, 3  # How far beyond its own habit an account must go.
-_MOST_OF_IT = 0.5
+_MOST_OF_IT, _NEARLY_ALL = 0.5, 0.9
 
 BROAD, VIRAL, FEW_ACCOUNTS, COLLECTION = READINGS = (
     "broad shift",
@@ -133,9 +133,11 @@ def value_of(posts: pl.DataFrame, *, is_count: bool) -> float | None:
 
 def reading(text: Group, authors: Group, *, collection_changed: bool) -> str:
     """The one-line answer to "is it real?", for a period that is unusual."""
-    if authors.share >= max(_MOST_OF_IT, 0.9 * text.share) and not (
-        collection_changed and authors.posts < authors.usual_posts
-    ):
+    # When everything shrinks, the busiest accounts shrink most.
+    needed = (
+        _NEARLY_ALL if collection_changed and authors.posts < authors.usual_posts else _MOST_OF_IT
+    )
+    if authors.share >= max(needed, _NEARLY_ALL * text.share):
         return FEW_ACCOUNTS
     if text.share >= _MOST_OF_IT and text.posts > text.usual_posts:
         return VIRAL

@@ -51,12 +51,29 @@ def score_days(
         scaled, sample = np.log((values + 0.5) / exposure), exposure
     else:
         scaled, sample = values, np.zeros_like(values) if errors is None else errors**2
+    scaled = _without_first_spike(scaled, kind)
     detector, floors = _Detector(len(values), kind), _least_noise(scaled, kind)
     result = np.full((2, *values.shape), np.nan)
     for number, today in enumerate(zip(scaled.T, sample.T, floors.T, strict=True)):
         result[..., number] = detector.step(first + DAY * number, *today)
     expected, scores = result
     return Forecasts(np.exp(expected) * sample if kind == "count" else expected, scores)
+
+
+def _without_first_spike(values: Floats, kind: Kind) -> Floats:
+    """Nothing is known yet in the first week, so a spike then would pass for a weekday's effect.
+
+    A day that lies far outside the other six is drawn in. A count may still drop once a week.
+    """
+    values, is_observed = values.copy(), ~np.isnan(values)
+    is_first = is_observed & (is_observed.cumsum(axis=1) <= WARM_UP_DAYS)
+    is_first &= is_observed.sum(axis=1, keepdims=True) >= WARM_UP_DAYS
+    weeks = values[is_first].reshape(-1, WARM_UP_DAYS)
+    ordered = np.sort(weeks, axis=1)
+    lowest, low, high, highest = (ordered[:, [place]] for place in (0, 1, -2, -1))
+    floor = -np.inf if kind == "count" else 2 * low - highest
+    values[is_first] = weeks.clip(floor, 2 * high - lowest).ravel()
+    return values
 
 
 class _Detector:

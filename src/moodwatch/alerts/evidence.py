@@ -5,7 +5,7 @@ Every page, summary, report and alert gets its reading from here.
 
 import dataclasses
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime, time
 from functools import cached_property
 
 import polars as pl
@@ -48,6 +48,10 @@ def explain(
         raise MoodwatchError(f"the measure is one of {', '.join(COLUMNS)}")
     if region not in figures.regions(topic):
         raise MoodwatchError(f"there is no region '{region}'")
+    if end is None and isinstance(start, datetime):
+        if start.time() != time():
+            raise MoodwatchError("give a day, or both ends of a window")
+        start = start.date()  # As pandas gives days.
     window = Window.between(start, end or start, figures.definitions.timezone)
     return Evidence(DailyScores(workspace, figures)).explain(topic, region, measure, window)
 

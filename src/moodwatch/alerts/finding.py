@@ -36,14 +36,11 @@ def closed_day_alerts(
         for name, row in zip(scored.names, bound, strict=True)
     }
     for alert in standing:
-        if (
-            alert.topic
-            and alert.limit
-            and (key := (alert.topic, alert.region, alert.measure)) in rows
-        ):
-            first, row = rows[key]
-            places = [n for day in alert.days if 0 <= (n := (day - first).days) < len(row)]
-            row[places] = np.minimum(row[places], alert.limit)
+        for region in (alert.region, *alert.regions):
+            if alert.limit and (key := (alert.topic or "", region, alert.measure)) in rows:
+                first, row = rows[key]
+                places = [n for day in alert.days if 0 <= (n := (day - first).days) < len(row)]
+                row[places] = np.minimum(row[places], alert.limit)
     pairs = zip(watched, bounds, strict=True)
     return _fold_regions([alert for scored, bound in pairs for alert in _alerts(scored, bound)])
 

@@ -82,7 +82,7 @@ def check_feeds(workspace: Workspace, now: float) -> None:
     figures, silence = Figures(workspace.store), workspace.config.alerts.outage_minutes * 60
     change = Change()
     found = list(outages(workspace.store, change, figures, silence, now))
-    reconciler = _Reconciler(DailyScores(workspace, figures), lambda _: "the gap was filled")
+    reconciler = _Reconciler(DailyScores(workspace, figures), lambda _: "coverage changed")
     updates = reconciler.updates(found, lambda alert: alert.since is not None)
     log.record(workspace.store, updates, change)
 

@@ -153,12 +153,13 @@ def _checked(workspace: Workspace, figures: Figures, verdict: Verdict) -> Verdic
     if verdict.action != "exclude":
         return verdict
     _check_archived(figures, verdict)
-    keys = text_keys(tokenise(pl.Series(verdict.texts, dtype=pl.String)))
-    texts = (
-        text if _TEXT_KEY.fullmatch(text) and abs(int(text)) < 2**63 else str(key)
-        for text, key in zip(verdict.texts, keys, strict=True)
-    )
-    authors = workspace.pseudonyms().of_names(pl.Series(verdict.authors, dtype=pl.String))
+    pseudonyms = workspace.pseudonyms()
+    keys = [text for text in verdict.texts if _TEXT_KEY.fullmatch(text) and abs(int(text)) < 2**63]
+    typed = pl.Series(sorted(set(verdict.texts) - set(keys)), dtype=pl.String)
+    # Format 1 hid fewer names in a text, so its key may be that of either form.
+    forms = pl.concat([pseudonyms.in_texts(typed), pseudonyms.hide_known_names(typed)])
+    texts = dict.fromkeys([*keys, *map(str, text_keys(tokenise(forms)))])
+    authors = pseudonyms.of_names(pl.Series(verdict.authors, dtype=pl.String))
     return replace(verdict, texts=tuple(texts), authors=tuple(authors))
 
 

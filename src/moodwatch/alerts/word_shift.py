@@ -139,7 +139,10 @@ class WordShift:
 
     def _telling(self) -> pl.DataFrame:
         """The uses of the words whose share of authors has changed, with each word's `pull`."""
-        word, authors, usual = pl.col("word"), pl.col("authors"), pl.col("usual_authors")
+        word, authors = pl.col("word"), pl.col("authors")
+        # A word that has kept its number of authors, while others came or went, has not changed.
+        usuals = pl.col("usual_authors"), pl.col("before") * self._shift.usual_scale
+        usual = authors.cast(pl.Float64).clip(pl.min_horizontal(usuals), pl.max_horizontal(usuals))
         change = ((authors + 1) / (usual + 1)).log()
         is_short = word.str.contains(rf"^[\w']{{1,{_SHORT_LETTERS}}}$")
         needed = _LEAST_RATIO + is_short * _RATIO_PER_PERCENT * 100 * pl.col("usual_share")

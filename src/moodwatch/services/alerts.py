@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -135,10 +135,10 @@ def export_verdicts(config: Config | None = None) -> "pd.DataFrame":
 
 
 def explain(
-    day: date,
+    day: date | datetime,
     config: Config | None = None,
     *,
-    to: date | None = None,
+    to: date | datetime | None = None,
     topic: str | None = None,
     region: str = ALL_REGIONS,
     measure: Measure | None = None,

@@ -57,12 +57,12 @@ def replay(config: "Config") -> None:
 
 
 def _day_or_time(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
+    for kind in (date, datetime):
         with suppress(ValueError):
-            return datetime.fromisoformat(text)
-    raise ValueError(f"write '{text}' as 2024-03-27, '2024-03-27 11:30' or 2024-03-27T11:30+01:00")
+            return kind.fromisoformat(text)
+    raise click.BadParameter(
+        f"write '{text}' as 2024-03-27, '2024-03-27 11:30' or 2024-03-27T11:30+01:00"
+    )
 
 
 @click.command()
