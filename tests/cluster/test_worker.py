@@ -17,7 +17,7 @@ from stack.deployment import Deployment
 from stack.fixtures import KAFKA_LOGIN
 from stack.servers import ROOT, wait_for
 
-from moodwatch import MoodwatchError
+from moodwatch import MoodwatchError, analyses
 from moodwatch.config.cluster import KAFKA_PASSWORD_VARIABLE
 from moodwatch.services.cluster import ingest
 from moodwatch.services.doctor import examine
@@ -150,7 +150,7 @@ def test_a_feed_resumes_and_its_deletions_and_watermark_arrive(cluster, working)
     with working(cluster, []):
         wait_for(lambda: clock(store).watermark == 1_709_251_200 + 180, "the leader")
     assert sources.watermark(store) is None  # It has stopped, and holds no day open.
-    erasure.erase(cluster.workspace)
+    erasure.erase(cluster.workspace, analyses.forget)
     assert sum(part.posts for part in cluster.workspace.archive.contents()) == 39
     spans = [spans.tolist() for it, spans in sources.coverage(store) if it.live and len(spans)]
     assert spans == [[[1_709_251_200, 1_709_251_380]]]

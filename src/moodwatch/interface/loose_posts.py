@@ -20,28 +20,45 @@ from moodwatch.text.pseudonyms import Pseudonyms
 log = logging.getLogger(__name__)
 
 
+class _AsSpelt(Pseudonyms):
+    def of_name(self, name: str) -> str:
+        return name
+
+
 def passing_pseudonyms(config: Config) -> Pseudonyms:
     """Pseudonyms under the key in the environment, or else under one that is thrown away."""
     key = os.environ.get(KEY_VARIABLE, "").strip() or secrets.token_hex(32)
     return Pseudonyms(None if config.keep_handles else key.encode())
 
 
+def joinable_names(config: Config) -> Pseudonyms:
+    """The input's own names; or, with a key in the environment, the pseudonyms of its store."""
+    has_key = bool(os.environ.get(KEY_VARIABLE, "").strip())
+    return passing_pseudonyms(config) if has_key else Pseudonyms(None)
+
+
 def read_loose_posts(
-    inputs: Inputs, config: Config, pseudonyms: Pseudonyms
+    inputs: Inputs, config: Config, pseudonyms: Pseudonyms, *, distinct: bool = True
 ) -> Iterator[pl.DataFrame]:
-    """Batches of posts, each post once. The row account is logged at the end."""
+    """Batches of posts, each post once if `distinct`. The row account is logged at the end.
+
+    `name` is the author as the file spells it, unless there are pseudonyms.
+    """
     total, seen = RowCounts(), set[int]()
     reading, zone = reading_of(config), config.timezone or "UTC"
+    names = pseudonyms if pseudonyms.fingerprint else _AsSpelt(None)
     with open_inputs(inputs) as files:
-        sources = [PostFile(file, reading, pseudonyms, zone, timed=False) for file in files]
+        sources = [PostFile(file, reading, names, zone, timed=False) for file in files]
         for source in sources[:TRIED_FILES]:
             source.check()
         for pieces in read_files(map(Unread, sources), spread=map_in_order):
             batch = Batch.join([piece.batch for piece in pieces])
-            keys = batch.posts["key"]
-            is_new = pl.Series([key not in seen for key in keys.to_list()], dtype=pl.Boolean)
-            posts = batch.posts.filter(is_new & keys.is_first_distinct()).rechunk()
-            seen.update(keys.to_list())
+            posts, keys = batch.posts, batch.posts["key"]
+            if distinct:
+                is_new = pl.Series([key not in seen for key in keys.to_list()], dtype=pl.Boolean)
+                posts = posts.filter(is_new & keys.is_first_distinct())
+                seen.update(keys.to_list())
             total += batch.account + RowCounts(kept=posts.height, repeated=len(keys) - posts.height)
-            yield posts
+            folded = map(pseudonyms.of_names, posts.select("author", "repost_of", "reply_to"))
+            yield posts.with_columns(*folded, name="author").rechunk()
     log.info("Rows: %s", total)

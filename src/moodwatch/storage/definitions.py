@@ -50,6 +50,8 @@ class Topic(Struct, frozen=True):
     # Days before this had left the archive when it was defined, and belong to `before`, if any.
     since: date = date.min
     before: "Topic | None" = None
+    # Days before this were not rescored with `fit`, and keep those of a fit with the same seeds.
+    fit_since: date = date.min
 
     @property
     def lineage(self) -> list["Topic"]:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -262,17 +263,22 @@ def _note_edits(store: Store, change: Change, old: Definitions, new: Definitions
 
 
 def adopt_fits(workspace: Workspace) -> None:
-    """Have each topic scored with its latest attitude fit, and its history marked for rescoring."""
+    """Have each topic scored with its latest attitude fit, and its history marked for rescoring.
+
+    A routine refit of the fit in force rescores only the days that it read.
+    """
     change = Change()
     old = DEFINITIONS.get(workspace.store, CURRENT, unchanged_in=change) or Definitions()
-    latest = {name: fit.id for name, fit in current_fits(workspace.store).items()}
-    changed = {
-        name: replace(topic, fit=latest.get(name), fit_built=False)
-        for name, topic in old.topics.items()
-        if topic.fit != latest.get(name)
-    }
+    fits, changed = current_fits(workspace.store), {}
+    for name, topic in old.topics.items():
+        fit = fits.get(name)
+        if topic.fit != (fit_id := fit.id if fit else None):
+            since = fit.since if fit and topic.fit and fit.previous == topic.fit else date.min
+            changed[name] = replace(topic, fit=fit_id, fit_built=False, fit_since=since)
     if changed:
-        tallies.mark_unsettled(change, local_days_with_posts(workspace.archive.contents()))
+        first = min(topic.fit_since for topic in changed.values())
+        days = local_days_with_posts(workspace.archive.contents())
+        tallies.mark_unsettled(change, [day for day in days if day >= first])
         workspace.store.apply(
             DEFINITIONS.put(change, CURRENT, replace(old, topics=old.topics | changed))
         )
