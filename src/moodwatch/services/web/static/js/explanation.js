@@ -19,7 +19,7 @@ export function causes({ reading, top_text, top_authors, suspected_bots, measure
   const rows = [
     { name: "Top copied text", ...top_text },
     { name: "Top authors", ...top_authors },
-    { name: "Suspected bots", ...suspected_bots },
+    { name: "Authors who look automated", ...suspected_bots },
   ].filter((group) => reading && group.share >= 0.01);
   return (
     rows.length > 0 &&

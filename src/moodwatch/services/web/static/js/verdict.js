@@ -25,7 +25,7 @@ function exclusions(explanation) {
       checked: reading === "one viral text",
     },
     { ...authors(top_authors, "leading author"), checked: isFlood },
-    authors(suspected_bots, "suspected bot"),
+    authors(suspected_bots, "automated-looking author"),
     ...examples
       .filter((post) => !top_text.members.includes(post.text_key))
       .map((post) => ({ label: post.text, posts: post.copies, texts: [post.text_key] })),
