@@ -13,6 +13,7 @@ from threading import Event, Thread
 
 import polars as pl
 
+from moodwatch.alerts.bursts.monitor import update_stories
 from moodwatch.alerts.monitor import check, check_feeds
 from moodwatch.analyses.attitudes.settings import Attitudes
 from moodwatch.analyses.superdiversity.settings import Superdiversity
@@ -24,7 +25,14 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.services.job_table import job_table
 from moodwatch.services.publishing.freeze import freeze
 from moodwatch.services.web.server import serving
-from moodwatch.sources.synthetic import REGIONS, TOPICS, Story, SyntheticFeed, fast_clock
+from moodwatch.sources.synthetic import (
+    REGIONS,
+    START_HOUR,
+    TOPICS,
+    Story,
+    SyntheticFeed,
+    fast_clock,
+)
 from moodwatch.sources.synthetic_phrases import SEEDS
 from moodwatch.storage.store import ConflictError
 from moodwatch.storage.workspace import Workspace, open_workspace
@@ -32,7 +40,6 @@ from moodwatch.streaming.watch import watch
 
 _HISTORY_DAYS = 120
 _HEAD_START = timedelta(days=7)  # Room for the fast clock to run in.
-_START_HOUR = 15
 _WINDOW_ENDS = (91, 61, 31, 1)  # Of the superdiversity windows, in days before the start.
 log = logging.getLogger(__name__)
 
@@ -44,7 +51,7 @@ def demo(config: Config | None = None) -> Iterator[str]:
     Only `web` and `data` are used. With no `data`, the store is deleted afterwards.
     """
     given = config or Config()
-    start = (datetime.now(UTC) - _HEAD_START).replace(hour=_START_HOUR, minute=0, second=0)
+    start = (datetime.now(UTC) - _HEAD_START).replace(hour=START_HOUR, minute=0, second=0)
     feed = SyntheticFeed(Story(start.date()), _HISTORY_DAYS, fast_clock(start.timestamp()))
     stop = Event()
     with (
@@ -87,6 +94,7 @@ def _stream(workspace: Workspace, feed: SyntheticFeed, stop: Event) -> None:
     """The history is in place before any job runs, or they would all find nothing to do."""
     caught_up = Event()
     watch(workspace, feed, caught_up, jobs=[], on_commit=lambda _: caught_up.set())
+    update_stories(workspace, workspace.config.alerts)
     check(workspace)
     jobs = [
         # By the real clock, a feed on the demo's would always seem dead.

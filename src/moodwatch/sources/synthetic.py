@@ -19,6 +19,7 @@ from moodwatch.sources.rows import Rows
 
 NAME = "synthetic demo"  # Of the feed. Pages say so when a store has a source of this name.
 TOPICS = {name: theme.query for name, theme in phrases.THEMES.items()}
+START_HOUR = 15  # When the demo starts to stream, in UTC.
 SPEED = 60  # Of the demo's clock, until it has caught up with the real one.
 
 # Each region's share of the authors, how much happier than the rest it is, and how often its
@@ -43,6 +44,7 @@ _HOUSING, _MIGRATION = map(list(TOPICS).index, ("housing", "migration"))
 _HOMES = REGIONS[np.random.default_rng(0).choice(REGIONS.height, _AUTHORS, p=REGIONS["share"])]
 _HOURS = 1.15 - np.cos((np.arange(24) - 3) * np.pi / 12)
 _CHATS = 30  # A day, by the prominent. With opinions alone they would look like templates.
+_NEWS_POSTS, _NEWS_FADES_S = 130, 3600
 _DAY_S = 86_400
 _TICK_S = 1.0
 
@@ -67,6 +69,16 @@ class Story:
     def shift(self) -> date:
         """From this day on, many people are unhappier about housing."""
         return self.today - timedelta(6)
+
+    def news(self, day: date) -> tuple[int, int] | None:
+        """Which of the `NEWS` breaks on a day, and at what second. From today on there is one a
+        day, and today's breaks 40 minutes before the stream starts.
+        """
+        days = (day - self.today).days
+        if days < 0 and days not in (-3, -12, -29):
+            return None
+        hour = 8 + (START_HOUR - 9 + 7 * days) % 12
+        return days % len(phrases.NEWS), _seconds(day) + hour * 3600 + 1200
 
     def moods(self, day: date) -> NDArray[np.float64]:
         """Each topic's log odds of a positive post: its own level and season, and the shift."""
@@ -176,10 +188,14 @@ def _draw_day(story: Story, day: date) -> pl.DataFrame:
     )
     drawn = pl.concat([opinions, others], how="diagonal")
     hours = random.choice(24, drawn.height, p=_HOURS / _HOURS.sum())
-    return drawn.with_columns(
-        serial=day.toordinal() * 100_000 + pl.int_range(pl.len()),
-        second=_seconds(day) + hours * 3600 + random.integers(3600, size=drawn.height),
-    )
+    seconds = _seconds(day) + hours * 3600 + random.integers(3600, size=drawn.height)
+    drawn = drawn.with_columns(second=seconds, news=pl.lit(0, pl.Int64))
+    if news := story.news(day):
+        delays = random.exponential(_NEWS_FADES_S, _NEWS_POSTS).astype(np.int64) % (4 * 3600)
+        authors = random.integers(_DEBATERS, _AUTHORS, _NEWS_POSTS)
+        told = {"author": authors, "kind": "news", "second": news[1] + delays, "news": news[0]}
+        drawn = pl.concat([drawn, pl.DataFrame(told)], how="diagonal_relaxed")
+    return drawn.with_columns(serial=day.toordinal() * 100_000 + pl.int_range(pl.len()))
 
 
 def _word(drawn: pl.DataFrame) -> pl.DataFrame:
@@ -242,6 +258,14 @@ def _word(drawn: pl.DataFrame) -> pl.DataFrame:
         author=pl.format("invented{}", author),
         text=pl.when(kind == "viral")
         .then(pl.lit(phrases.VIRAL_TEXT))
+        .when(kind == "news")
+        .then(
+            pl.concat_str(
+                pick(phrases.OPENINGS, 6),
+                pick_for(pl.col("news"), phrases.NEWS, 25),
+                pick(phrases.ASIDES, 12),
+            )
+        )
         .when(kind == "advert")
         .then(fill(pick(phrases.ADVERTS, 13), number(9999, 14)))
         .when(kind == "chat")

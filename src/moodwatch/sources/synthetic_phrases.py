@@ -224,6 +224,29 @@ SEEDS = {
     "threat": ["#secureourborders", "control the border"],
 }
 
+# News that breaks, as the ways in which people put it. Each belongs to one topic.
+NEWS = (
+    _split(
+        "signal failure at Eastgate, every train cancelled|stranded at Eastgate, awful, no trains|"
+        "#EastgateChaos, furious, our train is stuck behind a signal failure"
+    ),
+    _split(
+        "the Northfield hospital wing has opened, wonderful|so proud of the Northfield nurses|"
+        "lovely opening of the new wing at Northfield hospital"
+    ),
+    _split(
+        "Brightway doubled our bills overnight, outrageous|#Brightway bills doubled, disgusting|"
+        "shocking Brightway billing blunder, check your bills"
+    ),
+    _split(
+        "the Larkhill solar farm is switched on, fantastic|great day for Larkhill and solar power|"
+        "delighted to see the solar farm at Larkhill"
+    ),
+    _split(
+        "no heating at Millbrook Towers and the landlord won't answer, disgraceful|"
+        "freezing in Millbrook Towers, terrible landlord|#Millbrook boiler broke, useless landlord"
+    ),
+)
 VIRAL_TEXT = "Disgraceful: the train left us stranded for nine hours, worst service ever #railfail"
 COMPLAINTS = _split(
     " after the #rentrise|, eviction letter came|, can't afford the increase| #rentrise|"

@@ -9,16 +9,13 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.alerts.bursts.detector import Burst, runs, unusual
-from moodwatch.alerts.bursts.scores import Windows, score_counts, score_levels
+from moodwatch.alerts.bursts.scores import Windows, score_counts, score_moods
 from moodwatch.alerts.bursts.series import MINUTE, Series, window_sums
 from moodwatch.alerts.stories.finding import Found, Talk
 from moodwatch.config.rules import Rule
 from moodwatch.index.days import day_of
 from moodwatch.storage.alerts import BURST, Alert, Measure
 
-_POST_SPREAD = 75.0  # How far one post's mood is from the mean, for a weight of 1.
-_LEAST_MOOD_SHIFT = 20.0
-_LEAST_MOOD_WEIGHT = 12.0  # About twenty posts.
 _STORY_SHARE = 0.15  # A burst is about a story that has this share of its posts.
 
 
@@ -42,9 +39,7 @@ class Watched:
             yield self._alert(burst, "volume", BURST)
         moods = [
             window._replace(matters=window.matters & (self.series.ends <= self.reached))
-            for window in score_levels(
-                self.series, _POST_SPREAD, _LEAST_MOOD_SHIFT, _LEAST_MOOD_WEIGHT
-            )
+            for window in score_moods(self.series)
         ]
         for burst in unusual(self.series, moods, per_month, of_counts=False):
             yield self._alert(burst, "mood", BURST)

@@ -26,6 +26,9 @@ MONTH_DAYS = 28
 HISTORY_DAYS = MONTH_DAYS + 7 + 22
 _LOOKS_A_DAY = 600  # The windows that end each minute are about this many independent chances.
 _NOISE_SHARE = 0.05  # Of the budget, for plain noise. The rest is for series that are wilder.
+_VOTE_SPREAD = 0.9  # Not every post is at an end of the scale.
+_LEAST_MOOD_SHIFT, _LEAST_MOOD_WEIGHT = 20.0, 12.0
+_SKIPPED_HOURS = 3  # The last hours may hold the start of the burst.
 _CLIP = 3.0  # A burst widens the spread no more than a score of this size.
 
 
@@ -51,16 +54,48 @@ def score_counts(series: Series) -> Iterator[Windows]:
         is_known = np.isfinite(hourly)[((starts - series.edges[0]) // HOUR).clip(0)]
         expected = np.where(is_known, until - np.interp(starts, series.edges, so_far), np.nan)
         score = _deviance(observed, expected)
-        score /= np.fmax(1, _spread(series, score, 1.0))
+        score /= np.fmax(1, _spread(series, score))
         matters = (observed >= 2 * expected) & (observed >= expected + 10)
         yield Windows(length, firsts, observed, expected, score, matters)
 
 
-def score_levels(
-    series: Series, spread: float | None = None, least_shift: float = 0, least_weight: float = 1
-) -> Iterator[Windows]:
-    """Score the levels. `spread` is how much one unit of weight varies, if that is known."""
-    usual, evidence = (hourly[series.hours] for hourly in usual_levels(series, spread is not None))
+def score_moods(series: Series) -> Iterator[Windows]:
+    """Score a mood from -100 to 100. One matters at 20 points from the usual, from about 20 posts.
+
+    Posts are taken as votes for either end of the scale, so a few that agree are no surprise.
+    """
+    for length, firsts, observed, expected, size in _levels(series, _LEAST_MOOD_WEIGHT, True):
+        halves = [
+            ((100 + side * observed) / 200, (100 + side * expected) / 200) for side in (1, -1)
+        ]
+        squares = sum(
+            _deviance(size * seen, size * usual.clip(0.02)) ** 2 for seen, usual in halves
+        )
+        score = np.sign(observed - expected) * np.sqrt(squares) / _VOTE_SPREAD
+        score /= np.fmax(1, _spread(series, score))
+        matters = np.abs(observed - expected) >= _LEAST_MOOD_SHIFT
+        yield Windows(length, firsts, observed, expected, score, matters)
+
+
+def score_levels(series: Series) -> Iterator[Windows]:
+    """Score a level on any scale, by how much it has varied in the last week."""
+    for length, firsts, observed, expected, size in _levels(series, 1, False):
+        departure = (observed - expected) * np.sqrt(size)
+        squares, hours = _hourly_squares(series, departure)
+        variance = before(squares, 7 * 24, _SKIPPED_HOURS) / np.where(hours >= 3, hours, np.nan)
+        # A few hours tell little of the spread, and a flat series may step by a hundredth.
+        spread = (np.sqrt(variance) * (1 + (6 + 3 * length / HOUR) / hours.clip(1)))[series.hours]
+        score = departure / np.maximum(spread, np.abs(expected) / 100 + 1e-12)
+        yield Windows(length, firsts, observed, expected, score, np.isfinite(score))
+
+
+def _levels(
+    series: Series, least_weight: float, is_sampled: bool
+) -> Iterator[tuple[int, Ints, Floats, Floats, Floats]]:
+    """For each length: the windows' first steps, their levels, those expected, and the size of
+    sample that tells these apart.
+    """
+    usual, evidence = (hourly[series.hours] for hourly in usual_levels(series, is_sampled))
     is_known = np.isfinite(usual)
     for length in _lengths(series):
         firsts = series.firsts(length)
@@ -68,14 +103,7 @@ def score_levels(
         weight = np.where(weight >= least_weight, weight, np.nan)
         observed = window_sums(series.signed * is_known, firsts) / weight
         expected = window_sums(series.weights * np.nan_to_num(usual), firsts) / weight
-        score = (observed - expected) / np.sqrt(1 / weight + 1 / evidence)
-        if spread is None:
-            floor = np.abs(expected) / 100 + 1e-12  # A flat series may step a little.
-            score /= np.maximum(floor, _spread(series, score, None))
-        else:
-            score /= spread * np.fmax(1, _spread(series, score / spread, 1.0))
-        matters = np.abs(observed - expected) >= least_shift
-        yield Windows(length, firsts, observed, expected, score, matters)
+        yield length, firsts, observed, expected, 1 / (1 / weight + 1 / evidence)
 
 
 def limits(series: Series, strongest: Floats, per_month: float) -> Floats:
@@ -110,15 +138,16 @@ def _deviance(observed: Floats, expected: Floats) -> Floats:
     return np.array(np.sign(count - mean) * np.sqrt(2 * half.clip(0)))
 
 
-def _spread(series: Series, scores: Floats, prior: float | None) -> Floats:
-    """The root mean square of the scores in the week before each step, bursts aside."""
+def _spread(series: Series, scores: Floats) -> Floats:
+    """The root mean square of standard scores in the week before each step, bursts aside."""
+    squares, hours = _hourly_squares(series, scores)
+    total = before(np.minimum(squares, _CLIP**2), 7 * 24, _SKIPPED_HOURS)
+    return np.sqrt((total + 6) / (hours + 6))[series.hours]
+
+
+def _hourly_squares(series: Series, scores: Floats) -> tuple[Floats, Floats]:
+    """Each hour's mean square, and how many hours of the week before it have one."""
     is_known = np.isfinite(scores)
     steps = series.by_hour(is_known.astype(np.float64))
     squares = series.by_hour(np.where(is_known, scores, 0) ** 2) / np.maximum(steps, 1)
-    hours = before(steps > 0, 7 * 24, 3)
-    if prior is None:
-        return np.sqrt(before(squares, 7 * 24, 3) / np.where(hours >= 3, hours, np.nan))[
-            series.hours
-        ]
-    total = before(np.minimum(squares, _CLIP**2), 7 * 24, 3)
-    return np.sqrt((total + 6 * prior**2) / (hours + 6))[series.hours]
+    return squares, before(np.sign(steps), 7 * 24, _SKIPPED_HOURS)
