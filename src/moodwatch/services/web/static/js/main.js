@@ -55,7 +55,7 @@ const MENU = {
   Study: {
     attitudes: "Attitudes",
     superdiversity: "Superdiversity",
-    bots: "Bots",
+    bots: "Automated posts",
     emotions: "Emotions",
     words: "Keywords",
     correlate: "Outside series",
