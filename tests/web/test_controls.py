@@ -58,6 +58,31 @@ def test_a_query_that_is_edited_during_its_preview_cannot_be_saved(page, address
     expect(page.get_by_role("button", name="Save")).to_have_count(0)
 
 
+def test_a_topic_whose_posts_were_not_kept_gains_nothing_and_is_told_why(page, tmp_path):
+    config = moodwatch.Config(data=str(tmp_path / "data"), lang="en", web=Web(port=0))
+    posts = [post | {"text": f"{post['text']} on the bus"} for post in make_posts(600)]
+    kept = config.replace(topics={"housing": "rent"}, keep="rent")
+    moodwatch.run(write_posts(tmp_path / "posts.csv", posts), kept)
+    with serve(config) as address:
+        page.goto(f"{address}/#/queries?topic=travel&query=bus")
+        expect(page.locator(".problem")).to_contain_text("no figures on any of these days")
+        expect(figure(page, "Posts gained")).to_have_text("0")
+        page.goto("about:blank")
+
+
+def test_a_topic_is_removed_and_restored(page, address, client):
+    before = client.get("/api/series?topic=housing").json()["days"]
+    visit(page, f"{address}/#/queries")
+    page.get_by_role("button", name="Remove housing").click()
+    expect(card(page, "History")).to_contain_text("Removed")
+    assert client.get("/api/status").json()["topics"] == ["green"]
+    assert "only topic" in client.post("/api/topics/remove", json={"name": "green"}).text
+    page.get_by_role("button", name="Restore housing").click()
+    expect(page.get_by_role("button", name="Remove housing")).to_be_visible()
+    expect(page.get_by_text("Rebuilding")).to_have_count(0)
+    assert client.get("/api/series?topic=housing").json()["days"] == before
+
+
 @pytest.mark.parametrize("view", ["topic", "day", "attitudes", "emotions", "bots", "words"])
 def test_an_unknown_topic_is_never_shown_as_another(page, address, view):
     page.goto(f"{address}/#/{view}?topic=nowhere")

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.config import Config
 from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.days import DAY, days_from
+from moodwatch.index.coverage import seconds_between, union
+from moodwatch.index.days import DAY, days_from, start_of
 from moodwatch.index.series import daily_series
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.definitions import Topic
@@ -43,7 +45,10 @@ class TopicPreview(Displayed):
 
     @property
     def days(self) -> "pd.DataFrame":
-        """`day`, then each figure with the prefixes `current_` and `proposed_`."""
+        """`day`, then each figure with the prefixes `current_` and `proposed_`.
+
+        `proposed_unkept` marks the days on which the store did not keep all that the query needs.
+        """
         return self.day_table.to_pandas()
 
     @property
@@ -77,8 +82,8 @@ def compare(
     definitions = figures.definitions
     scorer = Scorer(definitions.models, definitions.lexicons)
     topics = {
-        side: Topic(*it, series_of(side, *it, definitions, scorer.fingerprint), built=True)
-        for side, it in filters.items()
+        side: Topic(*pair, series_of(side, *pair, definitions, scorer.fingerprint), built=True)
+        for side, pair in filters.items()
     }
     pipeline = Pipeline(replace(definitions, topics=topics), scorer)
     series = {side: topics[side].series if side in topics else "" for side in _SIDES}
@@ -86,7 +91,18 @@ def compare(
     parts = snapshot.contents.values()
     days = _days(figures, posts_by_utc_day(parts), first, last)
 
-    now, then = (pl.col("series").list.contains(it) for it in series.values())
+    calendars = {
+        side: figures.calendar(topics.get(side, topics["proposed"]), days) for side in _SIDES
+    }
+
+    def counted(side: str) -> pl.Expr:
+        """A day on which some of a query's posts were not kept is missing, with those that were."""
+        collected = calendars[side].filter(pl.col("collection") != "missing")["day"]
+        return pl.col("series").list.contains(series[side]) & pl.col("day").is_in(
+            collected.implode()
+        )
+
+    now, then = map(counted, _SIDES)
     change = pl.when(now & then).then(pl.lit("kept")).when(now).then(pl.lit("lost"))
     no_suspects = pl.Series(dtype=pl.String)
     tallies, counts, examples = [], [], []
@@ -102,14 +118,22 @@ def compare(
 
     table = pl.DataFrame({"day": days})
     for side in _SIDES:
-        calendar = figures.calendar(topics.get(side, topics["proposed"]), days)
-        grid = calendar.with_columns(series=pl.lit(series[side]), region=pl.lit(ALL_REGIONS))
+        grid = calendars[side].with_columns(series=pl.lit(series[side]), region=pl.lit(ALL_REGIONS))
         daily = daily_series(grid, pl.concat(tallies, how="diagonal"), definitions.min_posts)
         table = table.hstack(daily.select(pl.col(_SHOWN).name.prefix(f"{side}_")))
+    is_unkept = (table["proposed_status"] == "missing") & _had_posts(figures, days)
+    table = table.with_columns(proposed_unkept=is_unkept)
     totals = dict(pl.concat(counts).group_by("change").sum().rows())
     kept, gained, lost = (totals.get(kind, 0) for kind in ("kept", "gained", "lost"))
     sample = _sample(pl.concat(examples)).sort("time").select("change", "time", "text")
     return TopicPreview(kept, gained, lost, table, sample)
+
+
+def _had_posts(figures: Figures, days: list[date]) -> pl.Series:
+    """Whether anything was being collected on each day, whatever was kept of it."""
+    zone, coverage = figures.definitions.timezone, figures.coverage()
+    edges = np.array([start_of(day, zone).timestamp() for day in (*days, days[-1] + DAY)], np.int64)
+    return pl.Series(seconds_between(union([coverage.seen, coverage.connected]), edges) > 0)
 
 
 def _days(

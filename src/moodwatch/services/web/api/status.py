@@ -68,7 +68,7 @@ def status(site: Here) -> Status:
         max(figures.days, default=None),
         day_of(reached, definitions.timezone) if reached else None,
         [_health(site, name, list(parts)) for name, parts in groupby(sources, _name)],
-        {name: it.error for name, it in JOB_STATES.all(store).items() if it.error},
+        {name: job.error for name, job in JOB_STATES.all(store).items() if job.error},
         site.events,
         site.tasks.latest,
         site.workspace.config.web.required_token() is not None,
@@ -86,13 +86,15 @@ _name = attrgetter("name")
 
 
 def _health(site: Site, name: str, parts: list[Source]) -> SourceHealth:
-    """A feed in a cluster has a part for each partition, and is as far on as the slowest."""
+    """A live source has a clock, and a part for each filter that it has kept posts by."""
     account = sum((part.account for part in parts), RowCounts())
     running = [part.newest or part.watermark for part in parts if part.live and not part.finished]
     if not running or not (reached := min(running)):
         shown = name if running else PurePath(name).name  # The server's folders are its own affair.
-        return SourceHealth(shown, bool(running), all(it.finished for it in parts), account)
+        return SourceHealth(shown, bool(running), all(part.finished for part in parts), account)
     lag_s = max(0, site.clock() - reached)
-    stalled = lag_s > 60 * site.workspace.config.alerts.outage_minutes
+    # A folder may be given old posts: it has stalled only when nothing arrives.
+    heard = max(reached, *(part.arrived for part in parts))
+    stalled = site.clock() - heard > 60 * site.workspace.config.alerts.outage_minutes
     moment = datetime.fromtimestamp(int(reached), UTC)
     return SourceHealth(name, True, False, account, moment, round(lag_s), stalled)

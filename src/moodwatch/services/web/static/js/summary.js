@@ -127,6 +127,8 @@ export function tile({ topic, days }, alerts, status, href) {
 
 export function headline(days, status) {
   const row = latest(days, status);
+  if (!row && days.length && days.every((day) => day.status === "missing"))
+    return h("p.soft", "This topic's posts were not collected, or not all kept, in this period.");
   if (!row) return h("p.soft", "No scored posts in this period.");
   const change = weekChange(days, status);
   const missing = days.filter((day) => day.status === "missing").length;

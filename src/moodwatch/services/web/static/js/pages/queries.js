@@ -4,7 +4,7 @@ import { acting, get, loaded, post } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { fill, h } from "../dom.js";
-import { count, decimal, longDay, moment, percent } from "../format.js";
+import { count, decimal, longDay, moment, percent, plural } from "../format.js";
 import { badge, card, empty, field, figures, heading, postText, table } from "../parts.js";
 import { link, remember, showAgain } from "../route.js";
 
@@ -21,7 +21,10 @@ export function queries(search, status) {
       (topics) => editor(search, topics, status),
       { live: false },
     ),
-    loaded(() => get("topics"), versions),
+    loaded(
+      () => Promise.all([get("topics"), get("topics/history")]),
+      (data) => lists(data, status),
+    ),
   ];
 }
 
@@ -33,40 +36,73 @@ const savedNotice = (topic) =>
     h("a", { href: link("topic", { topic }) }, `Open ${topic}`),
   );
 
-const versions = (topics) =>
-  card(
-    "Topics",
-    "A definition is a fingerprint of the query, time zone, models and word lists.",
-    table("Topics", topics, [
-      ["Topic", (it) => h("a", { href: link("topic", { topic: it.name }) }, it.name)],
-      [
-        "Query",
-        (it) => [h("code", it.query), it.keep && h("p.note", "within ", h("code", it.keep))],
-        "prose",
-      ],
-      [
-        "Definition",
-        (it) => [
-          h("code", it.definition),
-          " ",
-          !it.built && badge("Rebuilding", "info"),
-          it.since && badge(`Break on ${longDay(it.since)}`, "warn"),
-        ],
-      ],
-      [
-        "Edit",
-        (it) =>
-          h(
-            "a",
-            { href: link("queries", { topic: it.name }), "aria-label": `Change ${it.name}` },
-            "Change",
-          ),
-      ],
-    ]),
-  );
+/** The topics and their history. One request at a time changes them, and reports below the topics. */
+function lists([topics, history], status) {
+  const output = h("div.stack");
+  const button = (label, topic, path, body, done) =>
+    h(
+      "button.quiet",
+      {
+        "aria-label": `${label} ${topic}`,
+        onclick: acting(output, "Rebuilding from the archive…", async () => {
+          await post(path, body);
+          return h("p.well", { role: "status" }, done);
+        }),
+      },
+      label,
+    );
+  const remove = ({ name }) =>
+    topics.length > 1 &&
+    button("Remove", name, "topics/remove", { name }, `Removed ${name}. History can restore it.`);
+  const restore = ({ number, topic, query, keep }) => {
+    if (query == null) return null;
+    const isInForce = topics.some(
+      (now) => now.name === topic && now.query === query && now.keep === keep,
+    );
+    if (isInForce) return badge("In force", "good");
+    return button("Restore", topic, "topics/restore", { number }, `Restored ${topic}.`);
+  };
+  return [
+    card(
+      "Topics",
+      "A definition is a fingerprint of the query, time zone, models and word lists.",
+      table("Topics", topics, [
+        ["Topic", ({ name }) => h("a", { href: link("topic", { topic: name }) }, name)],
+        ["Query", queryCell, "prose"],
+        ["Definition", definitionCell],
+        ["Edit", (topic) => [changeLink(topic), " ", remove(topic)]],
+      ]),
+      output,
+    ),
+    history.length > 0 &&
+      card(
+        "History",
+        "A live feed keeps no posts for a removed topic, so restoring it may leave a gap.",
+        table("History", history, [
+          ["When", ({ time }) => (time ? moment(time, status.timezone) : "Earlier")],
+          ["Topic", (edit) => edit.topic],
+          ["Query", (edit) => (edit.query == null ? badge("Removed") : queryCell(edit)), "prose"],
+          ["State", restore],
+        ]),
+      ),
+  ];
+}
+
+const queryCell = ({ query, keep }) => [
+  h("code", query),
+  keep && h("p.note", "within ", h("code", keep)),
+];
+const definitionCell = ({ definition, built, since }) => [
+  h("code", definition),
+  " ",
+  !built && badge("Rebuilding", "info"),
+  since && badge(`Break on ${longDay(since)}`, "warn"),
+];
+const changeLink = ({ name }) =>
+  h("a", { href: link("queries", { topic: name }), "aria-label": `Change ${name}` }, "Change");
 
 function editor(search, topics, status) {
-  const start = topics.find((it) => it.name === (search.get("topic") ?? topics[0].name));
+  const start = topics.find(({ name }) => name === (search.get("topic") ?? topics[0].name));
   const name = h("input", {
     name: "name",
     required: true,
@@ -145,8 +181,9 @@ function comparison({ kept, gained, lost, days, examples }, status, save) {
       { rows: days, ...more },
     );
   const posts = (change, title) => {
-    const sample = examples.filter((it) => it.change === change);
-    const item = (it) => h("li", postText(it.text), h("p.note", moment(it.time, status.timezone)));
+    const sample = examples.filter((example) => example.change === change);
+    const item = ({ text, time }) =>
+      h("li", postText(text), h("p.note", moment(time, status.timezone)));
     return card(
       title,
       "A random sample of distinct texts.",
@@ -165,13 +202,7 @@ function comparison({ kept, gained, lost, days, examples }, status, save) {
         ["Posts lost", count(lost), share(lost)],
         both.length > 0 && ["The index moves by", decimal(gap), "points on an average day"],
       ),
-      days.some(
-        (row) => row.proposed_status === "missing" && row.proposed_status !== row.current_status,
-      ) &&
-        h(
-          "p.problem",
-          "The query could match posts that were not kept, so its series would be missing on those days.",
-        ),
+      unkept(days),
       save,
     ),
     h(
@@ -181,4 +212,18 @@ function comparison({ kept, gained, lost, days, examples }, status, save) {
     ),
     h("div.columns", posts("gained", "Posts gained"), posts("lost", "Posts lost")),
   ];
+}
+
+/** A warning if the store threw away posts that the proposed query could match. */
+function unkept(days) {
+  const missing = days.filter((row) => row.proposed_unkept).length;
+  if (!missing) return null;
+  const extent = missing === days.length ? "any of these days" : plural(missing, "day");
+  return h(
+    "p.problem",
+    `The store did not keep all the posts that this query could match, so the topic would have no figures on ${extent}. `,
+    "Once saved, it is collected from a live feed. For the past, read the files again with ",
+    h("code", "moodwatch run FILE --keep '*'"),
+    ".",
+  );
 }
