@@ -97,10 +97,9 @@ def compare(
 
     def counted(side: str) -> pl.Expr:
         """A day on which some of a query's posts were not kept is missing, with those that were."""
-        collected = calendars[side].filter(pl.col("collection") != "missing")["day"]
-        return pl.col("series").list.contains(series[side]) & pl.col("day").is_in(
-            collected.implode()
-        )
+        collected = calendars[side].filter(pl.col("collection") != "missing")["day"].implode()
+        day = pl.col("time").dt.convert_time_zone(definitions.timezone).dt.date()
+        return pl.col("series").list.contains(series[side]) & day.is_in(collected)
 
     now, then = map(counted, _SIDES)
     change = pl.when(now & then).then(pl.lit("kept")).when(now).then(pl.lit("lost"))

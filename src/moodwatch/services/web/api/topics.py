@@ -141,7 +141,7 @@ def restore_query(site: Here, entry: Entry) -> list[TopicVersion]:
 
 
 def _after(site: Site, edit: Callable[[Workspace], None]) -> list[TopicVersion]:
-    """Make an edit, bring the series and their stories and alerts into line with it, and list the topics."""
+    """Make an edit, rebuild what follows from it, and list the topics."""
     with site.heavy() as workspace:
         edit(workspace)
         settle(workspace)
