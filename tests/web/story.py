@@ -24,7 +24,7 @@ DAYS = 50
 COPIES = 150
 MISSING_DAY = date(2024, 3, 12)
 VIRAL_DAY = date(2024, 4, 15)
-MARKUP = '<img src=x onerror="alert(1)"></script><script>alert(2)</script>'
+MARKUP = '<video src=x onerror="alert(1)"></script><script>alert(2)</script>'
 VIRAL_TEXT = f"I hate the awful, terrible rent {MARKUP}"
 ODD_REGION = f"=1+1 {MARKUP}"
 

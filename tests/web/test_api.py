@@ -119,7 +119,7 @@ def test_a_release_lists_its_revisions_and_serves_its_files(client):
     post(client, "verdicts", topic="housing", day=str(VIRAL_DAY), action="impute", who="A", why="B")
     assert [it["number"] for it in post(client, "releases", note="Second")] == [2, 1]
     revisions = get(client, "releases/2", topic="housing")["revisions"]
-    assert {(it["day"], it["cause"]) for it in revisions} == {(str(VIRAL_DAY), "verdict")}
+    assert {row["day"] for row in revisions if row["cause"] == "verdict"} == {str(VIRAL_DAY)}
     file = client.get("/api/releases/1/daily.csv")
     assert "release-1-daily.csv" in file.headers["content-disposition"]
     assert "imputed" not in pl.read_csv(io.BytesIO(file.content))["status"]

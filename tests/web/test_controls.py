@@ -79,7 +79,7 @@ def test_a_topic_is_removed_and_restored(page, address, client):
     assert "only topic" in client.post("/api/topics/remove", json={"name": "green"}).text
     page.get_by_role("button", name="Restore housing").click()
     expect(page.get_by_role("button", name="Remove housing")).to_be_visible()
-    expect(page.get_by_text("Rebuilding")).to_have_count(0)
+    expect(card(page, "Topics").locator(".badge, .loading")).to_have_count(0)
     assert client.get("/api/series?topic=housing").json()["days"] == before
 
 

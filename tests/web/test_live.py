@@ -95,7 +95,7 @@ def test_every_card_follows_and_the_reader_is_not_disturbed(watch, topic_page):
     expect(page.get_by_role("combobox", name="Region")).to_contain_text("Canada")
 
 
-def test_a_half_typed_date_and_a_half_typed_query_outlast_new_posts(watch, topic_page):
+def test_a_half_typed_date_and_a_half_typed_query_outlast_changes(watch, topic_page):
     page, start = topic_page, topic_page.get_by_label("From", exact=True)
     start.focus()
     page.keyboard.press("Backspace")
@@ -105,15 +105,15 @@ def test_a_half_typed_date_and_a_half_typed_query_outlast_new_posts(watch, topic
     expect(start).to_have_value("")
     expect(page.locator(".notice")).to_contain_text("not complete")
 
-    visit(page, f"{watch.address}/#/day?day=2024-03-10")
-    why = page.get_by_label("Why", exact=True)
-    why.fill("half a reason")
+    visit(page, f"{watch.address}/#/queries")
+    query = page.get_by_role("textbox", name="Query")
+    query.fill("half a query")
     page.keyboard.press("Home")
-    before = why.element_handle()
-    watch.drop(make_posts(50, seed=2), time="2024-03-10T12:00:00Z")
+    before = query.element_handle()
+    page.request.post(f"{watch.address}/api/topics", data={"name": "travel", "query": "trains"})
     page.wait_for_function("input => !input.isConnected", arg=before)
     page.keyboard.type("not ")
-    expect(why).to_have_value("not half a reason")
+    expect(query).to_have_value("not half a query")
 
 
 def test_more_tabs_than_a_browser_has_connections_all_follow(watch, topic_page):

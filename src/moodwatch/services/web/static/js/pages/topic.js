@@ -30,7 +30,10 @@ const REGION_DAYS = 30;
 
 export function topic(search, status) {
   const chosen = chosenSeries(search, status);
-  const period = periodPicker(search, status, () => cards.reload());
+  const period = periodPicker(search, status, () => {
+    cards.reload();
+    places?.reload();
+  });
   const onOpen = (day) => location.assign(dayLink({ ...chosen, day }));
 
   async function load() {
@@ -42,24 +45,12 @@ export function topic(search, status) {
     ]);
     const shown = series.days.filter(period.includes);
     const day = shown.findLast((row) => row.posts && !isFragment(row, status))?.day ?? period.last;
-    const [hours, places] = await Promise.all([
-      get("hours", { topic: chosen.topic, day }),
-      series.regions.length > 1 && regionsOf(chosen.topic, period),
-    ]);
+    const hours = await get("hours", { topic: chosen.topic, day });
     const checked = chosen.region === "all" && levels.find((row) => row.topic === chosen.topic);
-    return {
-      series,
-      raised,
-      stories,
-      checked,
-      day,
-      hours,
-      places,
-      period: [period.first, period.last],
-    };
+    return { series, raised, stories, checked, day, hours, period: [period.first, period.last] };
   }
 
-  function draw({ series, raised, stories, checked, day, hours, places }) {
+  function draw({ series, raised, stories, checked, day, hours }) {
     const standing = raised.filter((alert) => alert.state !== "withdrawn");
     const alerts = standing.filter((alert) => alert.region === chosen.region);
     const relevant = chosen.region === "all" ? standing : alerts;
@@ -86,20 +77,27 @@ export function topic(search, status) {
         ),
         alertCard(relevant.filter((alert) => period.includes({ day: alert.peak_day }))),
       ),
-      places && placeCards(places, chosen.topic, status),
       dayTable(shown.slice(-LISTED_DAYS).reverse(), chosen, status),
     ];
   }
 
   const cards = loaded(load, draw);
+  const isKnown = status.topics.includes(chosen.topic);
+  const places = isKnown
+    ? loaded(
+        () => regionsOf(chosen.topic, period),
+        (found) => found[0].regions.length > 0 && placeCards(found, chosen.topic, status),
+      )
+    : null;
   return [
     heading(
       seriesName(chosen),
       h("a", { href: link("queries", { topic: chosen.topic }) }, "See or change its query"),
       topicPicker(status.topics, chosen.topic),
-      status.topics.includes(chosen.topic) && [regionsPicker(chosen), period.controls],
+      isKnown && [regionsPicker(chosen), period.controls],
     ),
     cards,
+    places,
   ];
 }
 
