@@ -14,7 +14,7 @@ import polars as pl
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import TALLY, tally_cells
 from moodwatch.sources.decode import Erasures
-from moodwatch.storage import attitudes, bots, rejected_rows, tallies, tombstones
+from moodwatch.storage import rejected_rows, tallies, tombstones
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, Store
 from moodwatch.storage.verdicts import in_force
@@ -32,11 +32,6 @@ _RECOUNTS = Records("erasure/recounts", float)  # By local day: when it is to be
 
 # Adds to a change the removal of what the analyses have stored about some authors.
 Forget = Callable[[Store, Change, list[str]], None]
-
-
-def _until_callers_pass_it(store: Store, change: Change, authors: list[str]) -> None:
-    attitudes.forget(store, change, authors)
-    bots.forget(store, change, authors)
 
 
 def of_authors(workspace: Workspace, authors: Sequence[str]) -> Erasures:
@@ -57,14 +52,14 @@ def request(workspace: Workspace, authors: Sequence[str]) -> None:
     rejected_rows.screen(workspace.store, workspace.pseudonyms(), erased, authors)
 
 
-def erase(workspace: Workspace, forget: Forget = _until_callers_pass_it) -> None:
+def erase(workspace: Workspace, forget: Forget) -> None:
     """Carry out all that is pending, and settle the days that it changes, open or not."""
     _remove_pending(workspace, forget)
     _screen_new_rows(workspace)
     _recount(workspace, float("inf"))
 
 
-def erase_when_due(workspace: Workspace, forget: Forget = _until_callers_pass_it) -> None:
+def erase_when_due(workspace: Workspace, forget: Forget) -> None:
     """`erase`, as a job that takes a bounded share of the time however large the archive is."""
     store, began, cpu_s = workspace.store, time.time(), time.process_time()
     if began >= (_NEXT_PASS.get(store, "due") or 0) and _remove_pending(workspace, forget):
