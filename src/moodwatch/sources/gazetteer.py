@@ -180,7 +180,7 @@ def _town_numbers() -> list[pl.Series]:
     table = towns.towns().with_row_index("number")
     others = (
         table.drop_nulls("other_names")
-        .with_columns(name=pl.col("other_names").str.json_decode(pl.List(pl.String)))
+        .with_columns(name="other_names")
         .explode("name")
         # Those in lower case are machine transliterations, and those in capitals are codes.
         .filter(~pl.col("name").str.contains(r"^[a-z]|^[A-Z]+$|^[\p{Latin}]{0,3}$"))
