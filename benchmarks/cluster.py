@@ -39,9 +39,10 @@ FLUSHING_WORKER = """
 import sys
 from moodwatch.services.cli import _tune_process, main
 _tune_process()
-from moodwatch.streaming import job_table as module
+from moodwatch.services import job_table as module
 table = module.job_table
-module.job_table = lambda config: [job for job in table(config) if job.name == "flush"]
+kept = ("flush", "checkpoint")
+module.job_table = lambda config: [job for job in table(config) if job.name in kept]
 main(sys.argv[1:])
 """
 
@@ -95,7 +96,7 @@ class Bench:
         cluster.callback(redis.kill)
         return cluster
 
-    def rival(self, *command):
+    def rival(self, *command, count=RIVAL_POSTS):
         with self.cluster() as cluster, Redis.from_url(cluster.redis.url) as store:
             name = cluster.prefix + "posts"
             settings = {"TOPIC": name, "KAFKA": self.kafka.address, "REDIS": cluster.redis.url}
@@ -106,10 +107,10 @@ class Bench:
             with Process(cluster.folder / "rival", command, env=settings) as app:
                 cluster.produce(self.warm_up)
                 reach(WARM_UP)
-                while_paused([app], lambda: cluster.produce(as_lines(self.posts[:RIVAL_POSTS])))
+                while_paused([app], lambda: cluster.produce(as_lines(self.posts[:count])))
                 before = cpu_s(app)
-                reach(WARM_UP + RIVAL_POSTS)
-                return RIVAL_POSTS / (cpu_s(app) - before)
+                reach(WARM_UP + count)
+                return count / (cpu_s(app) - before)
 
     def ours(self, count, packed):
         """Posts a worker CPU-second, and a line about the rest."""
@@ -146,16 +147,19 @@ class Bench:
 
     def cost(self):
         faust = self.rival(sys.executable, HERE / "cluster_faust.py", "worker", "--without-web")
-        quix = self.rival(quix_python(), HERE / "cluster_quix.py")
+        quix = [quix_python(), HERE / "cluster_quix.py"]
+        vader, alike = self.rival(*quix), self.rival(*quix, "lstm", count=len(self.posts))
         print(
-            f"Posts a worker CPU-second. Textbook Faust: {faust:,.0f}. Quix Streams: {quix:,.0f}."
+            f"Posts a worker CPU-second. Textbook Faust: {faust:,.0f}. "
+            f"Quix Streams: {vader:,.0f} with VADER, {alike:,.0f} with our scorer."
         )
         for packed in (True, False):
             for count in (1, 2):
                 rate, rest = self.ours(count, packed)
                 print(
                     f"{'packed' if packed else 'one post a record'}, {count} worker(s): {rate:,.0f}"
-                    f" = {rate / faust:.1f}x Faust, {rate / quix:.1f}x Quix; {rest}"
+                    f" = {rate / faust:.1f}x Faust, {rate / vader:.1f}x Quix with VADER, "
+                    f"{rate / alike:.1f}x with our scorer; {rest}"
                 )
 
     def latency(self):
@@ -226,7 +230,7 @@ class Bench:
             )
             cluster.workspace.archive.flush()
             sizes = {
-                "Redis": cluster.workspace.store.server_facts()["used_memory"],
+                "Redis": cluster.workspace.archive.store.backend.server_facts()["used_memory"],
                 "archive": size_of((cluster.config.data_path / "archive").iterdir()),
                 "Kafka": size_of(self.kafka.folder.glob(f"data/{cluster.prefix}*/*.log")),
             }
@@ -243,7 +247,7 @@ def quix_python():
     """Quix Streams has an environment of its own, as it holds some libraries back."""
     uv, folder = Path(sys.executable).with_name("uv"), PROGRAMS / "quix"
     subprocess.run([uv, "venv", "-q", "--allow-existing", folder], check=True)
-    packages = ["quixstreams==3.28.1", "redis[hiredis]", "vaderSentiment==3.3.2"]
+    packages = ["quixstreams==3.28.1", "redis[hiredis]", "vaderSentiment==3.3.2", HERE.parent]
     subprocess.run([uv, "pip", "install", "-q", "--python", folder, *packages], check=True)
     return folder / "bin/python"
 

@@ -1,6 +1,10 @@
-"""The same job in Quix Streams, which writes to Redis once a checkpoint."""
+"""The same job in Quix Streams, which writes to Redis once a checkpoint.
+
+It scores with VADER or, given `lstm`, with our scorer, a checkpoint's posts at a time.
+"""
 
 import os
+import sys
 from collections import Counter
 
 from quixstreams import Application
@@ -12,11 +16,20 @@ name = os.environ["TOPIC"]
 store, vader = Redis.from_url(os.environ["REDIS"]), SentimentIntensityAnalyzer()
 
 
+def moods(texts):
+    if "lstm" not in sys.argv:
+        return [vader.polarity_scores(text)["compound"] for text in texts]
+    import moodwatch
+
+    scores = moodwatch.score(texts, "en")
+    return (scores["positive"] - scores["negative"]).tolist()
+
+
 class Tallies(BatchingSink):
     def write(self, batch):
         posts, mood = Counter(), Counter()
-        for item in batch:
-            day, score = item.value
+        days, texts = zip(*(item.value for item in batch), strict=True)
+        for day, score in zip(days, moods(list(texts)), strict=True):
             posts[day] += 1
             mood[day] += score
         update = store.pipeline(transaction=False)
@@ -34,6 +47,5 @@ app = Application(
     loglevel="ERROR",
 )
 posts = app.dataframe(app.topic(name))
-scores = posts.apply(lambda it: (it["time"][:10], vader.polarity_scores(it["text"])["compound"]))
-scores.sink(Tallies())
+posts.apply(lambda post: (post["time"][:10], post["text"])).sink(Tallies())
 app.run()
