@@ -13,7 +13,7 @@ import sys
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,8 +22,10 @@ from kafka.errors import KafkaTimeoutError
 from msgspec.structs import replace
 from samples import make_posts, write_posts
 
+from moodwatch import MoodwatchError
 from moodwatch.storage.sources import SOURCES
 from stack.deployment import Deployment, assert_same_results
+from stack.losses import LOSSES, Loss
 from stack.servers import KafkaServer, RedisServer, wait_for
 
 FILES, FILE_ROWS, SINGLE_ROWS = 40, 1000, 3000
@@ -117,6 +119,7 @@ class Trial:
         self.cluster.redis.kill()
         os.truncate(log, size)
         self._restart(self.cluster.redis)
+        wait_for(self._matches_archive, "the workers to rebuild a store that is behind", 120)
 
     def broker_killed(self):
         self.may_resend = True
@@ -138,6 +141,11 @@ class Trial:
             for headers in ([], ours, [("moodwatch", b"\xff")]):
                 self.cluster.produce(POISON, topic, headers=headers)
                 self.poisoned += len(POISON)
+
+    def _matches_archive(self):
+        with suppress(MoodwatchError):
+            self.cluster.workspace.archive.check()
+            return True
 
     def _restart(self, server):
         server.kill()
@@ -192,6 +200,8 @@ FAULTS = (
     "redis_loses_writes",
     "workers_killed_and_restarted",
 )
+# Each fault twice, since its moment is drawn at random, and then each loss.
+SEEDED = (*FAULTS, *FAULTS, *LOSSES)
 
 
 def run_trial(folder, kafka, fault, seed):
@@ -202,7 +212,7 @@ def run_trial(folder, kafka, fault, seed):
         ) as cluster,
     ):
         try:
-            Trial(cluster, seed).run(fault)
+            (Loss if fault in LOSSES else Trial)(cluster, seed).run(fault)
         except Exception as failure:
             for process in cluster.processes:
                 failure.add_note(f"--- {process.folder.name}\n{process.log[-3000:]}")
@@ -211,13 +221,13 @@ def run_trial(folder, kafka, fault, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seeds", nargs="*", type=int, default=range(2 * len(FAULTS)))
+    parser.add_argument("seeds", nargs="*", type=int, default=range(len(SEEDED)))
     seeds, failed = parser.parse_args().seeds, 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     with TemporaryDirectory() as scratch, KafkaServer(Path(scratch, "kafka")) as kafka:
         for number, seed in enumerate(seeds):
-            fault, began, outcome = FAULTS[seed % len(FAULTS)], time.monotonic(), "passed"
+            fault, began, outcome = SEEDED[seed % len(SEEDED)], time.monotonic(), "passed"
             try:
                 run_trial(Path(scratch, str(number)), kafka, fault, seed)
             except Exception:

@@ -69,6 +69,14 @@ def erase_when_due(workspace: Workspace, forget: Forget) -> None:
     _recount(workspace, time.time())
 
 
+def make_due(store: Store) -> None:
+    """Have the next `erase_when_due` leave nothing waiting, as before a collector stops."""
+    change = _NEXT_PASS.put(Change(), "due", None)
+    for day in _RECOUNTS.all(store):
+        _RECOUNTS.put(change, day, 0)
+    store.apply(change)
+
+
 def _remove_pending(workspace: Workspace, forget: Forget) -> bool:
     """One pass over the archive, if any erasure is pending."""
     store, began = workspace.store, time.time()
