@@ -18,6 +18,7 @@ from moodwatch.storage.progress import note_posts
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming import erasure
 from moodwatch.streaming.clock import clock_key, stop_all
 from moodwatch.streaming.commit import commit
 from moodwatch.streaming.define import define, stored_pipeline
@@ -57,6 +58,7 @@ def watch(
     has_ended = not stop.is_set()
     workspace.archive.flush()
     settle(workspace)
+    erasure.make_due(workspace.store)
     for job in jobs:
         if has_ended or job.name == "erase":
             run_job(workspace, job)
