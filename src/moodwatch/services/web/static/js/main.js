@@ -4,7 +4,7 @@ import { acting, post, refresh, request } from "./api.js";
 import { retheme } from "./charts/card.js";
 import { connect } from "./connection.js";
 import { fill, h } from "./dom.js";
-import { keepingState } from "./keep.js";
+import { isInUse, keepingState } from "./keep.js";
 import { alerts } from "./pages/alerts.js";
 import { attitudes } from "./pages/attitudes.js";
 import { bots } from "./pages/bots.js";
@@ -139,11 +139,13 @@ function onNews(news) {
   Object.assign(status, news.status);
   const hasTaskEnded = runningTasks() < running;
   const [stage, text] = [[hasData(), status.topics], news].map((part) => JSON.stringify(part));
-  if (!drawnFor) navigate();
-  else if (stage !== drawnFor) keepingState(main, drawPage);
-  else if (!news.revision || text !== lastNews || hasTaskEnded)
+  if (stage !== drawnFor && !(drawnFor && isInUse(main))) {
+    if (drawnFor) keepingState(main, drawPage);
+    else navigate();
+    drawnFor = stage;
+  } else if (!news.revision || text !== lastNews || hasTaskEnded)
     refresh(news.revision, hasTaskEnded);
-  [drawnFor, lastNews] = [stage, text];
+  lastNews = text;
   document.body.classList.remove("stale");
   if (status.synthetic) document.body.dataset.synthetic = "yes";
   signOut.hidden = !status.has_token;
