@@ -2,15 +2,17 @@
 
 from playwright.sync_api import expect
 from web.pages import card, figure, visit
-from web.story import COPIES, VIRAL_DAY, VIRAL_TEXT
+from web.story import COPIES, VIRAL_DAY
 
 DAY = {"topic": "housing", "day": str(VIRAL_DAY)}
 PAGE = f"/#/day?topic=housing&day={VIRAL_DAY}"
 
 
 def exclude(client):
-    verdict = DAY | {"action": "exclude", "texts": [VIRAL_TEXT], "who": "Ann", "why": "Copies"}
+    text = client.get("/api/explanation", params=DAY).json()["copied_text"]
+    verdict = DAY | {"action": "exclude", "texts": [text], "who": "Ann", "why": "Copies"}
     client.post("/api/verdicts", json=verdict).raise_for_status()
+    return text
 
 
 def test_a_verdict_begun_before_another_is_refused_with_what_changed(page, address, client):
@@ -28,12 +30,12 @@ def test_a_verdict_begun_before_another_is_refused_with_what_changed(page, addre
 
 
 def test_the_log_shows_what_was_excluded_and_undo_has_its_own_reason(page, address, client):
-    exclude(client)
+    text = exclude(client)
     visit(page, address + PAGE)
     expect(page.locator(".lead")).to_contain_text("Nothing unusual")
     expect(card(page, "Alerts on this day")).to_contain_text("Raised at")
     page.get_by_text("What was excluded").click()
-    expect(card(page, "Decided so far")).to_contain_text(f"{VIRAL_TEXT}{COPIES} posts")
+    expect(card(page, "Decided so far")).to_contain_text(f"{text}{COPIES} posts")
     page.get_by_label("Why").fill("Meant for another verdict")
     page.get_by_text("Undo…").click()
     page.get_by_label("Undone by").fill("Bo")

@@ -12,7 +12,7 @@ import polars as pl
 _TOP_AUTHORS = 10
 _FLOOD_POSTS = 5  # Fewer posts than this make neither a viral text nor a flooding account.
 _FLOOD_RATIO, _FLOOD_DEVIATIONS = 2.5, 3  # How far beyond its own habit an account must go.
-_MOST_OF_IT, _NEARLY_ALL = 0.5, 0.9
+_MOST_OF_IT, _NEARLY_ALL = 0.5, 0.8
 
 BROAD, VIRAL, FEW_ACCOUNTS, COLLECTION = READINGS = (
     "broad shift",
@@ -85,7 +85,7 @@ class Shift:
         if self.size and without is not None and not self._is_silence:
             shares.append(1 - (without - self.expected) / self.size)
         names = members.cast(pl.String).to_list()
-        return Group(names, len(now), len(usual) * self.usual_scale, max(min(shares), 0), without)
+        return Group(names, len(now), len(usual) * self.usual_scale, max(0.0, min(shares)), without)
 
     def top_text(self) -> Group:
         """The copied text that does most for the shift."""
@@ -133,11 +133,9 @@ def value_of(posts: pl.DataFrame, *, is_count: bool) -> float | None:
 
 def reading(text: Group, authors: Group, *, collection_changed: bool) -> str:
     """The one-line answer to "is it real?", for a period that is unusual."""
-    # When everything shrinks, the busiest accounts shrink most.
-    needed = (
-        _NEARLY_ALL if collection_changed and authors.posts < authors.usual_posts else _MOST_OF_IT
-    )
-    if authors.share >= max(needed, _NEARLY_ALL * text.share):
+    # When everyone is quieter, the busiest accounts lose most posts.
+    needed = _NEARLY_ALL if authors.posts < authors.usual_posts else _MOST_OF_IT
+    if authors.share >= max(needed, 0.9 * text.share):
         return FEW_ACCOUNTS
     if text.share >= _MOST_OF_IT and text.posts > text.usual_posts:
         return VIRAL

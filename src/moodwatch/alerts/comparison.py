@@ -23,7 +23,9 @@ from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
 MOST_POSTS = 5_000_000
 _LOOK_BACK = 21 * DAY
 _ODD = 3  # A day with a score beyond this is no ordinary one.
-_ENOUGH_POSTS = 30_000  # More ordinary posts than this add cost, and no insight.
+_USUAL_DAYS = 7
+# More days are taken while they have fewer posts than the first; more than the second add nothing.
+_FEW_POSTS, _ENOUGH_POSTS = 200, 30_000
 _CACHED_POSTS = 300_000
 _LEAST_LEAD = timedelta(minutes=30)
 _VALUES = {
@@ -116,15 +118,17 @@ class Comparer:
         changes = [scored.days[place] for place in np.flatnonzero(scored.rescaled[0])]
         changed = max((day for day in changes if day < first), default=date.min)
         # A day that is unusual since collection changed is compared with the days before that.
-        is_settled = not abs(scores[first]) > _ODD or scored.as_share[0, -1] or not window.is_day
+        is_settled = (
+            not abs(scores.get(first, 0)) > _ODD or scored.as_share[0, -1] or not window.is_day
+        )
         candidates = [{day for day in ordinary if day >= changed}, ordinary]
         if changed > date.min and is_settled:
             candidates.insert(1, {day for day in whole if day >= changed})
         windows = next(filter(None, (usual_windows(window, days) for days in candidates)), [])
-        posts = dict(history.select("day", pl.col("posts").fill_null(0)).rows())
-        sizes = [posts[one.days[0]] * (one.length / DAY) for one in windows]
-        enough = int(np.searchsorted(np.cumsum(sizes), _ENOUGH_POSTS)) + 1
-        return windows[:enough] or self._lead(window)
+        posts = dict(zip(scored.days, np.nan_to_num(scored.posts[0]), strict=True))
+        sizes = [posts.get(one.days[0], 0) * (one.length / DAY) for one in windows]
+        few, many = np.searchsorted(np.cumsum(sizes), [_FEW_POSTS, _ENOUGH_POSTS]) + 1
+        return windows[: min(max(few, _USUAL_DAYS, len(window.days)), many)] or self._lead(window)
 
     def _lead(self, window: Window) -> list[Window]:
         """With no earlier day to go by, the hours just before."""

@@ -67,16 +67,20 @@ class Evidence:
         """A daily alert with its reading and its story or, if it is to be sent on, its words."""
         assert alert.topic
         window = Window.between(alert.peak, alert.peak, self._zone)
-        comparer = self._with_text if alert.announced else self._without_text
+        has_story = alert.region == ALL_REGIONS and self._stories_during(alert.topic, window)
+        needs_words = alert.announced or has_story
+        comparer = self._with_text if needs_words else self._without_text
         found = comparer.compare(alert.topic, alert.region, alert.measure, window)
-        alert = replace(alert, reading=_reading(found, alert.measure))
-        if stories := self._stories(alert.topic or "", alert.region, window, found):
+        alert = replace(alert, reading=_reading(found, alert.measure), story=None, words=())
+        if not needs_words:
+            return alert
+        words = WordShift(found.shift)
+        if stories := self._stories(alert.topic, window, found, words):
             return replace(alert, story=stories[0].id, words=stories[0].words)
-        if alert.announced:
-            words = WordShift(found.shift).words().filter(pl.col("uses") > pl.col("usual_uses"))
-            words = words.filter(pl.col("contribution") * found.shift.size > 0)
-            return replace(alert, words=tuple(words["word"].head(_ALERT_WORDS)))
-        return alert
+        risen = words.words().filter(
+            pl.col("uses") > pl.col("usual_uses"), pl.col("contribution") * found.shift.size > 0
+        )
+        return replace(alert, words=tuple(risen["word"].head(_ALERT_WORDS)))
 
     def explain(
         self, topic: str, region: str, measure: Measure | None, window: Window
@@ -125,7 +129,7 @@ class Evidence:
             meaning=meaning(reading, text, authors, is_compared=is_compared),
             notes=list(_notes(found, measure, index)),
             alerts=list(alert_notes(alerts, region, self._zone)),
-            stories=[list(story.words) for story in self._stories(topic, region, window, found)],
+            stories=[list(story.words) for story in self._stories(topic, window, found, words)],
             top_text=text,
             top_authors=authors,
             suspected_bots=shift.group("author", suspects),
@@ -133,7 +137,7 @@ class Evidence:
             words=words.words(),
             hashtags=words.hashtags(),
             links=words.links(),
-            examples=words.examples(),
+            examples=words.examples(authors.members if reading == attribution.FEW_ACCOUNTS else ()),
         )
         return dataclasses.replace(explanation, summary=summary(explanation.without_people()))
 
@@ -160,14 +164,22 @@ class Evidence:
             found, key=lambda pair: (pair[0].state == "withdrawn", pair[0].start or window.start)
         )
 
-    def _stories(self, topic: str, region: str, window: Window, found: Comparison) -> list[Story]:
-        """Stories are found in a topic's total, so they say nothing of one region."""
-        stories = stories_during(self._store, topic, window.start, window.end)
+    def _stories_during(self, topic: str, window: Window) -> list[Story]:
+        return stories_during(self._store, topic, window.start, window.end)
+
+    def _stories(
+        self, topic: str, window: Window, found: Comparison, words: WordShift
+    ) -> list[Story]:
+        """The stories of the time that are large enough, and whose words rose in these posts."""
+        if found.rescaled_on and not found.as_share:
+            return []  # A new keyword brings new words, and no news.
+        rising = words.rising()
         return [
             story
-            for story in stories
-            if region == ALL_REGIONS and story.posts >= _STORY_SHARE * found.everyone.height
-            if max(story.start, story.raised) >= window.start or not window.is_day
+            for story in self._stories_during(topic, window)
+            if story.posts >= _STORY_SHARE * found.everyone.height
+            if len(rising.intersection(story.words[:_ALERT_WORDS]))
+            > len(story.words[:_ALERT_WORDS]) / 2
         ][:_STORIES]
 
 

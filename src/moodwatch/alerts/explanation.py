@@ -39,7 +39,7 @@ class Explanation(Displayed):
     meaning: str  # The reading, or the lack of one, in a sentence with its figures.
     notes: list[str]  # What else a reader must know: on collection and verdicts.
     alerts: list[str]  # A line for each alert that bears on it.
-    stories: list[list[str]]  # The words of each story that began in it, the largest first.
+    stories: list[list[str]]  # The words of each story that shows in it, the largest first.
     top_text: Group
     top_authors: Group
     suspected_bots: Group
@@ -81,10 +81,11 @@ def summary(found: Explanation) -> str:
     if found.score is not None:
         figures += f" (score {found.score:+.1f})"
     if found.measure != "volume":
-        figures += f", from {found.posts:,} posts"
+        figures += f", from {_many(found.posts, 'post')}"
     if found.authors:
-        figures += f"{',' * (found.measure == 'volume')} by {found.authors:,} authors"
-    words = found.leading_words(_SUMMARY_WORDS)
+        figures += f"{',' * (found.measure == 'volume')} by {_many(found.authors, 'author')}"
+    # Words are counted by authors, so they say little of what a few accounts wrote.
+    words = [] if found.reading in (None, FEW_ACCOUNTS) else found.leading_words(_SUMMARY_WORDS)
     lines = [
         f"{found.measure.capitalize()} on {series_name(found.topic, found.region)}, {when}: "
         f"{figures}.",
@@ -95,6 +96,10 @@ def summary(found: Explanation) -> str:
         *found.alerts,
     ]
     return "\n".join(filter(None, lines))
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def span(start: datetime, end: datetime) -> str:
@@ -110,7 +115,7 @@ def meaning(reading: str | None, text: Group, authors: Group, *, is_compared: bo
     if reading == FEW_ACCOUNTS:
         count = len(authors.members)
         return (
-            f"{count} account{'s' * (count > 1)} wrote {authors.posts:,} posts against a usual "
+            f"{_many(count, 'account')} wrote {_many(authors.posts, 'post')} against a usual "
             f"{authors.usual_posts:,.0f}, which makes {authors.share:.0%} of the difference."
         )
     if reading == COLLECTION:
@@ -143,6 +148,7 @@ def alert_notes(alerts: list[tuple[Alert, str | None]], region: str, zone: str) 
         figures += (
             "" if first.expected is None else f" against {show(alert.measure, first.expected)}"
         )
+        figures += f" on {first.day}" if len(alert.days) > 1 else ""
         state = f"withdrawn ({alert.reason})" if alert.state == "withdrawn" else review
         yield (
             f"{kind}: {alert.measure} {alert.direction}{where}, {when}, raised at {figures}; "

@@ -12,7 +12,6 @@ from moodwatch.alerts.detector import deviance_residual
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, day_of, days_from, start_of
 
-USUAL_DAYS = 7
 _INSTANT = timedelta(microseconds=1)
 _LEAST_DISPERSION = 0.04  # From day to day, a count varies by at least a fifth...
 _LEAST_DRIFT = 0.05  # ...and a level by this share of the spread of its posts.
@@ -82,11 +81,9 @@ def usual_windows(window: Window, ordinary: Collection[date]) -> list[Window]:
     first = window.days[0]
     earlier = sorted((day for day in ordinary if day < first), reverse=True)
     if window.length > DAY and not window.is_day:
-        days = earlier[: max(USUAL_DAYS, len(window.days))]
-        return [Window.between(day, day, window.zone) for day in days]
+        return [Window.between(day, day, window.zone) for day in earlier]
     shifted = (window.days_earlier((first - day).days) for day in earlier)
-    whole = (one for one in shifted if one.length and all(day in ordinary for day in one.days))
-    return list(whole)[:USUAL_DAYS]
+    return [one for one in shifted if one.length and all(day in ordinary for day in one.days)]
 
 
 def window_forecast(
@@ -101,7 +98,7 @@ def window_forecast(
         if not len(counts):
             return None
         typical = max(float(np.median(counts)), 0.5 / len(counts))
-        spread = counts.var(ddof=1) / typical**2 - 1 / typical if len(counts) > 1 else 0
+        spread = _robust_variance(counts) / typical**2 - 1 / typical
         dispersion = max(spread, _LEAST_DISPERSION) + 1 / (typical * len(counts))
         numbers = np.array([[posts.height], [scale * typical], [dispersion]])
         return scale * typical, float(deviance_residual(*numbers)[0])
@@ -113,10 +110,15 @@ def window_forecast(
     deviations = pl.col("value") - expected * pl.col("weight")
     spread = pooled.select(deviations.pow(2).sum() / pl.col("weight").pow(2).sum()).item()
     levels, sizes = np.array([_level(part) for part in parts]).T
-    drift = levels.var(ddof=1) - np.mean(spread / sizes) if len(parts) > 1 else 0
+    drift = _robust_variance(levels) - np.median(spread / sizes)
     observed, size = _level(posts)
     variance = spread * (1 / size + 1 / pooled_size) + max(drift, _LEAST_DRIFT**2 * spread)
     return expected, (observed - expected) / max(float(np.sqrt(variance)), 1e-9)
+
+
+def _robust_variance(values: np.ndarray) -> float:
+    """From the median absolute deviation, so that one earlier event does not widen it."""
+    return float((1.4826 * np.median(np.abs(values - np.median(values)))) ** 2)
 
 
 def _level(posts: pl.DataFrame) -> tuple[float, float]:

@@ -3,6 +3,8 @@
 Words are counted by their authors, so that one person who repeats something makes no cause of it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -86,13 +88,22 @@ class WordShift:
         """Each `link` that gained most authors, with its `posts`."""
         return self._gaining("link", _LINK)
 
-    def examples(self) -> pl.DataFrame:
-        """Posts by different authors that push the way of the shift and use its words."""
+    def rising(self) -> set[str]:
+        """The words that have gained authors beyond chance."""
+        numbers = self._pulls.filter("rising")["number"].unique()
+        return set(self._counts.filter(pl.col("number").is_in(numbers.implode()))["word"])
+
+    def examples(self, authors: Sequence[str] = ()) -> pl.DataFrame:
+        """Posts that push the way of the shift and use its words: those of some `authors`, or
+        else one for each author. A fall in volume has none, since it is the posts not written.
+        """
         shift = self._shift
-        side = -1 if shift.size < 0 and not shift.is_count else 1
+        side = -1 if shift.size < 0 else 1
         rising = self._pulls.filter("now", "rising").group_by("post")
         typical = rising.agg(typical=pl.col("deviance").sqrt().sum())
         posts = shift.posts.with_row_index("post").join(typical, "post", "left")
+        if authors:
+            posts = posts.filter(pl.col("author").is_in(authors))
         texts = (
             posts.sort("time", "key")
             .group_by("text_key")
@@ -108,7 +119,9 @@ class WordShift:
         return (
             texts.filter((push > 0) | (shift.size == 0))
             .sort((push.abs() * telling).round(9), "key", descending=True)
-            .filter(pl.col("author").is_first_distinct() | pl.col("author").is_null())
+            .filter(
+                pl.col("author").is_first_distinct() | pl.col("author").is_null() | bool(authors)
+            )
             .head(_EXAMPLES)
             .select("id", "time", "author", "text", "text_key", "copies", "contribution")
             .cast({"text_key": pl.String})

@@ -103,7 +103,7 @@ def _print_explanation(found: "Explanation") -> None:
     groups = {
         "Top copied text": found.top_text,
         "Top authors": found.top_authors,
-        "Suspected bots": found.suspected_bots,
+        "Authors who look automated": found.suspected_bots,
     }
     for name, group in groups.items():
         if found.reading and group.share >= 0.01:
@@ -254,7 +254,8 @@ def print_findings(alerts: "pl.DataFrame", notable: "pl.DataFrame", tested: "pl.
             pl.col("rule") == "burst", -pl.col("score").abs(), maintain_order=True
         )
         shown = strongest.head(_MOST_ALERTS).sort("day", "start", maintain_order=True)
-        brief(shown.with_columns(pl.col("start").dt.to_string("%H:%M")).select(_ALERT_SHOWN))
+        words = pl.col("words").str.split(" ").list.head(4).list.join(" ").str.head(50)
+        brief(shown.with_columns(words, pl.col("start").dt.to_string("%H:%M")).select(_ALERT_SHOWN))
         click.echo(
             "  `moodwatch explain DAY` gives the evidence; `export alerts` lists all.", err=True
         )

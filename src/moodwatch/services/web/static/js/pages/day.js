@@ -265,7 +265,7 @@ const examples = ({ examples, measure }, { timezone }) =>
   examples.length > 0 &&
   card(
     "Example posts",
-    "By different authors. They push the way of the difference, and use its words.",
+    "They push the way of the difference, and use its words.",
     h(
       "ul.list",
       examples
