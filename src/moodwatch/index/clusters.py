@@ -13,6 +13,7 @@ from moodwatch.index.tally import EMOTIONS, RATIOS, UNIT, shows
 from moodwatch.native import kernel
 
 Floats = NDArray[np.float64]
+_BLOCK = 1024
 
 
 class Terms(NamedTuple):
@@ -134,17 +135,21 @@ def _jackknife(
     """
     sides = totals.shape[1]
     weight_0 = weight_1 = signed_0 = signed_1 = 0.0
+    places, weights, signs = np.empty(_BLOCK, np.int32), np.empty(_BLOCK), np.empty(_BLOCK)
     for at in range(len(order)):
-        post = order[at]
-        if place[post] & (sides - 1):
-            weight_1 += weight[post]
-            signed_1 += signed[post]
+        post = at % _BLOCK
+        if post == 0:  # Scattered reads overlap only in a loop without branches.
+            for ahead, row in enumerate(order[at : at + _BLOCK]):
+                places[ahead], weights[ahead], signs[ahead] = place[row], weight[row], signed[row]
+        if places[post] & (sides - 1):
+            weight_1 += weights[post]
+            signed_1 += signs[post]
         else:
-            weight_0 += weight[post]
-            signed_0 += signed[post]
+            weight_0 += weights[post]
+            signed_0 += signs[post]
         if not is_last[at]:
             continue
-        group, change = place[post] >> (sides - 1), 0.0
+        group, change = places[post] >> (sides - 1), 0.0
         for side in range(sides):
             own, own_signed = (weight_1, signed_1) if side else (weight_0, signed_0)
             rest = totals[group, side] - (0.0 if is_rate else own)

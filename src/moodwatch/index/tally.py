@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 ALL_REGIONS = "all"
@@ -97,8 +98,16 @@ def with_clean(cells: pl.DataFrame, suspects: pl.Series) -> pl.DataFrame:
     """Add the ratio for mood without suspected bots, and with a day's copies of a text as one."""
     is_human = ~pl.col("author").is_in(suspects.implode()).fill_null(False)
     eligible = pl.when(is_human, pl.col("weight").is_not_null()).then("key")
-    copies = pl.lit(cells.select("series", "day", "text_key").hash_rows())
-    is_clean = pl.col("key") == eligible.min().over(copies)
+    keys = cells.select(eligible.fill_null(np.iinfo(np.int64).max)).to_series().to_numpy()
+    # Sorted, since a table of three million groups takes thrice the time.
+    copies = cells.select("series", "day", "text_key").hash_rows().to_numpy()
+    order = np.argsort(copies)
+    starts = np.flatnonzero(np.diff(copies[order], prepend=~copies[order[:1]]))
+    lowest = np.empty_like(keys)
+    lowest[order] = np.minimum.reduceat(keys[order], starts).repeat(
+        np.diff(starts, append=len(keys))
+    )
+    is_clean = pl.col("key") == pl.Series(lowest)
     return cells.with_columns(
         pl.when(is_clean).then(pl.col("weight", "signed")).name.prefix("clean_")
     )
