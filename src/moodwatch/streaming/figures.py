@@ -37,6 +37,7 @@ _LINE = pl.Schema(
         "first": pl.Date,
         "fit": pl.String,
         "fit_built": pl.Boolean,
+        "fit_since": pl.Date,
     }
 )
 
@@ -146,7 +147,8 @@ class Figures(Collection):
             start = bisect_left(self.days, first, key=lambda day: day + _LEAD)
             days = self.days[start : bisect_right(self.days, last)]
             calendars.append(self.calendar(topic, days))
-            lines.append((name, topic.series, region, first, topic.fit, topic.fit_built))
+            fitted = topic.fit, topic.fit_built, topic.fit_since
+            lines.append((name, topic.series, region, first, *fitted))
             ranges += [tallies.day_range(topic.series, region, days[0], last)] if days else []
         about = pl.DataFrame(lines, _LINE, orient="row").with_row_index("line")
         grid = about[np.arange(len(lines)).repeat([len(it) for it in calendars])]
@@ -156,7 +158,10 @@ class Figures(Collection):
         series = daily_series(grid, stored, self.definitions.min_posts, **extras)
         # Attitudes are blank while they are rescored. Past retention, they stay as a fit left them.
         is_archived = pl.col("day") >= self.definitions.archived_from
-        fit = pl.when(is_archived).then("fit").fill_null(EARLIER_FIT)
+        rescored = pl.when(pl.col("day") >= pl.col("fit_since")).then("fit")
+        fit = (
+            pl.when(is_archived).then(rescored.otherwise(pl.lit("previous"))).fill_null(EARLIER_FIT)
+        )
         return (
             with_means(with_imputations(self.reviews.mark(series), "line"), by="line")
             .filter(pl.col("day") >= pl.col("first"))
