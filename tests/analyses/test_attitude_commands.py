@@ -9,6 +9,7 @@ import pytest
 from attitude_samples import FLAGS, SIDES, is_for, planted_posts
 from samples import write_posts
 
+import moodwatch
 from moodwatch import Config, MoodwatchError, analyses, export_index, run
 from moodwatch.analyses.attitudes import job as refitting
 from moodwatch.analyses.attitudes import stored
@@ -61,7 +62,23 @@ def test_files_need_no_time_and_leave_no_store(cli, config, tmp_path):
     assert not config.data_path.exists()
 
 
-def test_every_output_is_pseudonymous_and_names_still_work_as_seeds(cli, posts_file, tmp_path):
+def test_attitudes_and_bots_name_a_frames_authors_alike(monkeypatch):
+    frame = pd.DataFrame(POSTS).assign(author=lambda posts: "@" + posts.author.str.title())
+
+    def authors():
+        placed = set(attitudes(frame, sides=SIDES)["authors"]["author"])
+        assert placed == set(moodwatch.bots(frame)["author"])
+        return placed
+
+    assert authors() == set(frame["author"])
+    monkeypatch.setenv("MOODWATCH_KEY", "a key that is long enough")
+    assert all(name.startswith("anon_") for name in authors())
+
+
+def test_with_a_key_all_is_pseudonymous_and_names_work_as_seeds(
+    cli, posts_file, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MOODWATCH_KEY", "a key that is long enough")
     sides = "--side=for=#welcome,@Person0,@person2", FLAGS[1]
     cli("attitudes", posts_file, *sides, "--out", tmp_path / "out")
     written = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
@@ -174,6 +191,32 @@ def test_a_large_archive_is_fitted_on_its_newest_posts(workspace):
     assert str(days.min()) >= sorted(it["time"] for it in POSTS)[-500][:10]
 
 
+def test_a_routine_refit_rescores_only_the_days_that_it_read(config, workspace, tmp_path):
+    config = config.replace(attitudes=Attitudes(max_posts=300, refit_hours=1e-9))
+    first = attitudes(None, config, sides=SIDES).fit
+    before = export_index(config, regions=["all"])
+    assert set(before["attitude_fit"]) == {first.id}
+    later = [post | {"time": "2024-04-14T12:00Z"} for post in planted_posts(30, 1, seed=1)]
+    run(write_posts(tmp_path / "later.csv", later), config)
+    second, after = export_attitudes(config).fit, export_index(config, regions=["all"])
+    is_kept = after["day"] < pd.Timestamp(second.since)
+    assert 25 < is_kept.sum() < 40
+    assert set(after["attitude_fit"][is_kept]) == {"previous"}
+    assert set(after["attitude_fit"][~is_kept]) == {second.id} != {first.id}
+    assert after["tendency"][is_kept].equals(before["tendency"][is_kept])
+    swapped = attitudes(None, config, sides=dict(reversed(SIDES.items()))).fit
+    assert set(export_index(config, regions=["all"])["attitude_fit"]) == {swapped.id}
+
+
+def test_sides_given_by_hand_last_until_the_configuration_changes(cli, workspace):
+    configured = with_settings(workspace, topics={"all": SIDES})
+    run_the_job(configured)
+    cli("attitudes", "--side=kind=family", "--side=harsh=crime")
+    assert run_the_job(configured).recipe.sides[0].name == "kind"
+    edited = with_settings(workspace, topics={"all": {"yes": ["help"], "no": ["taxes"]}})
+    assert run_the_job(edited).recipe.sides[0].name == "yes"
+
+
 def test_an_erased_author_leaves_the_tables(cli, workspace):
     cli("attitudes", *FLAGS)
     name = workspace.pseudonyms().of_name("person3")
@@ -205,9 +248,9 @@ def test_dropping_the_fit_or_its_topic_leaves_nothing(cli, workspace):
 def test_the_page_gets_a_bounded_view(cli, workspace):
     cli("attitudes", *FLAGS)
     tables = stored.read_tables(workspace.store, "all", TABLES)
-    cells = heat_map(tables["categories"], sides_of(SIDES), most=4)
-    assert cells["category"].n_unique() == 4
-    assert cells["gap"][0] > 0 > cells["gap"][-1]
+    cells = heat_map(tables["categories"], sides_of(SIDES), most=2)
+    assert cells["category"].n_unique() == 2
+    assert cells["gap"].is_sorted(descending=True)
     nodes, links = network_view(tables["authors"], tables["links"].filter(network="repost"), 30)
     assert nodes.height == 30
     assert set() < {*links["source"], *links["target"]} <= set(nodes["author"])

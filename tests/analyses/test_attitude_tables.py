@@ -2,6 +2,8 @@ import re
 import warnings
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 
 import networkx as nx
 import numpy as np
@@ -13,10 +15,11 @@ from hypothesis import strategies as st
 from statsmodels.nonparametric.smoothers_lowess import lowess as reference_lowess
 
 from moodwatch import MoodwatchError
-from moodwatch.analyses.attitudes.lexicons import read_dic, read_empath
+from moodwatch.analyses.attitudes.lexicons import read_dic
 from moodwatch.analyses.attitudes.method import corpus as corpora
 from moodwatch.analyses.attitudes.method.analysis import analyse
-from moodwatch.analyses.attitudes.method.categories import Categories
+from moodwatch.analyses.attitudes.method.categories import category_scores
+from moodwatch.analyses.attitudes.method.corpus import FEELINGS
 from moodwatch.analyses.attitudes.method.gexf import write_gexf
 from moodwatch.analyses.attitudes.method.model import fit
 from moodwatch.analyses.attitudes.method.network import networks
@@ -34,7 +37,7 @@ ENTRIES = [
     ("tax*", "cash"),
     ("money", "cash"),
 ]
-LEXICON = Categories(pl.DataFrame(ENTRIES, ["word", "category"], orient="row"), "en")
+LEXICON = pl.DataFrame(ENTRIES, ["word", "category"], orient="row")
 
 
 @pytest.fixture(scope="module")
@@ -138,9 +141,17 @@ def test_category_scores_follow_the_formula(model, monkeypatch):
         assert row["z"] == z
 
 
-def test_a_lexicon_leaves_other_languages_alone(model):
-    spanish = corpus_of([post | {"lang": "es"} for post in POSTS])
-    assert analyse(spanish, model, LEXICON)["categories"].is_empty()
+def test_with_no_lexicon_the_profile_is_of_the_feelings_that_were_scored():
+    scores = dict.fromkeys(FEELINGS, pl.lit(None, pl.Float32)) | {
+        "anger": pl.Series([0.9, 0.7, 0.1, None])
+    }
+    corpus = corpus_of([{"author": "a", "text": "x"}] * 4)
+    corpus = replace(corpus, posts=corpus.posts.with_columns(**scores))
+    sides = pl.DataFrame({"month": date(2024, 3, 1), "side": ["one", "one", "two", "two"]})
+    table = category_scores(corpus, sides, None).filter(month="all")
+    values = np.array([0.9, 0.7, 0.1])
+    assert table["side", "category", "posts"].rows() == [("one", "anger", 2), ("two", "anger", 1)]
+    assert table["z"].to_list() == pytest.approx(([0.8, 0.1] - values.mean()) / values.std())
 
 
 @given(st.integers(0, 10**6), st.integers(7, 40))
@@ -184,7 +195,3 @@ def test_a_bad_dic_file_is_refused(tmp_path, text, message):
     (tmp_path / "a.dic").write_text(text)
     with pytest.raises(MoodwatchError, match=message):
         read_dic(tmp_path / "a.dic")
-
-
-def test_empath_is_the_default_lexicon():
-    assert "money" in read_empath().filter(word="cash")["category"]

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 import moodwatch
 from moodwatch import MoodwatchError
 from moodwatch.analyses.bots import by_author, stored
-from moodwatch.analyses.bots.api import bots, export_emotions, features, prune_features, train_bots
+from moodwatch.analyses.bots.api import bots, features, prune_features, train_bots
 from moodwatch.analyses.bots.job import jobs
 from moodwatch.analyses.bots.settings import Bots
 from moodwatch.storage import tallies
@@ -135,18 +135,3 @@ def test_pruning_from_the_command_line_and_from_python(cli, config):
     assert "Dropped corrected_ttr" in result.stderr
     assert result.table.columns == list(prune_features(features(None, config)).columns)
     assert cli("features", "--per", "author").table.height == 24
-
-
-def test_daily_emotion_shares(cli, config):
-    rows = [("01", "rent, so afraid", "N"), ("01", "rent joy", "S"), ("01", "afraid", "N")]
-    rows += [("01", "RT @a: rent afraid", "N"), ("03", "trains", "N")]
-    posts = pd.DataFrame(rows, columns=["time", "text", "region"])
-    posts["time"] = "2024-03-" + posts.time + " 12:00"
-    moodwatch.run(posts, config.replace(topics={"rent": "rent"}, min_posts=2))
-    table = export_emotions(config)
-    assert table.status.tolist() == ["ok", "missing", "thin"]
-    assert table.posts.fillna(-1).tolist() == [2, -1, 0]
-    assert table.fear.fillna(-1).tolist() == [0.5, -1, -1]
-    assert (table.fear_low[0], table.fear_high[0]) == pytest.approx((0.0945, 0.9055), abs=1e-4)
-    assert cli("export", "emotions", "--region", "N").table["fear"][0] == "1.0"
-    assert "no region" in cli("export", "emotions", "--region", "W", ok=False).stderr

@@ -16,12 +16,13 @@ from moodwatch.config import Config
 from moodwatch.display import Displayed
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs
-from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
+from moodwatch.interface.loose_posts import joinable_names, read_loose_posts
 from moodwatch.interface.tables import write_csv
 from moodwatch.storage.attitudes import load_weights
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.define import check_queries, make_filter
+from moodwatch.streaming.scoring import Scorer
 from moodwatch.streaming.settle import settle
 from moodwatch.text.matcher import Matcher
 from moodwatch.text.query import And
@@ -150,22 +151,32 @@ def _fit_files(
         raise MoodwatchError("name the sides: give --side NAME=TERM,TERM twice, or --seeds")
     sides = sides or sides_of(configured[topic or ""])
     check_queries(config)
-    pseudonyms = passing_pseudonyms(config)
+    pseudonyms = joinable_names(config)
     recipe = refitting.with_settings(Recipe(refitting.hidden(sides, pseudonyms)), config)
     seed_terms, lexicon = refitting.prepare(recipe)
     queries = config.keep or "*", config.topics.get(topic or "", "*")
     matcher = Matcher([And(tuple(make_filter(it, config, pseudonyms).parse() for it in queries))])
-    corpus = Corpus.of(_matching(read_loose_posts(inputs, config, pseudonyms), matcher))
+    names: list[pl.DataFrame] = []
+    batches = _matching(read_loose_posts(inputs, config, pseudonyms), matcher, names)
+    if lexicon is None:
+        scorer = Scorer({lang: file for lang, file in config.models.items() if file}, {})
+        batches = ((scorer.score(posts, tokens), tokens) for posts, tokens in batches)
+    corpus = Corpus.of(batches)
     model = fit(corpus, seed_terms, recipe.method)
     zone, reposts = config.timezone or "UTC", bool(config.reposts_in_mood)
     tables = analyse(corpus, model, lexicon, zone, reposts=reposts)
+    spellings = pl.concat(names).group_by("author").agg(pl.col("name").min())
+    for name, columns in stored.NAMING_AUTHORS.items():
+        tables[name] = tables[name].with_columns(pl.col(columns).replace(*spellings))
     return AttitudeReport(recipe.sides, tables, model.weights)
 
 
 def _matching(
-    batches: Iterable[pl.DataFrame], matcher: Matcher
+    batches: Iterable[pl.DataFrame], matcher: Matcher, names: list[pl.DataFrame]
 ) -> Iterator[tuple[pl.DataFrame, Tokens]]:
+    """The posts that match. How each batch spells its authors is added to `names`."""
     for posts in batches:
+        names.append(posts.select("author", "name").drop_nulls().unique())
         tokens = tokenise(posts["text"])
         wanted = matcher.match(tokens)[0]
         yield posts.filter(wanted), tokens.select(wanted)

@@ -32,7 +32,7 @@ _out = click.option(
 @click.option("--seeds", metavar="NAME", help="Example sides: immigration-en, -es or -it.")
 @_topic
 @click.option("--method", type=click.Choice(["default", "paper"]), help="`paper` is plain TS-NMF.")
-@click.option("--categories", metavar="FILE", help="A LIWC .dic file.  [default: Empath]")
+@click.option("--categories", metavar="FILE", help="A LIWC .dic file, to profile the sides by.")
 @_table
 @_out
 @click.option("--drop", is_flag=True, help="Delete the topic's fit, and stop refitting it.")
@@ -113,7 +113,7 @@ def _show(report: "AttitudeReport", table: str, out: str | None) -> None:
     if found := steadiness(report.tables["seeds"]):
         click.echo(found[1], err=True)
     if report.tables["categories"].is_empty():
-        click.echo("No lexical profiles: Empath is for English. Give --categories FILE.", err=True)
+        click.echo("No profiles: no post is in a language with a model. See --lang.", err=True)
 
 
 COMMANDS = [attitudes]

@@ -6,7 +6,7 @@
 import dataclasses
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.analyses.attitudes import stored
-from moodwatch.analyses.attitudes.lexicons import read_dic, read_empath
+from moodwatch.analyses.attitudes.lexicons import read_dic
 from moodwatch.analyses.attitudes.settings import Side, Sides, sides_of
 from moodwatch.analyses.attitudes.stored import ATTEMPTS, FITS, Attempt, Fit, Recipe
 from moodwatch.config import Config
@@ -26,13 +26,14 @@ from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.definitions import Topic, current_definitions
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.define import stored_pipeline
+from moodwatch.streaming.history import read_posts
 from moodwatch.streaming.jobs import Job
 from moodwatch.text.matcher import Matcher
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import Tokens, tokenise
 
 if TYPE_CHECKING:
-    from moodwatch.analyses.attitudes.method.categories import Categories
     from moodwatch.analyses.attitudes.method.seeds import Seeds
 
 _SLICE_POSTS = 20_000
@@ -108,14 +109,12 @@ def hidden(sides: Sides, pseudonyms: Pseudonyms) -> Sides:
     return first, second
 
 
-def prepare(recipe: Recipe) -> tuple["Seeds", "Categories"]:
+def prepare(recipe: Recipe) -> tuple["Seeds", pl.DataFrame | None]:
     """Check the seeds and read the lexicon, before the slow reading of posts."""
-    from moodwatch.analyses.attitudes.method.categories import Categories
     from moodwatch.analyses.attitudes.method.seeds import Seeds
 
-    if recipe.categories:
-        return Seeds(recipe.sides), Categories(read_dic(Path(recipe.categories), recipe.encoding))
-    return Seeds(recipe.sides), Categories(read_empath(), "en")
+    seeds, file = Seeds(recipe.sides), recipe.categories
+    return seeds, read_dic(Path(file), recipe.encoding) if file else None
 
 
 def refit(
@@ -126,7 +125,7 @@ def refit(
     The topic's whole history is then rescored; after a routine refit, only the days that it read.
     """
     from moodwatch.analyses.attitudes.method.analysis import analyse
-    from moodwatch.analyses.attitudes.method.corpus import POST_COLUMNS, Corpus
+    from moodwatch.analyses.attitudes.method.corpus import FEELINGS, POST_COLUMNS, Corpus
     from moodwatch.analyses.attitudes.method.model import fit
 
     definitions = current_definitions(workspace.store)
@@ -137,7 +136,9 @@ def refit(
     snapshot = workspace.archive.snapshot()
     attempt = _attempt(recipe, definition, sum(it.posts for it in snapshot.contents.values()))
     most = workspace.config.attitudes.max_posts
-    corpus = Corpus.of(_newest_posts(snapshot, definition, ["text", *POST_COLUMNS], most))
+    columns = ["text", *POST_COLUMNS, *(FEELINGS if lexicon is None else ())]
+    newest = read_posts(_newest_first(snapshot), stored_pipeline(workspace.store), columns)
+    corpus = Corpus.of(_in_topic(newest, definition, most))
     zone, reposts, since = definitions.timezone, definitions.reposts_in_mood, date.min
     if corpus.posts.height == most:
         log.info("Attitudes of '%s' are fitted to its newest %s posts.", topic, f"{most:,}")
@@ -186,15 +187,19 @@ def _refit_or_note(workspace: Workspace, topic: str) -> None:
         workspace.store.apply(ATTEMPTS.put(Change(), topic, replace(attempt, problem=str(error))))
 
 
-def _newest_posts(
-    snapshot: Snapshot, topic: Topic, columns: list[str], room: int
+def _newest_first(snapshot: Snapshot) -> Snapshot:
+    """The same parts, to be opened in that order and only when they are reached."""
+    parts = sorted(snapshot.contents.items(), key=lambda pair: max(pair[1].days, default=date.min))
+    return dataclasses.replace(snapshot, contents=dict(reversed(parts)))
+
+
+def _in_topic(
+    batches: Iterable[pl.DataFrame], topic: Topic, room: int
 ) -> Iterator[tuple[pl.DataFrame, Tokens]]:
-    """A topic's posts, from the archive's newest part back, until there is no more room."""
+    """A topic's posts, each batch's newest first, until there is no more room."""
     matcher = Matcher([topic.parse()])
-    newest = sorted(snapshot.contents.items(), key=lambda pair: max(pair[1].days, default=date.min))
-    in_order = dataclasses.replace(snapshot, contents=dict(reversed(newest)))
-    for part in in_order.parts():
-        for posts in part.read(columns).reverse().iter_slices(_SLICE_POSTS):
+    for batch in batches:
+        for posts in batch.sort("time", descending=True).iter_slices(_SLICE_POSTS):
             tokens = tokenise(posts["text"])
             wanted = matcher.match(tokens)[0]
             wanted &= wanted.cumsum() <= room

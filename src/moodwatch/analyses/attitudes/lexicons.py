@@ -1,7 +1,6 @@
-"""Lexicons of word categories on disk: Empath's, and the user's own in LIWC's .dic format."""
+"""The user's lexicon of word categories, in LIWC's .dic format."""
 
 import re
-from importlib.metadata import distribution
 from pathlib import Path
 
 import polars as pl
@@ -15,14 +14,6 @@ _SCHEMA = pl.Schema({"word": pl.String, "category": pl.String})
 # `(02 134)125/464` and `<of>131/125` choose by the words around; the usual choice is after the /.
 _CONDITIONAL = re.compile(r"[(<][^()<>]*[)>] *\d+/?")
 _FIRST_CODE = re.compile(r"\t| (?=\d+(?:\s|$))")
-
-
-def read_empath() -> pl.DataFrame:
-    """Empath's English categories (Fast et al. 2016, MIT licence), from its own package."""
-    path = Path(str(distribution("empath").locate_file("empath/data/categories.tsv")))
-    lines = (line.split("\t") for line in path.read_text("utf-8").splitlines())
-    rows = [(word.replace("_", " "), name) for name, *words in lines for word in words]
-    return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
 def read_dic(path: Path, encoding: str | None = None) -> pl.DataFrame:

@@ -65,7 +65,7 @@ class Attitudes(Section, frozen=True):
 
     topics: dict[str, dict[str, list[str]] | str] = field(default_factory=dict)
     method: Method | None = None
-    categories: str | None = None  # A LIWC .dic file, in place of Empath.
+    categories: str | None = None  # A LIWC .dic file, in place of the model's scores.
     refit_hours: float = 24
     max_posts: int = 1_000_000  # A fit on the store reads a topic's newest posts, up to this many.
 

@@ -14,7 +14,7 @@ from moodwatch.storage.records import Records, to_parquet
 from moodwatch.storage.store import Change, Range, Store
 
 _TABLES = "attitudes/tables"
-_NAMING_AUTHORS = {"authors": ["author"], "links": ["source", "target"]}
+NAMING_AUTHORS = {"authors": ["author"], "links": ["source", "target"]}
 
 
 class Recipe(Struct, frozen=True):
@@ -132,9 +132,9 @@ def forget(store: Store, change: Change, authors: Sequence[str]) -> None:
     """Add to a change the removal of these authors' scores and links."""
     for topic in FITS.all(store):
         FITS.get(store, topic, unchanged_in=change)
-        tables = read_tables(store, topic, list(_NAMING_AUTHORS))
+        tables = read_tables(store, topic, list(NAMING_AUTHORS))
         for name, table in tables.items():
-            is_erased = pl.any_horizontal(pl.col(_NAMING_AUTHORS[name]).is_in(authors))
+            is_erased = pl.any_horizontal(pl.col(NAMING_AUTHORS[name]).is_in(authors))
             if (rest := table.remove(is_erased)).height < table.height:
                 _put_tables(change, topic, {name: rest})
 

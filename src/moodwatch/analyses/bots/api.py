@@ -1,9 +1,8 @@
-"""`bots`, `train-bots`, `features` and `export emotions`."""
+"""`bots`, `train-bots` and `features`."""
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -18,12 +17,11 @@ from moodwatch.analyses.bots.method.timelines import Timelines
 from moodwatch.analyses.bots.posts import authors_of, posts_of, read_labels
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.folder import Folder
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming.emotions import daily_emotions, emotions_of
+from moodwatch.streaming.emotions import emotions_of
 from moodwatch.streaming.scoring import Scorer
 from moodwatch.streaming.settle import settle
 from moodwatch.text.tokens import tokenise
@@ -71,7 +69,9 @@ def train_bots(
     if labelled is None:
         raise MoodwatchError("give files with a label column, or --labels for the store's authors")
     known = read_labels(labelled, config if labels is None else Config(encoding=config.encoding))
-    if inputs is None:
+    if inputs is not None:
+        config = config.replace(keep_handles=True)  # As the labels have them.
+    else:
         with open_workspace(config) as workspace:
             known = known.with_columns(workspace.pseudonyms().of_names(known["author"])).unique()
     posts = pl.concat(
@@ -99,16 +99,17 @@ def feature_tables(inputs: "Inputs | None", config: Config, per: Per) -> Iterato
     if inputs is None:
         with open_workspace(config) as workspace:
             models = current_definitions(workspace.store).models | models
-    scorer, emotions = Scorer(models, {}), emotions_of(config.bots)
+    scorer, emotions = Scorer(models, {}), emotions_of(config)
     topics, unstated = BotModel.load(config.bots.model).topics, 0
     for batch in posts_of(inputs, config) if per == "post" else authors_of(inputs, config):
-        timelines = Timelines(scorer.score(batch, tokenise(batch["text"])))
+        tokens = tokenise(batch["text"])
+        timelines = Timelines(emotions.override(scorer.score(batch, tokens), tokens))
         unstated += batch["lang"].null_count()
         if per == "post":
             leading = batch.select("id", "time", author="name", lang="lang", text="text")
-            yield leading.hstack(post_features(timelines, emotions, topics))
+            yield leading.hstack(post_features(timelines, topics))
         else:
-            yield author_features(timelines, emotions, topics)
+            yield author_features(timelines, topics)
     if unstated:
         log.warning("%s posts have no language, so no sentiment or emotion: see --lang.", unstated)
 
@@ -126,16 +127,3 @@ def prune_features(
     pruned = table.drop(columns=list(dropped))
     pruned.attrs["dropped"] = dropped
     return pruned
-
-
-def export_emotions(
-    config: Config | None = None,
-    *,
-    topics: Sequence[str] = (),
-    region: str = ALL_REGIONS,
-    first: date | None = None,
-    last: date | None = None,
-) -> "pd.DataFrame":
-    """For each topic and day, the share of posts with each emotion."""
-    with open_workspace(config or Config()) as workspace:
-        return daily_emotions(workspace, topics, region, first, last).to_pandas()

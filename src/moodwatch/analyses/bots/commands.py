@@ -1,12 +1,10 @@
-"""Commands for bot scores, text features and emotions."""
+"""Commands for bot scores and text features."""
 
-from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from moodwatch.interface import options
-from moodwatch.interface.export_command import export, only_topics
 
 if TYPE_CHECKING:
     from moodwatch.analyses.bots.api import Per
@@ -14,14 +12,12 @@ if TYPE_CHECKING:
 
 _files = click.argument("files", nargs=-1)
 _model = click.option("--model", metavar="FILE", help="A bot model in place of the shipped one.")
-_emotions = options.pairs("--emotions", "emotions", "LANG=FILE", "Your copy of NRC EmoLex.")
 
 
 def _with(config: "Config", **flags: Any) -> "Config":
     """Override the `[bots]` table with the flags that were given."""
     from msgspec.structs import replace
 
-    flags["emotions"] = config.bots.emotions | flags.get("emotions", {})
     given = {name: value for name, value in flags.items() if value is not None}
     return config.replace(bots=replace(config.bots, **given))
 
@@ -71,8 +67,7 @@ def train_bots(config: "Config", files: tuple[str, ...], out: str, labels: str |
 @click.option("--min-variance", type=click.FloatRange(0, 1), default=0.01, show_default=True)
 @click.option("--max-correlation", type=click.FloatRange(0, 1), default=0.9, show_default=True)
 @_model
-@_emotions
-@options.configured(options.reading)
+@options.configured(options.reading, options.emotions)
 def features(
     config: "Config",
     files: tuple[str, ...],
@@ -97,29 +92,6 @@ def features(
             click.echo(f"Dropped {name}: {reason}", err=True)
         tables = iter([table.drop(dropped)])
     print_tables(tables)
-
-
-@export.command()
-@only_topics
-@click.option("--region", default="all", help="Only this region's posts.")
-@options.days
-@_emotions
-@options.configured()
-def emotions(
-    config: "Config",
-    names: tuple[str, ...],
-    region: str,
-    first: date | None,
-    last: date | None,
-    **flags: Any,
-) -> None:
-    """The daily share of posts with each emotion, by topic."""
-    from moodwatch.interface.output import print_table
-    from moodwatch.storage.workspace import open_workspace
-    from moodwatch.streaming.emotions import daily_emotions
-
-    with open_workspace(_with(config, **flags)) as workspace:
-        print_table(daily_emotions(workspace, names, region, first, last))
 
 
 COMMANDS = [bots, train_bots, features]

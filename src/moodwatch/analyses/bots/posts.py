@@ -1,6 +1,5 @@
 """The posts that `bots` and `features` work on: those of some files, or else the store's."""
 
-import logging
 from collections.abc import Iterator
 
 import polars as pl
@@ -10,10 +9,8 @@ from moodwatch.analyses.bots.by_author import by_author
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs
+from moodwatch.interface.loose_posts import joinable_names, read_loose_posts
 from moodwatch.sources.columns import POST_ROLES, Roles
-from moodwatch.sources.counts import RowCounts
-from moodwatch.sources.files import InputFile
-from moodwatch.sources.posts import PostFile, check_mostly_good, reading_of
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.text.pseudonyms import Pseudonyms
 
@@ -22,7 +19,6 @@ _LABEL_NAMES = "label is_bot bot class account_type user_type"
 _LABELS = dict.fromkeys(("bot", "1", "1.0", "true", "yes"), True) | dict.fromkeys(
     ("human", "person", "0", "0.0", "false", "no"), False
 )
-log = logging.getLogger(__name__)
 
 
 def posts_of(inputs: "Inputs | None", config: Config) -> Iterator[pl.DataFrame]:
@@ -32,10 +28,10 @@ def posts_of(inputs: "Inputs | None", config: Config) -> Iterator[pl.DataFrame]:
             for posts in bots.archived(workspace, _COLUMNS):
                 yield posts.with_columns(name="author")
         return
-    with open_inputs(inputs) as files:
-        for file in files:
-            with file.blamed():
-                yield from _read(file, config)
+    columns = {role: name for role, name in config.columns.items() if role != "label"}
+    config = config.replace(columns=columns)
+    for posts in read_loose_posts(inputs, config, joinable_names(config), distinct=False):
+        yield posts.select(*_COLUMNS, "name")
 
 
 def authors_of(inputs: "Inputs | None", config: Config) -> Iterator[pl.DataFrame]:
@@ -79,19 +75,3 @@ def _labels(table: pl.DataFrame) -> pl.DataFrame:
     for line, label in table.filter(pl.col("bot").is_null()).select("line", "label")[:1].rows():
         raise MoodwatchError(f"line {line}: a label is bot or human, or 1 or 0, not {label[:30]!r}")
     return table.select("author", "bot").unique()
-
-
-def _read(file: InputFile, config: Config) -> Iterator[pl.DataFrame]:
-    columns = {role: name for role, name in config.columns.items() if role != "label"}
-    names, account = Pseudonyms(None), RowCounts()
-    source = PostFile(file, reading_of(config.replace(columns=columns)), names, timed=False)
-    for rows in source.rows():
-        batch = source.decoder.decode(rows)
-        check_mostly_good(batch, account)
-        account += batch.account + RowCounts(kept=batch.posts.height)
-        stated = rows.table.get_column("author", default=pl.Series(dtype=pl.String))
-        stated = stated.drop_nulls().str.strip_chars().unique().sort()
-        spellings = dict(zip(names.of_names(stated), stated, strict=True))
-        yield batch.posts.select(*_COLUMNS, name=pl.col("author").replace(spellings))
-    if account.rejected:
-        log.warning("%s: %s unusable rows were left out.", file.name, f"{account.rejected:,}")

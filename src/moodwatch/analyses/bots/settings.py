@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Self
 
-from msgspec import field
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
@@ -13,13 +12,12 @@ FEWEST_POSTS = 5  # Models are neither trained nor calibrated on fewer.
 
 
 class Bots(Section, frozen=True):
-    """Bot scores and emotion flags."""
+    """Scores of automated or templated posting."""
 
     model: str | None = None  # From `train-bots`, in place of the shipped one.
     min_posts: int = 10  # An author with fewer gets no score.
     threshold: float = 0.95  # From this score on, an author is suspected.
     every_hours: float = 24  # How often `watch` and `worker` score authors; 0 for never.
-    emotions: dict[str, str] = field(default_factory=dict)  # NRC EmoLex files, by language.
 
     def __post_init__(self) -> None:
         if self.min_posts < FEWEST_POSTS:
@@ -30,5 +28,4 @@ class Bots(Section, frozen=True):
             raise MoodwatchError("every_hours must be 0 or more")
 
     def located(self, folder: Path) -> Self:
-        emotions = {lang: beside(folder, file) for lang, file in self.emotions.items()}
-        return replace(self, model=self.model and beside(folder, self.model), emotions=emotions)
+        return replace(self, model=self.model and beside(folder, self.model))

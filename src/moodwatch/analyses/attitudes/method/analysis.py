@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from moodwatch.analyses.attitudes.method.categories import Categories, category_scores
+from moodwatch.analyses.attitudes.method.categories import category_scores
 from moodwatch.analyses.attitudes.method.corpus import Corpus
 from moodwatch.analyses.attitudes.method.model import Model
 from moodwatch.analyses.attitudes.method.network import networks
@@ -15,7 +15,12 @@ _BINS = 40
 
 
 def analyse(
-    corpus: Corpus, model: Model, lexicon: Categories, zone: str = "UTC", *, reposts: bool = False
+    corpus: Corpus,
+    model: Model,
+    lexicon: pl.DataFrame | None,
+    zone: str = "UTC",
+    *,
+    reposts: bool = False,
 ) -> dict[str, pl.DataFrame]:
     """The tables, by name. `reposts` lets reposts count in the trend and the categories."""
     day = pl.col("time").dt.convert_time_zone(zone).dt.date()

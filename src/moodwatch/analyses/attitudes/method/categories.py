@@ -1,41 +1,28 @@
-"""Lexical profiles: how far each side's posts depart from all posts in each category of words."""
-
-from dataclasses import dataclass
+"""Profiles: how far each side's posts depart from all posts, in feelings or in kinds of word."""
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from moodwatch.analyses.attitudes.method.corpus import Corpus, terms_of
+from moodwatch.analyses.attitudes.method.corpus import FEELINGS, Corpus, terms_of
 from moodwatch.text.terms import Matches
 
 WHOLE_PERIOD = "all"
 
 
-@dataclass(frozen=True)
-class Categories:
-    """A lexicon: a table of `word` and `category`. A word may be a phrase, or end in `*`."""
-
-    entries: pl.DataFrame
-    lang: str | None = None  # Where it is known, posts in other languages are left out.
-
-
-def category_scores(corpus: Corpus, posts: pl.DataFrame, lexicon: Categories) -> pl.DataFrame:
+def category_scores(
+    corpus: Corpus, posts: pl.DataFrame, lexicon: pl.DataFrame | None
+) -> pl.DataFrame:
     """z-scores by month and side, and for the whole period.
 
     `posts` gives the `month` and `side` of each post of the corpus; one with no side is left out.
+    A `lexicon` has a `category` for each `word`, phrase or `prefix*`, and a post's value is the
+    category's share of its words. With none, the values are the model's probabilities.
     Each month is measured against its own mean and standard deviation.
     """
-    if lexicon.lang:
-        is_covered = corpus.posts["lang"].fill_null(lexicon.lang) == lexicon.lang
-        posts = posts.with_columns(side=pl.when(is_covered).then("side"))
-    groups = posts.group_by("month", "side").agg(posts=pl.len()).sort("month", "side")
-    numbered = groups.select("month", "side").with_row_index()
-    group = posts.join(numbered, ["month", "side"], nulls_equal=True, maintain_order="left")
-    names, sums, squares = _sum_shares(corpus, lexicon, group["index"].to_numpy(), groups.height)
-    cells = groups.join(pl.DataFrame({"category": names}), how="cross", maintain_order="left_right")
-    cells = cells.with_columns(total=sums.ravel(), square=squares.ravel()).drop_nulls("side")
+    sums = _feeling_sums(corpus, posts) if lexicon is None else _word_sums(corpus, posts, lexicon)
+    cells = sums.drop_nulls("side").filter(pl.col("posts") > 0)
     whole = cells.group_by("side", "category").agg(pl.col("posts", "total", "square").sum())
     monthly = cells.drop_nulls("month").with_columns(pl.col("month").dt.strftime("%Y-%m"))
     cells = pl.concat([monthly, whole.with_columns(month=pl.lit(WHOLE_PERIOD))], how="diagonal")
@@ -51,13 +38,37 @@ def category_scores(corpus: Corpus, posts: pl.DataFrame, lexicon: Categories) ->
     ).sort("month", "side", "category")
 
 
+def _feeling_sums(corpus: Corpus, posts: pl.DataFrame) -> pl.DataFrame:
+    grouped = posts.hstack(corpus.posts.select(pl.col(FEELINGS).cast(pl.Float64))).group_by(
+        "month", "side"
+    )
+    return pl.concat(
+        grouped.agg(
+            category=pl.lit(name),
+            posts=pl.count(name),
+            total=pl.sum(name),
+            square=(pl.col(name) ** 2).sum(),
+        )
+        for name in FEELINGS
+    )
+
+
+def _word_sums(corpus: Corpus, posts: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:
+    groups = posts.group_by("month", "side").agg(posts=pl.len()).sort("month", "side")
+    numbered = groups.select("month", "side").with_row_index()
+    group = posts.join(numbered, ["month", "side"], nulls_equal=True, maintain_order="left")
+    names, sums, squares = _sum_shares(corpus, lexicon, group["index"].to_numpy(), groups.height)
+    cells = groups.join(pl.DataFrame({"category": names}), how="cross", maintain_order="left_right")
+    return cells.with_columns(total=sums.ravel(), square=squares.ravel())
+
+
 def _sum_shares(
-    corpus: Corpus, lexicon: Categories, group: NDArray[np.uint32], groups: int
+    corpus: Corpus, lexicon: pl.DataFrame, group: NDArray[np.uint32], groups: int
 ) -> tuple[pl.Series, NDArray[np.float64], NDArray[np.float64]]:
     """The categories; and for each group, the sums of its posts' shares and of their squares."""
-    names = lexicon.entries["category"].unique().sort()
-    spelt = terms_of(lexicon.entries["word"].to_list())
-    columns = names.search_sorted(lexicon.entries["category"])
+    names = lexicon["category"].unique().sort()
+    spelt = terms_of(lexicon["word"].to_list())
+    columns = names.search_sorted(lexicon["category"])
     pairs = {(term, column) for term, column in zip(spelt, columns, strict=True) if term.words}
     # Where several entries start at one word, the most specific comes first, and only it counts.
     terms = sorted(

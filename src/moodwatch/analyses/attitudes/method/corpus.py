@@ -8,13 +8,16 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from polars.selectors import by_name
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.term_weights import is_word
+from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.terms import FOLD_ALL, Matches, Term, TermSet
 from moodwatch.text.tokens import Tokens, tokenise
 
-POST_COLUMNS = ("author", "time", "lang", "repost", "repost_of", "reply_to")
+POST_COLUMNS = ("author", "time", "repost", "repost_of", "reply_to")
+FEELINGS = ("negative", "positive", *EMOTIONS)  # Kept too, where the posts have been scored.
 _SLICE_TOKENS = 500_000
 
 
@@ -51,7 +54,9 @@ class Corpus:
             signed = posts["author"].is_not_null().to_numpy()
             anonymous += int((~signed).sum())
             if signed.any():
-                tables.append(posts.select(POST_COLUMNS).filter(signed))
+                tables.append(
+                    posts.select(*POST_COLUMNS, by_name(FEELINGS, require_all=False)).filter(signed)
+                )
                 parts.append(words_only(tokens.select(signed)))
         if anonymous and not tables:
             raise MoodwatchError(

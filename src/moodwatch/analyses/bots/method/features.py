@@ -10,26 +10,22 @@ from moodwatch.analyses.bots.method.style import MAX_POSTS, latest, style
 from moodwatch.analyses.bots.method.timelines import Floats, Kind, Timelines
 from moodwatch.analyses.bots.method.topics import BotTopics
 from moodwatch.models.sentiment import LABELS
-from moodwatch.text.emotions import Emotions
+from moodwatch.text.emotions import EMOTIONS, SHOWN
 
 _BETWEEN_POSTS = pl.col("^(copy_share|same_.*|.*_(spread|overlap|reuse))$")
 
 
-def post_features(
-    timelines: Timelines, emotions: Emotions, topics: Mapping[str, BotTopics]
-) -> pl.DataFrame:
-    """A row for each post. The posts also need their `lang` and sentiment probabilities."""
+def post_features(timelines: Timelines, topics: Mapping[str, BotTopics]) -> pl.DataFrame:
+    """A row for each post. The posts also need their `lang` and the model's scores."""
     words, languages = timelines.words, timelines.posts["lang"]
     shares = _by_language(languages, topics, lambda it: it.share(timelines))
     table = pl.DataFrame(diversity(words.ids, words.offsets) | {"bot_topic_share": shares})
-    return _plain_features(timelines, emotions).hstack(table).fill_nan(None)
+    return _plain_features(timelines).hstack(table).fill_nan(None)
 
 
-def author_features(
-    timelines: Timelines, emotions: Emotions, topics: Mapping[str, BotTopics]
-) -> pl.DataFrame:
+def author_features(timelines: Timelines, topics: Mapping[str, BotTopics]) -> pl.DataFrame:
     """A row for each author: means over their posts, and measures of all their text together."""
-    posts = _plain_features(timelines, emotions).hstack(timelines.posts.select("author", "lang"))
+    posts = _plain_features(timelines).hstack(timelines.posts.select("author", "lang"))
     means = posts.group_by("author", maintain_order=True).agg(
         pl.col("lang").drop_nulls().mode().min(),
         pl.len().cast(pl.Int64).alias("posts"),
@@ -47,7 +43,7 @@ def author_features(
     )
 
 
-def _plain_features(timelines: Timelines, emotions: Emotions) -> pl.DataFrame:
+def _plain_features(timelines: Timelines) -> pl.DataFrame:
     counts = timelines.counts
     tokens = counts.sum(axis=0) - counts[Kind.PUNCTUATION]
     table = pl.DataFrame(
@@ -64,7 +60,8 @@ def _plain_features(timelines: Timelines, emotions: Emotions) -> pl.DataFrame:
         (likeliest == place).cast(pl.Int8).alias(f"sentiment_{label}")
         for place, label in enumerate(LABELS)
     )
-    return table.hstack(classes).hstack(emotions.flags(timelines.tokens, timelines.posts["lang"]))
+    flags = timelines.posts.select((pl.col(EMOTIONS) >= SHOWN).cast(pl.Int8))
+    return table.hstack(classes).hstack(flags)
 
 
 def _by_language(

@@ -167,7 +167,7 @@ function fitCards(fit, days, status) {
   );
   const categories = (side) =>
     chartCard(
-      `What ${side} posts talk of`,
+      `Profile of ${side} posts`,
       heatFigure(
         months.filter((row) => row.side === side),
         ["month", "category", "z"],
@@ -176,8 +176,8 @@ function fitCards(fit, days, status) {
           show: (value) => signed(value, 2),
           showX: month,
           reach: Math.max(...months.map((row) => Math.abs(row.z))),
-          note: "Lexical categories, in standard deviations: blue is more than in all posts.",
-          empty: "Too few posts in a language that the lexicon covers",
+          note: "Feelings, or your own word categories, in standard deviations: blue is more than in all posts.",
+          empty: "Too few scored posts",
         },
       ),
     );

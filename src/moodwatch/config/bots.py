@@ -1,5 +1,0 @@
-"""Moved to `moodwatch.analyses.bots.settings`."""
-
-from moodwatch.analyses.bots.settings import Bots
-
-__all__ = ["Bots"]
