@@ -80,7 +80,7 @@ def one_pool(texts, anew):
             table.group_by(pl.col("posts") > 10_000).agg(pl.col("si").mean()).sort("posts")["si"]
         )
         whole = [
-            fit(Corpus.of(it.sample["lemmas"]), study.analyst.method).si
+            fit(Corpus.of(it.sample["lemmas"]), study.measurer.method).si
             for it in study.communities[1:]
         ]
         print(

@@ -197,19 +197,31 @@ def test_files_the_store_and_the_job_agree(posts, config):
     expected = superdiversity(posts, config)[columns]
     assert superdiversity(None, config)[columns].equals(expected)
     with open_workspace(config) as workspace:
-        by_command = stored.latest(workspace.store)
+        by_command = stored.all_periods(workspace.store, "command")
         (job,) = jobs(config)
         assert len(job.parts(workspace)) == 7  # The total, five regions, and the thin ones.
         for _ in range(2):
             run_job(workspace, job)
         assert JOB_STATES.get(workspace.store, job.name).error is None
-        by_job = stored.latest(workspace.store)
-        assert stored.history(workspace.store, "a").height == 1
-        words = stored.valences(workspace.store, "a")
+        by_job = stored.all_periods(workspace.store, "job")
+        words = stored.valences(workspace.store, "job", "a", by_job["last_day"][0])
     assert by_job["definition"][0] != by_command["definition"][0]
     assert by_job.select(columns).equals(by_command.select(columns))
     assert by_job["region"].to_list()[:: len(by_job) - 1] == ["e", "thin"]
     assert np.corrcoef(words["valence"], words["standard"])[0, 1] > 0.8
+
+
+def test_the_store_keeps_every_period_of_the_index_and_no_other_table(cli, posts, config, flags):
+    moodwatch.run(posts, config)
+    printed = cli("superdiversity", *flags, "--period", "month").table
+    cli("superdiversity", *flags, "--show", "differences")
+    with open_workspace(config) as workspace:
+        kept = stored.all_periods(workspace.store, "command")
+        first = kept.drop_nulls("si").row(0, named=True)
+        assert stored.valences(
+            workspace.store, "command", first["region"], first["last_day"]
+        ).height
+    assert (kept.height, kept["last_day"].n_unique()) == (printed.height, 2)
 
 
 def test_the_job_keeps_a_history_of_one_definition_and_no_stale_figure(posts, config):
@@ -218,8 +230,9 @@ def test_the_job_keeps_a_history_of_one_definition_and_no_stale_figure(posts, co
             for part in (part for day in days for part in rolling.parts(workspace, day)):
                 rolling.run_part(workspace, part)
             store = workspace.store
-            latest = stored.latest(store).filter(region="a")
-            return latest, stored.history(store, "a"), stored.valences(store, "a")
+            latest = stored.to_table(stored.latest(store, "job")).filter(region="a")
+            history = stored.all_periods(store, "job").filter(region="a").drop_nulls("si")
+            return latest, history, stored.valences(store, "job", "a", max(days, default=None))
 
     config, days = changed(config, sample=400), [date(2024, 1, 31), date(2024, 2, 29)]
     moodwatch.run(posts, config)

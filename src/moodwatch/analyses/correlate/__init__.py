@@ -2,4 +2,4 @@
 
 from moodwatch.analyses import Analysis
 
-ANALYSIS = Analysis(forget=None)  # It stores nothing.
+ANALYSIS = Analysis(forget=None)  # It stores daily series, and no author.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import polars as pl
 from msgspec.structs import replace
 
+from moodwatch.analyses.correlate import stored
 from moodwatch.analyses.correlate.heat_map import to_svg
 from moodwatch.analyses.correlate.method import (
     MIN_DAYS,
@@ -16,6 +17,7 @@ from moodwatch.analyses.correlate.method import (
     lagged,
 )
 from moodwatch.config import Config
+from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.exports import index_tables
@@ -59,7 +61,8 @@ def correlate(
     config = config.replace(outside=replace(config.outside, **settings))
     with open_workspace(config) as workspace:
         table = daily_indices(workspace, indices, topics, regions, first, last)
-    return correlations(table, outside, config, series, method).to_pandas()
+        theirs = outside_tables(workspace, outside)
+    return correlations(table, theirs, config.outside.lags, series, method).to_pandas()
 
 
 def heat_map(table: "pd.DataFrame") -> str:
@@ -104,31 +107,31 @@ def daily_indices(
 
 def correlations(
     indices: pl.DataFrame,
-    outside: "Inputs | None",
-    config: Config,
+    outside: Sequence[pl.DataFrame],
+    most_lag: int = 0,
     series: Sequence[str] = (),
     method: Method = "effective",
 ) -> pl.DataFrame:
-    """`correlate` for a table from `daily_indices`."""
+    """`correlate` for what `daily_indices` and `outside_tables` give."""
     if method not in get_args(Method):
         raise MoodwatchError(f"the method is 'effective' or 'paper', not {method!r}")
-    if outside is None and not config.outside.series:
+    if not outside:
         raise MoodwatchError("give a file of daily series, or list some under [outside] series")
     if indices.is_empty():
         raise MoodwatchError("the index has none of those days")
-    columns = _outside_columns(config.outside.series if outside is None else outside, config)
+    columns = _columns(outside)
     if unknown := [name for name in series if name not in columns]:
         shown = ", ".join(list(columns)[:25])
         raise MoodwatchError(f"there is no numeric column '{unknown[0]}' (found {shown})")
     columns = {name: columns[name] for name in series or columns}
-    lags = range(-config.outside.lags, config.outside.lags + 1)
+    lags = range(-most_lag, most_lag + 1)
     tests = indices.select("topic", "region").n_unique() * (indices.width - len(_KEYS))
     if tests * len(columns) * len(lags) > MAX_TESTS:
         raise MoodwatchError(f"that is over {MAX_TESTS:,} correlations: narrow it with --series")
     rows = [
         row
         for name, values in columns.items()
-        for row in _rows(indices, name, _by_region(name, values, indices, config), lags, method)
+        for row in _rows(indices, name, _by_region(name, values, indices), lags, method)
     ]
     table = pl.DataFrame(rows, _SCHEMA, orient="row").fill_nan(None)
     if not (table["days"] >= MIN_DAYS).any():
@@ -141,37 +144,55 @@ def correlations(
     return table.sort("topic", is_part, "region", "index", maintain_order=True)
 
 
-def _outside_columns(outside: Inputs, config: Config) -> dict[str, pl.DataFrame]:
+def outside_tables(workspace: Workspace, files: "Inputs | None" = None) -> list[pl.DataFrame]:
+    """The series in some files; or else those configured, and those added on the dashboard."""
+    settings = workspace.config.outside
+    if files is not None:
+        return read_tables(files, settings)
+    configured = read_tables(settings.series, settings) if settings.series else []
+    return [*configured, *stored.load(workspace.store).values()]
+
+
+def read_tables(files: Inputs, settings: Outside) -> list[pl.DataFrame]:
+    """Each file's `day`, `region` and numeric columns, with the total of its regions if asked."""
+    with open_inputs(files) as opened:
+        read = [read_series(file, settings) for file in opened]
+    if unused := set(settings.where).difference(*(used for _, used in read)):
+        raise MoodwatchError(f"no file has the column '{min(unused)}' that --where names")
+    return [_with_total(table, settings.total) for table, _ in read]
+
+
+def _with_total(table: pl.DataFrame, how: str | None) -> pl.DataFrame:
+    regions = table["region"].drop_nulls().str.to_lowercase().unique()
+    if not how or len(regions) < 2 or ALL_REGIONS in regions:
+        return table
+    values = pl.exclude("day", "region")
+    # A total of only some of the regions would look like a fall.
+    whole = pl.when(values.count() == len(regions)).then(
+        values.mean() if how == "mean" else values.sum()
+    )
+    totals = table.group_by("day").agg(whole).with_columns(region=pl.lit(ALL_REGIONS))
+    return pl.concat([table, totals], how="diagonal")
+
+
+def _columns(tables: Sequence[pl.DataFrame]) -> dict[str, pl.DataFrame]:
     """Each series as `day`, `region` and `value`."""
     columns: dict[str, pl.DataFrame] = {}
-    unused = set(config.outside.where)
-    with open_inputs(outside) as files:
-        for number, file in enumerate(files, 1):
-            table, used = read_series(file, config.outside)
-            unused -= used
-            for values in table.drop("day", "region"):
-                name = f"{values.name} ({number})" if values.name in columns else values.name
-                columns[name] = table.select("day", "region", value=values)
-    if unused:
-        raise MoodwatchError(f"no file has the column '{min(unused)}' that --where names")
+    for number, table in enumerate(tables, 1):
+        for values in table.drop("day", "region"):
+            name = f"{values.name} ({number})" if values.name in columns else values.name
+            columns[name] = table.select("day", "region", value=values)
     return columns
 
 
-def _by_region(
-    name: str, values: pl.DataFrame, indices: pl.DataFrame, config: Config
-) -> dict[str, pl.DataFrame]:
+def _by_region(name: str, values: pl.DataFrame, indices: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The outside values that go with each region of the index."""
     regions = indices["region"].unique().to_list()
     if values["region"].null_count() == values.height:
         return dict.fromkeys(regions, values)
-    parts = {str(it).casefold(): part for (it,), part in values.group_by("region")}
-    if ALL_REGIONS not in parts and (len(parts) == 1 or config.outside.total):
-        # A total of only some of the regions would look like a fall.
-        value = pl.col("value")
-        total = value.mean() if config.outside.total == "mean" else value.sum()
-        whole = pl.when(value.count() == len(parts)).then(total)
-        if len(parts) > 1 or not any(it.casefold() in parts for it in regions):
-            parts[ALL_REGIONS] = values.group_by("day").agg(whole)
+    parts = {str(region).casefold(): part for (region,), part in values.group_by("region")}
+    if len(parts) == 1 and not any(region.casefold() in parts for region in regions):
+        parts[ALL_REGIONS] = values
     matched = {region: parts[region.casefold()] for region in regions if region.casefold() in parts}
     if not matched:
         raise MoodwatchError(

@@ -57,7 +57,7 @@ def correlate(
     """Correlate an index with the columns of your own daily FILES."""
     from msgspec.structs import replace
 
-    from moodwatch.analyses.correlate.api import correlations, daily_indices
+    from moodwatch.analyses.correlate.api import correlations, daily_indices, outside_tables
     from moodwatch.analyses.correlate.heat_map import to_svg
     from moodwatch.interface.output import print_table
     from moodwatch.storage.workspace import open_workspace
@@ -69,7 +69,8 @@ def correlate(
     config = config.replace(outside=replace(config.outside, **given))
     with open_workspace(config) as workspace:
         ours = daily_indices(workspace, indices, names, regions, first, last)
-    table = correlations(ours, files or None, config, series, method)
+        theirs = outside_tables(workspace, files or None)
+    table = correlations(ours, theirs, config.outside.lags, series, method)
     if heat_map:
         heat_map.write_text(to_svg(table), "utf-8")
     print_table(table)

@@ -17,15 +17,16 @@ from moodwatch.analyses.superdiversity.method.graph import Corpus
 from moodwatch.analyses.superdiversity.method.index import Fit, fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
 from moodwatch.analyses.superdiversity.method.sampling import Pool, shuffled
-from moodwatch.analyses.superdiversity.posts import Period, Posts, Span, from_files, from_store
-from moodwatch.analyses.superdiversity.settings import MAX_SAMPLE
+from moodwatch.analyses.superdiversity.posts import Posts, Span, from_files, from_store
+from moodwatch.analyses.superdiversity.settings import MAX_SAMPLE, Period
 from moodwatch.analyses.superdiversity.study import (
     GROUP,
-    Analyst,
     Community,
+    Measurer,
     choose_language,
     communities,
     refusal,
+    with_valences,
 )
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
@@ -33,6 +34,7 @@ from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.labelled import Labelled, read_labelled
 from moodwatch.sources.files import InputFile
+from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.parallel import map_in_order
 from moodwatch.text.tokens import tokenise
@@ -63,14 +65,29 @@ class Study:
         if language is None:
             raise MoodwatchError(f"no post is in {', '.join(GRAMMARS)}: give --lang")
         settings, self._config, self._period = config.superdiversity, config, period or "whole"
-        self.analyst = Analyst(config, language)
+        self.measurer = Measurer(config, language)
         pool = Pool(GROUP, settings.sample or MAX_SAMPLE)
-        for usable in map_in_order(self.analyst.prepare, batches):
+        for usable in map_in_order(self.measurer.prepare, batches):
             pool.add(usable)
         self.communities = list(communities(census, pool.posts()))
         sizes = pool.posts().group_by(GROUP).len()["len"]
         fitting = (size for size in sizes if size >= settings.min_sample)
         self.size: int = settings.sample or min(fitting, default=settings.min_sample)
+
+    def __repr__(self) -> str:
+        return f"{self.summary()}\n{self.index().iloc[:, :6]}"
+
+    def summary(self) -> str:
+        """What the figures rest on, in a sentence."""
+        table = self.index_table()
+        return (
+            f"{table['si'].count():,} of {table.height:,} rows have a figure, each from "
+            f"{self.size:,} posts in {self.measurer.language}. Lexicon: {self.measurer.lexicon}."
+        )
+
+    def save(self, store: Store) -> None:
+        """Keep the index for the dashboard, in place of the last study."""
+        stored.save_study(store, with_valences(self.outcomes))
 
     def index(self) -> "pd.DataFrame":
         """SI, or the reason for none, for each region and period. Region `all` is the total."""
@@ -108,13 +125,13 @@ class Study:
         for last_day in dict.fromkeys(it.last_day for it, _ in measured):
             period = [it for it, _ in measured if it.last_day == last_day]
             regions = [it for it in period if it.region != ALL_REGIONS] or period
-            mixed = shuffled(map(self._lemmas, regions), self.analyst.settings.seed)
+            mixed = shuffled(map(self._lemmas, regions), self.measurer.settings.seed)
             tables += map_in_order(self._rivals, zip(regions, mixed, strict=True))
         figures = self.index_table().select(*GROUP, "rate", "si")
         return figures.join(pl.concat(tables), GROUP, nulls_equal=True, maintain_order="left")
 
     def correlation_table(self) -> pl.DataFrame:
-        if not self.analyst.settings.rates:
+        if not self.measurer.settings.rates:
             raise MoodwatchError("a correlation needs a table of regions: give --rates")
         return pl.concat(
             checks.correlations(period, _MEASURES).hstack(period[[0] * len(_MEASURES), GROUP[1:]])
@@ -135,26 +152,26 @@ class Study:
         return pl.concat(tables)
 
     def grid_table(self) -> pl.DataFrame:
-        settings = replace(self.analyst.settings, method="paper")
-        paper = Analyst(self._config.replace(superdiversity=settings), self.analyst.language)
+        settings = replace(self.measurer.settings, method="paper")
+        paper = Measurer(self._config.replace(superdiversity=settings), self.measurer.language)
         table = checks.threshold_grid(Corpus.of(self._lemmas(self._total())), paper.method)
         return table.with_columns(sample=self.size, lexicon=pl.lit(paper.lexicon))
 
     def svm_table(self, labelled: "Labelled") -> pl.DataFrame:
-        table, language = read_labelled(labelled).drop_nulls("label"), self.analyst.language
+        table, language = read_labelled(labelled).drop_nulls("label"), self.measurer.language
         table = table.filter(pl.col("lang").fill_null(language) == language)
         tokens = tokenise(table["text"])
         posts = lemmatiser(language).of_posts(tokens)
         posts = posts.with_columns(table["label"], length=tokens.lengths)
         spread = self._every_word(self._total()).select("word", "valence")
-        lexicons = {"standard": self.analyst.method.standard, "community": spread}
-        return checks.compare_by_svm(posts, lexicons, self.analyst.settings.seed)
+        lexicons = {"standard": self.measurer.method.standard, "community": spread}
+        return checks.compare_by_svm(posts, lexicons, self.measurer.settings.seed)
 
     @cached_property
     def outcomes(self) -> list[tuple[stored.Result, Fit | None]]:
         """Each community's result, with the fit behind its figure."""
-        needed = self.analyst.settings.sample or self.analyst.settings.min_sample
-        measure = partial(self.analyst.measure, size=self.size, period=self._period, needed=needed)
+        needed = self.measurer.settings.sample or self.measurer.settings.min_sample
+        measure = partial(self.measurer.measure, size=self.size, period=self._period, needed=needed)
         return list(map_in_order(measure, self.communities))
 
     def _measured(self) -> list[tuple[Community, Fit]]:
@@ -174,17 +191,17 @@ class Study:
         return community.sample["lemmas"].head(self.size)
 
     def _every_word(self, community: Community) -> pl.DataFrame:
-        corpus, method = Corpus.of(self._lemmas(community)), self.analyst.method
+        corpus, method = Corpus.of(self._lemmas(community)), self.measurer.method
         return fit(corpus, method, method.estimator(corpus, every_word=True)).valences
 
     def _rivals(self, pair: tuple[Community, pl.Series]) -> pl.DataFrame:
         community, mixed = pair
         null, corpus = (
-            fit(Corpus.of(mixed), self.analyst.method),
+            fit(Corpus.of(mixed), self.measurer.method),
             Corpus.of(self._lemmas(community)),
         )
-        posts = community.languages[self.analyst.language]
-        population = self.analyst.outside(community.region)[1]
+        posts = community.languages[self.measurer.language]
+        population = self.measurer.outside(community.region)[1]
         counts = np.array([count for lang, count in community.languages.items() if lang])
         shares = counts / counts.sum()
         figures = (
@@ -204,7 +221,7 @@ class Study:
             region=pl.lit(community.region),
             first_day=pl.lit(community.first_day, pl.Date),
             last_day=pl.lit(community.last_day, pl.Date),
-            lexicon=pl.lit(self.analyst.lexicon),
+            lexicon=pl.lit(self.measurer.lexicon),
         ).select("region", *table.columns, *GROUP[1:], "lexicon")
 
 
@@ -216,7 +233,7 @@ def study_superdiversity(
     first: date | None = None,
     last: date | None = None,
 ) -> Study:
-    """Sample some files or frames, or else the store, which then keeps the index."""
+    """Sample some files or frames, or else the store. Nothing is stored."""
     config, span = config or Config(), Span(first, last, period)
     if period not in (None, *get_args(Period)):
         raise MoodwatchError(f"a period is one of {', '.join(get_args(Period))}")
@@ -227,11 +244,7 @@ def study_superdiversity(
         with from_files(inputs, config, span) as posts:
             return Study(config, posts, period)
     with open_workspace(config) as workspace:
-        study = Study(config, from_store(workspace, span), period)
-        latest = {result.region: fitted for result, fitted in study.outcomes}
-        words = {region: fitted.valences for region, fitted in latest.items() if fitted}
-        stored.save(workspace.store, "command", (result for result, _ in study.outcomes), words)
-    return study
+        return Study(config, from_store(workspace, span), period)
 
 
 def superdiversity(
@@ -242,5 +255,12 @@ def superdiversity(
     first: date | None = None,
     last: date | None = None,
 ) -> "pd.DataFrame":
-    """The Superdiversity Index of each region and period, from files, frames or the store."""
-    return study_superdiversity(inputs, config, period=period, first=first, last=last).index()
+    """The Superdiversity Index of each region and period, from files, frames or the store.
+
+    The store keeps it for the dashboard, in place of the last one.
+    """
+    study = study_superdiversity(inputs, config, period=period, first=first, last=last)
+    if inputs is None:
+        with open_workspace(config or Config()) as workspace:
+            study.save(workspace.store)
+    return study.index()

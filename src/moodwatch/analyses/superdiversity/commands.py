@@ -10,7 +10,7 @@ from moodwatch.interface import options
 
 if TYPE_CHECKING:
     from moodwatch.analyses.superdiversity.api import Study
-    from moodwatch.analyses.superdiversity.posts import Period
+    from moodwatch.analyses.superdiversity.settings import Period
     from moodwatch.config import Config
 
 _TABLES = ("index", "measures", "correlation", "lexicon", "differences", "grid", "svm")
@@ -49,12 +49,14 @@ def superdiversity(
 ) -> None:
     """Measure how far each region's word valences are from the standard ones.
 
-    It reads the store, or else the files, which need no time column.
+    It reads the store, or else the files, which need no time column. The store keeps the index
+    for the dashboard, in place of the last one; the other tables change nothing.
     """
     from msgspec.structs import replace
 
     from moodwatch.analyses.superdiversity.api import study_superdiversity
     from moodwatch.interface.output import print_table, print_tables
+    from moodwatch.storage.workspace import open_workspace
 
     if (show == "svm") != bool(labelled):
         raise MoodwatchError("--show svm and --labelled go together")
@@ -71,6 +73,10 @@ def superdiversity(
         print_table(getattr(study, f"{show}_table")())
     if show not in ("grid", "svm"):
         _summarise(study)
+    if show == "index" and not files:
+        with open_workspace(config) as workspace:
+            study.save(workspace.store)
+        click.echo("The dashboard now shows this study.", err=True)
 
 
 def _summarise(study: "Study") -> None:
@@ -80,13 +86,9 @@ def _summarise(study: "Study") -> None:
     from moodwatch.analyses.superdiversity.method.checks import correlations
     from moodwatch.index.tally import ALL_REGIONS
 
-    table, analyst = study.index_table(), study.analyst
-    click.echo(
-        f"{table['si'].count():,} of {table.height:,} rows have a figure, each from "
-        f"{study.size:,} posts in {analyst.language}. Lexicon: {analyst.lexicon}.",
-        err=True,
-    )
-    if not analyst.settings.rates:
+    table, measurer = study.index_table(), study.measurer
+    click.echo(study.summary(), err=True)
+    if not measurer.settings.rates:
         return
     regions = table.filter(pl.col("si").is_not_null(), pl.col("region") != ALL_REGIONS)
     if unrated := regions.filter(pl.col("rate").is_null())["region"].unique().sort().to_list():

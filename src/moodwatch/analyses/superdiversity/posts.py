@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import polars as pl
 
+from moodwatch.analyses.superdiversity.settings import Period
 from moodwatch.analyses.superdiversity.study import GROUP, POST_COLUMNS, take_census
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
@@ -22,7 +23,6 @@ from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
 
-Period: TypeAlias = Literal["day", "week", "month", "quarter", "year"]
 # A census, and then the posts that it counted.
 Posts: TypeAlias = tuple[pl.DataFrame, Iterator[pl.DataFrame]]
 

@@ -11,12 +11,13 @@ from moodwatch.analyses.superdiversity.method.sampling import Pool, ranks
 from moodwatch.analyses.superdiversity.study import (
     GROUP,
     POST_COLUMNS,
-    Analyst,
     Community,
+    Measurer,
     by_region,
     choose_language,
     communities,
     take_census,
+    with_valences,
 )
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
@@ -54,18 +55,17 @@ def parts(workspace: Workspace, last: date | None = None) -> list[str]:
 def run_part(workspace: Workspace, name: str) -> None:
     """Measure one part and store its results. Doing it again changes nothing."""
     part, size = msgspec.json.decode(name, type=_Part), _size(workspace)
-    analyst = Analyst(workspace.config, part.language)
-    found = _small(workspace, part) if part.region is None else _sampled(workspace, part, analyst)
+    measurer = Measurer(workspace.config, part.language)
+    found = _small(workspace, part) if part.region is None else _sampled(workspace, part, measurer)
     period = f"{workspace.config.superdiversity.window_days} days"
-    outcomes = [analyst.measure(community, size, period) for community in found]
-    words = {result.region: fitted.valences for result, fitted in outcomes if fitted}
-    stored.save(workspace.store, "job", (result for result, _ in outcomes), words)
+    outcomes = [measurer.measure(community, size, period) for community in found]
+    stored.save_window(workspace.store, with_valences(outcomes))
 
 
 def _small(workspace: Workspace, part: _Part) -> list[Community]:
     """The regions with too few posts, those that no longer have any included."""
     census = take_census(_window(workspace, ("regions", "lang"), part.first, part.last))
-    gone = set(stored.regions(workspace.store, "job")).difference(census["region"])
+    gone = set(stored.regions(workspace.store)).difference(census["region"])
     return [Community(region, part.first, part.last, {}, None) for region in gone] + [
         community
         for community in communities(census, None)
@@ -73,7 +73,7 @@ def _small(workspace: Workspace, part: _Part) -> list[Community]:
     ]
 
 
-def _sampled(workspace: Workspace, part: _Part, analyst: Analyst) -> list[Community]:
+def _sampled(workspace: Workspace, part: _Part, measurer: Measurer) -> list[Community]:
     """One region. Only the posts that could still enter its sample are lemmatised."""
     pool = Pool(GROUP, _size(workspace))
 
@@ -81,8 +81,8 @@ def _sampled(workspace: Workspace, part: _Part, analyst: Analyst) -> list[Commun
         for posts in _window(workspace, (*POST_COLUMNS, "text_key"), part.first, part.last):
             own = by_region(posts.select("regions").with_row_index()).filter(region=part.region)
             posts = posts[own["index"]]
-            hopeful = ranks(posts["text_key"], analyst.settings.seed) <= pool.cutoff
-            pool.add(analyst.prepare(posts.filter(hopeful)).filter(region=part.region))
+            hopeful = ranks(posts["text_key"], measurer.settings.seed) <= pool.cutoff
+            pool.add(measurer.prepare(posts.filter(hopeful)).filter(region=part.region))
             yield posts
 
     census = take_census(offered()).filter(region=part.region)

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from moodwatch.errors import MoodwatchError
 from moodwatch.section import Section, beside
 
+Period = Literal["day", "week", "month", "quarter", "year"]
+
 MAX_SAMPLE = 2_000_000
 _LIMITS = {
     "sample": (1, MAX_SAMPLE),

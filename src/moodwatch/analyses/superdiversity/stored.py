@@ -1,6 +1,6 @@
-"""Superdiversity results: each region's latest, its history, and its modelled valences."""
+"""Superdiversity results: the job's rolling windows, and the last study that a user asked for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import date
 from typing import Literal
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from moodwatch.analyses import Gauge
+from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, Store
 
@@ -40,6 +41,8 @@ class Result(Struct, frozen=True):
     computed: float = 0  # In seconds since 1970.
 
 
+Outcome = tuple[Result, pl.DataFrame | None]  # With the valences behind its figure.
+_Word = tuple[str, float, float, int]
 _SCHEMA = (
     dict.fromkeys(Result.__struct_fields__, pl.String)
     | dict.fromkeys(("posts", "words", "sample", "authors"), pl.Int64)
@@ -54,83 +57,97 @@ def to_table(results: Iterable[Result]) -> pl.DataFrame:
     return pl.DataFrame([astuple(result) for result in results], _SCHEMA, orient="row")
 
 
-def save(
-    store: Store, origin: Origin, results: Iterable[Result], words: Mapping[str, pl.DataFrame]
-) -> None:
-    """Keep results, given in order of period, with the valences behind each region's last one.
-
-    The job adds regions one at a time; a command replaces what the last command left.
-    """
+def save_window(store: Store, outcomes: Iterable[Outcome]) -> None:
+    """Add some regions of the job's latest window. Only figures enter the history."""
     change = Change()
-    for region in regions(store, origin) if origin == "command" else ():
-        _latest(origin).put(change, region, None)
-        _words(origin).put(change, region, None)
-    for result in results:
-        is_measured = result.si is not None
-        key = f"{result.region}\t{result.last_day}"
+    for result, words in outcomes:
+        key, is_measured = _key(result.region, result.last_day), result.si is not None
         _history(result.definition).put(change, key, result if is_measured else None)
-        _latest(origin).put(change, result.region, result)
-        _words(origin).put(change, result.region, None)
-    for region, table in words.items():
-        tested = table.drop_nulls("standard").sort("posts", "word").tail(_KEPT_WORDS).reverse()
-        rows = tested.select(list(_WORD_SCHEMA)).with_columns(pl.col(pl.Float64).round(3)).rows()
-        _words(origin).put(change, region, rows)
+        _results("job").put(change, result.region, result)
+        _words("job").put(change, result.region, _commonest(words))
     store.apply(change)
 
 
-def regions(store: Store, origin: Origin) -> list[str]:
-    """The regions that have a result."""
-    return list(_latest(origin).all(store))
+def save_study(store: Store, outcomes: Iterable[Outcome]) -> None:
+    """Keep every region and period of a study, in place of the last one."""
+    change = Change()
+    for records in (_results("command"), _words("command")):
+        change.put |= {(records.collection, key): None for key in records.all(store)}
+    for result, words in outcomes:
+        key = _key(result.region, result.last_day)
+        _results("command").put(change, key, result)
+        _words("command").put(change, key, _commonest(words))
+    store.apply(change)
 
 
-def latest(store: Store) -> pl.DataFrame:
-    """Each region's latest result, highest SI first and refusals last; empty if there is none."""
-    return to_table(_shown(store)[1]).sort("si", "posts", descending=True, nulls_last=True)
+def regions(store: Store) -> list[str]:
+    """The regions that the job has a result for."""
+    return list(_results("job").all(store))
 
 
-def gauges(store: Store) -> list[Gauge]:
-    """The latest figures, for `/metrics`."""
-    values = dict(
-        latest(store).drop_nulls("si").top_k(_MOST_GAUGES, by="posts")["region", "si"].rows()
-    )
-    return [("superdiversity", "The latest superdiversity index.", "region", values)]
+def latest(store: Store, origin: Origin) -> list[Result]:
+    """A study's results, or the job's latest for each region, the newest last.
 
-
-def history(store: Store, region: str) -> pl.DataFrame:
-    """A region's figures by period, as far back as they can be compared with the latest."""
-    _, shown = _shown(store)
-    if not shown:
-        return to_table([])
-    found = _history(shown[0].definition).all(store, f"{region}\t", f"{region}\n")
-    return to_table(result for result in found.values() if result.region == region)
-
-
-def valences(store: Store, region: str) -> pl.DataFrame:
-    """`word, valence, standard, posts` behind a region's latest figure, commonest first."""
-    rows = _words(_shown(store)[0]).get(store, region)
-    return pl.DataFrame(rows or [], _WORD_SCHEMA, orient="row")
-
-
-def _shown(store: Store) -> tuple[Origin, list[Result]]:
-    """The job's results, unless it has no figure and a command has left some results."""
-    by_job, by_command = _current(store, "job"), _current(store, "command")
-    if by_command and all(result.si is None for result in by_job):
-        return "command", by_command
-    return "job", by_job
-
-
-def _current(store: Store, origin: Origin) -> list[Result]:
-    """Regions that still wait to be measured under a new definition are left out."""
-    results = sorted(_latest(origin).all(store).values(), key=lambda result: result.computed)
+    Regions that still wait to be measured under a new definition are left out.
+    """
+    results = sorted(_results(origin).all(store).values(), key=lambda result: result.computed)
     return [result for result in results if result.definition == results[-1].definition]
 
 
-def _latest(origin: Origin) -> Records[Result]:
+def all_periods(store: Store, origin: Origin) -> pl.DataFrame:
+    """`latest`, with the earlier figures that can be compared with it, in order of period."""
+    results = latest(store, origin)
+    if results and (origin == "job" or _is_by_region(store)):
+        results = [*_history(results[0].definition).all(store).values(), *results]
+    table = to_table(results).unique(["region", "last_day"], keep="last")
+    return table.sort(
+        "last_day", "si", "posts", "region", descending=[False, True, True, False], nulls_last=True
+    )
+
+
+def valences(store: Store, origin: Origin, region: str, last_day: date | None) -> pl.DataFrame:
+    """`word, valence, standard, posts` behind a figure, commonest first.
+
+    Of the job's windows, only the latest keeps them.
+    """
+    rows = _words(origin).get(store, _key(region, last_day))
+    if (newest := _results(origin).get(store, region)) and newest.last_day == last_day:
+        rows = _words(origin).get(store, region)
+    return pl.DataFrame(rows or [], _WORD_SCHEMA, orient="row")
+
+
+def gauges(store: Store) -> list[Gauge]:
+    """For `/metrics`: the job's latest figures, or with none, the study's latest."""
+    table = to_table(latest(store, "job")).drop_nulls("si")
+    if table.is_empty():
+        table = to_table(latest(store, "command")).drop_nulls("si")
+        table = table.filter(pl.col("last_day").eq_missing(pl.max("last_day")))
+    values = dict(table.top_k(_MOST_GAUGES, by="posts")["region", "si"].rows())
+    return [("superdiversity", "The latest superdiversity index.", "region", values)]
+
+
+def _is_by_region(store: Store) -> bool:
+    """Whether the study was stored as the job's results are, which was so until 0.2.0."""
+    return _results("command").get(store, ALL_REGIONS) is not None
+
+
+def _key(region: str, last_day: date | None) -> str:
+    return f"{region}\t{last_day}"
+
+
+def _commonest(words: pl.DataFrame | None) -> list[_Word] | None:
+    if words is None:
+        return None
+    tested = words.drop_nulls("standard").sort("posts", "word").tail(_KEPT_WORDS).reverse()
+    return tested.select(list(_WORD_SCHEMA)).with_columns(pl.col(pl.Float64).round(3)).rows()
+
+
+def _results(origin: Origin) -> Records[Result]:
     return Records(f"superdiversity/{origin}/latest", Result)
 
 
-def _words(origin: Origin) -> Records[list[tuple[str, float, float, int]]]:
-    return Records(f"superdiversity/{origin}/words", list[tuple[str, float, float, int]])
+def _words(origin: Origin) -> Records[list[_Word]]:
+    return Records(f"superdiversity/{origin}/words", list[_Word])
 
 
 def _history(definition: str) -> Records[Result]:

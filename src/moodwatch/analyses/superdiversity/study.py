@@ -16,7 +16,7 @@ from moodwatch.analyses.superdiversity.method.index import Fit, fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
 from moodwatch.analyses.superdiversity.method.sampling import usable
 from moodwatch.analyses.superdiversity.rates import read_rates
-from moodwatch.analyses.superdiversity.stored import Result
+from moodwatch.analyses.superdiversity.stored import Outcome, Result
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
@@ -73,7 +73,7 @@ def communities(census: pl.DataFrame, samples: pl.DataFrame | None) -> Iterator[
         yield Community(region, first, last, counts, found.get((region, first, last), empty))
 
 
-class Analyst:
+class Measurer:
     """Measures communities in one language, under one set of settings."""
 
     def __init__(self, config: Config, language: str) -> None:
@@ -138,6 +138,11 @@ class Analyst:
         low, high = fitted.interval
         figures = {"si": fitted.si, "si_low": low, "si_high": high, "r": fitted.r}
         return replace(result, **{name: round(it, 6) for name, it in figures.items()}), fitted
+
+
+def with_valences(measured: Iterable[tuple[Result, Fit | None]]) -> list[Outcome]:
+    """Results of `Measurer.measure`, as they are stored."""
+    return [(result, fitted.valences if fitted else None) for result, fitted in measured]
 
 
 def refusal(fitted: Fit) -> str | None:

@@ -1,14 +1,15 @@
 // An index against the user's own daily series.
 
-import { get, loaded } from "../api.js";
+import { acting, get, loaded, post } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { heatFigure } from "../charts/grids.js";
 import { h } from "../dom.js";
-import { count, decimal, interval, seriesName, signed } from "../format.js";
-import { badge, card, heading, nothing, select, table } from "../parts.js";
+import { count, decimal, interval, plural, seriesName, signed } from "../format.js";
+import { badge, card, field, heading, select, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, regionPicker, topicPicker } from "../pickers.js";
 import { go } from "../route.js";
+import { taskForm } from "../tasks.js";
 
 const INDICES = {
   mood: "Mood",
@@ -25,24 +26,20 @@ export function correlate(search, status) {
   const chosen = chosenSeries(search, status);
   const index = search.get("index") ?? "mood";
   const period = periodPicker(search, status, () => result.reload());
+  const lags = search.get("lags");
   const result = loaded(
-    () => get("correlations", { ...chosen, index, first: period.first, last: period.last }),
+    () => get("correlations", { ...chosen, index, lags, first: period.first, last: period.last }),
     (rows) =>
-      rows.length
-        ? [
-            heat(`${INDICES[index]} on ${seriesName(chosen)}, against each series`, rows),
-            strongest(rows),
-          ]
-        : nothing(
-            "No outside series",
-            "List your daily files as ",
-            h("code", "series"),
-            " under ",
-            h("code", "[outside]"),
-            " in the configuration, or run ",
-            h("code", "moodwatch correlate FILE"),
-            ".",
-          ),
+      rows.length > 0 && [
+        heat(`${INDICES[index] ?? index} on ${seriesName(chosen)}, against each series`, rows),
+        strongest(rows),
+      ],
+    { heavy: true },
+  );
+  const files = loaded(
+    () => get("outside"),
+    ({ added }) => added.length > 0 && addedFiles(added),
+    { waiting: null },
   );
   return [
     heading(
@@ -50,7 +47,7 @@ export function correlate(search, status) {
       "Rank correlations with cases, policy stages and the like. Series that share a trend correlate whether or not one causes the other.",
       topicPicker(status.topics, chosen.topic),
       loaded(
-        () => get("region-names"),
+        () => get("region-names", { topic: chosen.topic }),
         (regions) => regionPicker(regions, chosen.region),
       ),
       select(
@@ -60,11 +57,74 @@ export function correlate(search, status) {
         (index) => go({ index }),
         (name) => INDICES[name],
       ),
+      loaded(
+        () => get("outside"),
+        (outside) => lagPicker(Number(lags ?? outside.lags)),
+        { waiting: null },
+      ),
       period.controls,
     ),
     result,
+    files,
+    fileForm(),
   ];
 }
+
+const lagPicker = (chosen) =>
+  select(
+    "Lags",
+    [0, 3, 7, 14, 28],
+    chosen,
+    (lags) => go({ lags }),
+    (days) => (days ? `Up to ${plural(days, "day")}` : "None"),
+  );
+
+function addedFiles(names) {
+  const output = h("div.stack");
+  const remove = (name) =>
+    acting(output, "Removing…", async () => void (await post("outside/remove", { name })));
+  return card(
+    "Files added here",
+    null,
+    table("Files", names, [
+      ["File", (name) => name, "prose"],
+      ["Action", (name) => h("button", { onclick: remove(name) }, "Remove")],
+    ]),
+    output,
+  );
+}
+
+const fileForm = () =>
+  taskForm(
+    {
+      task: "outside",
+      path: "outside",
+      title: "Add a daily series",
+      note: "A table with a column of days and columns of numbers, such as cases. The store keeps it.",
+      button: "Add",
+      body: ({ file, total, column, value }) => ({
+        file,
+        total,
+        where: column ? { [column]: value } : {},
+      }),
+    },
+    h(
+      "div.row",
+      field("File", h("input", { type: "file", name: "file", required: true })),
+      field(
+        "If it has several regions",
+        h(
+          "select",
+          { name: "total" },
+          h("option", { value: "" }, "Match them with the index's"),
+          h("option", { value: "sum" }, "Add them up"),
+          h("option", { value: "mean" }, "Take their mean"),
+        ),
+      ),
+      field("Only rows where the column", h("input", { name: "column" })),
+      field("has the value", h("input", { name: "value" })),
+    ),
+  );
 
 const heat = (title, rows) =>
   chartCard(

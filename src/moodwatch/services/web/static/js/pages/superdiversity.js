@@ -6,64 +6,107 @@ import { scatterFigure } from "../charts/grids.js";
 import { linesFigure } from "../charts/lines.js";
 import { loadShapes, regionCards } from "../charts/regions.js";
 import { h } from "../dom.js";
-import { count, decimal, interval, regionName, shortDay, signed } from "../format.js";
-import { card, heading, nothing, table } from "../parts.js";
+import { count, dayRange, decimal, interval, regionName, sentence, signed } from "../format.js";
+import { card, field, heading, select, table } from "../parts.js";
 import { regionPicker } from "../pickers.js";
+import { go } from "../route.js";
+import { taskForm } from "../tasks.js";
 
 const SUMMARY =
   "The Superdiversity Index (SI) is 0 where words carry their standard feeling, and rises as a community uses them its own way. It describes language; its link to immigration is one study's finding.";
 const fine = (value) => decimal(value, 3);
 
-export function superdiversity(search) {
-  return loaded(
-    () => get("superdiversity"),
-    ({ regions, agreement }) => {
-      if (!regions.length)
-        return [
-          heading("Superdiversity", SUMMARY),
-          nothing(
-            "Nothing is measured yet",
-            "Run ",
-            h("code", "moodwatch superdiversity"),
-            ", or wait for the periodic job.",
-          ),
-        ];
-      const measured = regions.filter((row) => row.si != null);
-      const region = search.get("region") ?? measured[0]?.region;
-      const parts = regions.filter((row) => row.region !== "all");
-      return [
-        heading(
-          "Superdiversity",
-          SUMMARY,
-          regionPicker(
-            measured.map((row) => row.region),
-            region,
-          ),
-        ),
-        parts.some((row) => row.si != null) &&
-          loaded(loadShapes, (shapes) =>
-            regionCards(parts, "si", shapes, {
-              title: "SI",
-              measure: "SI",
-              show: fine,
+const ORIGINS = { command: "The last study", job: "The rolling window" };
+const PERIODS = ["month", "week", "quarter", "year", "day"];
+const span = ({ first_day, last_day }) => (last_day ? dayRange(first_day, last_day) : "All days");
 
-              note: basis(measured[0]),
-            }),
-          ),
-        region &&
-          loaded(
-            () => get("superdiversity/region", { region }),
-            (community) => communityCards(regionName(region), community),
-          ),
-        h("div.columns", againstRate(parts, agreement[0]), allRegions(regions)),
-      ];
-    },
-    { live: true },
-  );
+export function superdiversity(search) {
+  async function load() {
+    const asked = { origin: search.get("origin"), last_day: search.get("last_day") };
+    const found = await get("superdiversity", asked);
+    const { origin, last_day, regions } = found;
+    const measured = regions.filter((row) => row.si != null);
+    const fallback = measured.find((row) => row.region === "all") ?? measured[0];
+    const region = search.get("region") ?? fallback?.region;
+    const community = region && (await get("superdiversity/region", { origin, region, last_day }));
+    return { ...found, measured, region, community };
+  }
+
+  const draw = (found) => (found.origin ? results(found) : heading("Superdiversity", SUMMARY));
+  return [loaded(load, draw), studyForm()];
 }
 
-const basis = ({ sample, lexicon, first_day, last_day }) =>
-  `${count(sample)} posts a region${last_day ? `, ${shortDay(first_day)} to ${shortDay(last_day)}` : ""}. Lexicon: ${lexicon}.`;
+function results({ origin, origins, periods, last_day, regions, agreement, ...shown }) {
+  const { measured, region, community } = shown;
+  const parts = regions.filter((row) => row.region !== "all");
+  const labels = new Map(
+    periods.map((row) => [row.last_day, span(row) + (row.figures ? "" : " (no figure)")]),
+  );
+  const pickOrigin = (origin) => go({ origin, last_day: null, region: null });
+  const pickPeriod = (last_day) => go({ origin, last_day });
+  return [
+    heading(
+      "Superdiversity",
+      SUMMARY,
+      origins.length > 1 && select("Results", origins, origin, pickOrigin, (name) => ORIGINS[name]),
+      labels.size > 1 &&
+        select("Period", [...labels.keys()], last_day, pickPeriod, (day) => labels.get(day)),
+      regionPicker(
+        measured.map((row) => row.region),
+        region,
+      ),
+    ),
+    allRegions(regions, measured[0]),
+    parts.some((row) => row.si != null) &&
+      loaded(loadShapes, (shapes) =>
+        regionCards(parts, "si", shapes, {
+          title: "SI",
+          measure: "SI",
+          show: fine,
+          note: span(parts[0]),
+        }),
+      ),
+    community && communityCards(regionName(region), community),
+    parts.some((row) => row.rate != null) && againstRate(parts, agreement[0]),
+  ];
+}
+
+const studyForm = () =>
+  taskForm(
+    {
+      task: "superdiversity",
+      path: "superdiversity/study",
+      title: "A new study",
+      note: "It replaces the last one. Every region and period is measured on as many posts.",
+      button: "Measure",
+    },
+    h(
+      "div.row",
+      field(
+        "By",
+        h(
+          "select",
+          { name: "period" },
+          h("option", { value: "" }, "All days together"),
+          PERIODS.map((name) => h("option", { value: name }, sentence(name))),
+        ),
+      ),
+      field("First day", h("input", { type: "date", name: "first" })),
+      field("Last day", h("input", { type: "date", name: "last" })),
+    ),
+    h(
+      "div.row",
+      field(
+        "Word valences, such as ANEW (optional)",
+        h("input", { type: "file", name: "lexicon" }),
+      ),
+      field(
+        "A table of regions to compare with (optional)",
+        h("input", { type: "file", name: "rates" }),
+      ),
+      field("Its column of rates", h("input", { name: "rate_column", placeholder: "rate" })),
+    ),
+  );
 
 function communityCards(name, { history, valences }) {
   const rows = history.filter((row) => row.last_day).map((row) => ({ day: row.last_day, ...row }));
@@ -72,12 +115,12 @@ function communityCards(name, { history, valences }) {
     "div.columns",
     chartCard(
       `SI over time: ${name}`,
-      linesFigure([{ label: "SI", rows, name: "si", banded: true, dots: true }], {
+      linesFigure([{ label: "SI", rows, name: "si", banded: true, dots: true, sample: null }], {
         rows,
         show: fine,
         height: 360,
         legend: null,
-        note: "By the last day of each window, with 95% intervals.",
+        note: "By the last day of each period, with 95% intervals.",
         empty: "No dated figures yet",
       }),
     ),
@@ -90,6 +133,7 @@ function communityCards(name, { history, valences }) {
         ["valence", "Modelled valence", one],
         {
           note: "Each point is a word, from 0 (unpleasant) to 10 (pleasant).",
+          empty: "No words are kept for this period",
         },
       ),
     ),
@@ -110,27 +154,29 @@ function againstRate(rows, agreement) {
           agreement?.r == null
             ? agreement?.reason
             : `Correlation ${two(agreement.r)} (95%: ${interval(agreement.r_low, agreement.r_high, two)}) over ${agreement.regions} regions.`,
-        empty: "No outside rate: name a table as rates under [superdiversity]",
       },
     ),
   );
 }
 
-const allRegions = (rows) =>
+const allRegions = (rows, measured) =>
   card(
-    "All regions",
-    "A region with too few posts gets a reason and no figure.",
+    `All regions: ${span(rows[0])}`,
+    measured
+      ? `Each figure is from ${count(measured.sample)} posts. Lexicon: ${measured.lexicon}.`
+      : "No region has enough posts for a figure in this period.",
     table("All regions", rows, [
       ["Region", (row) => regionName(row.region)],
-      ["Posts", (row) => count(row.posts), "number"],
-      ["Words", (row) => count(row.words), "number"],
+      ["SI", (row) => h("strong", fine(row.si)), "number"],
       [
-        "SI and 95% interval",
+        "95% interval",
         (row) =>
           row.si == null
-            ? h("span.soft", row.reason)
-            : [h("strong", fine(row.si)), ` (${interval(row.si_low, row.si_high, fine)})`],
+            ? h("span.soft", sentence(row.reason))
+            : interval(row.si_low, row.si_high, fine),
         "prose",
       ],
+      ["Posts", (row) => count(row.posts), "number"],
+      ["Words", (row) => count(row.words), "number"],
     ]),
   );
