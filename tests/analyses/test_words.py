@@ -1,4 +1,5 @@
 import random
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -44,7 +45,13 @@ def stored(tmp_path_factory):
             text.append("#Green")
         if theme is VIRUS and day >= CHANGE and rng.random() < 0.5:
             text.append("green pass")
-        posts.append({"time": day, "text": " ".join(rng.sample(text, len(text)))})
+        if theme is SPORT and rng.random() < 0.1:
+            text.append("solar plexus")
+        text = " ".join(rng.sample(text, len(text)))
+        posts.append({"time": day, "text": text, "author": f"u{rng.randrange(3000)}"})
+    for number in range(120):  # One account's template, and its plain copies.
+        text = f"carbon {' '.join(OTHERS[0][:8])} {WORDS[30 + number % 60]} {WORDS[number % 7]}"
+        posts += [{"time": date(2021, 8, 9), "text": text, "author": f"shop{n}"} for n in (0, 1)]
     config = Config(data=str(tmp_path_factory.mktemp("data")), lang="xx")
     moodwatch.run(pd.DataFrame(posts), config.replace(topics={"all": "*", "climate": QUERY}))
     words.train_words(config, dimensions=32, epochs=10)
@@ -74,7 +81,7 @@ def test_vetting_finds_the_green_pass_the_stray_and_words_to_add(cli):
     advice = [
         rows[it]["advice"] for it in ("climate", "carbon", "solar", "green", "goal", "unheard")
     ]
-    assert advice == ["keep", "keep", "keep", "drifted", "off topic", "rare"]
+    assert advice == ["keep", "keep", "mixed", "drifted", "off topic", "rare"]
     green = rows["green"]
     assert (green["since"], green["phrase"]) == (str(CHANGE), "green pass")
     assert set(green["neighbours"].split()) <= {*VIRUS, "pass"}
@@ -84,6 +91,18 @@ def test_vetting_finds_the_green_pass_the_stray_and_words_to_add(cli):
     added = [row for row in rows.values() if row["advice"] == "add"]
     assert len(added) == 15
     assert all(row["word"] in CLIMATE[3:] and row["query"].endswith("NOT spam") for row in added)
+
+
+def test_a_keywords_uses_are_listed_and_those_off_topic_excluded(config):
+    solar = words.vet_keywords("climate", config).set_index("word").loc["solar"]
+    assert re.fullmatch(r"solar plexus \d\d% \(off topic\)", solar.uses)
+    assert parse(solar["query"]) == parse(QUERY.replace("solar", '(solar NOT "solar plexus")'))
+
+
+def test_the_change_in_posts_is_what_the_preview_finds(config):
+    for row in words.vet_keywords("climate", config, count=1).dropna(subset="query").itertuples():
+        preview = moodwatch.preview_topic("climate", row.query, config)
+        assert row.posts_change == preview.gained - preview.lost
 
 
 def test_the_proposed_query_clears_the_flag(config):

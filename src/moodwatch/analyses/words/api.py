@@ -1,7 +1,7 @@
 """`words`: word vectors from the archive, and the vetting of keywords."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,11 +12,11 @@ from moodwatch.analyses.words import stored as words
 from moodwatch.analyses.words.method.vectors import Vectors, stability
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.days import with_local_time
+from moodwatch.index.days import DAY, with_local_time
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.define import stored_pipeline
-from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.history import posts_by_utc_day, read_posts
 from moodwatch.text.languages import language_code
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 File: TypeAlias = "str | os.PathLike[str]"
 TRAINING_POSTS = 2_000_000
 VETTING_POSTS = 300_000
+COUNTED_POSTS = 2_000_000
 
 
 def train_words(
@@ -132,6 +133,7 @@ def train_vectors(
     lang: str | None = None,
     first: date | None = None,
     last: date | None = None,
+    on_epoch: Callable[[int, int], object] = lambda done, total: None,
     **recipe: Any,
 ) -> Vectors:
     """`train_words` for an open workspace, keeping nothing."""
@@ -139,7 +141,7 @@ def train_vectors(
 
     settings = word2vec.Recipe(**recipe)
     posts = _distinct_posts(workspace, TRAINING_POSTS, first, last, lang and language_code(lang))
-    return word2vec.train(posts["text"], settings)
+    return word2vec.train(posts["text"], settings, on_epoch)
 
 
 def vet_topic(
@@ -155,9 +157,23 @@ def vet_topic(
 
     definitions = current_definitions(workspace.store)
     query = definitions.topic(topic).query
+    first = first or _first_of_latest(workspace, last)
     posts = _distinct_posts(workspace, VETTING_POSTS, first, last)
     posts = with_local_time(posts, definitions.timezone)
-    return vet(query.parse(), query.folding, posts, vectors, count)
+    pipeline = stored_pipeline(workspace.store, definitions)
+    batches = read_posts(workspace.archive.snapshot(), pipeline, ["text"], first, last)
+    texts = (batch["text"] for batch in batches)
+    return vet(query.parse(), query.folding, posts, vectors, count, texts)
+
+
+def _first_of_latest(workspace: Workspace, last: date | None) -> date | None:
+    """Where a preview of a query begins too, so that both count the same posts."""
+    counts, total = posts_by_utc_day(workspace.archive.contents()), 0
+    days = sorted((day for day in counts if day <= (last or day)), reverse=True)
+    for day in days:
+        if (total := total + counts[day]) > COUNTED_POSTS:
+            return min(day + DAY, days[0])
+    return None
 
 
 def _distinct_posts(
@@ -170,7 +186,7 @@ def _distinct_posts(
         return posts.filter(pl.col("text_key").is_first_distinct()).head(most)
 
     pipeline = stored_pipeline(workspace.store)
-    columns, tables, rows = ["key", "time", "text", "text_key", "lang"], [], 0
+    columns, tables, rows = ["key", "time", "text", "text_key", "lang", "author"], [], 0
     for posts in read_posts(workspace.archive.snapshot(), pipeline, columns, first, last):
         tables.append(posts.filter(lang=lang) if lang else posts)
         if (rows := rows + tables[-1].height) > 1.5 * most:

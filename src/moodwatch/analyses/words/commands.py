@@ -115,7 +115,7 @@ def vet(
     first: date | None,
     last: date | None,
 ) -> None:
-    """Flag TOPIC's off-topic and drifted keywords, and suggest others."""
+    """Flag TOPIC's off-topic, mixed and drifted keywords, and suggest others."""
     from moodwatch.analyses.words.api import load_vectors, vet_topic
     from moodwatch.interface.output import print_table
     from moodwatch.storage.workspace import open_workspace

@@ -1,15 +1,17 @@
 """Keyword vetting, from the store's word vectors."""
 
+from functools import partial
 from typing import Annotated
 
 import polars as pl
 from msgspec import Struct
 
 from moodwatch.analyses.words import stored as words
-from moodwatch.analyses.words.api import vet_topic
+from moodwatch.analyses.words.api import train_vectors, vet_topic
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.site import Here, Name
+from moodwatch.interface.tasks import Progress, Task
 
 routes = Routes("Keywords")
 
@@ -22,7 +24,15 @@ class Vetting(Struct):
     has_vectors: bool
     advice: Annotated[
         pl.DataFrame,
-        columns(word=str, advice=str, posts=int | None, on_topic=Number, query=str | None),
+        columns(
+            word=str,
+            advice=str,
+            posts=int | None,
+            authors=int | None,
+            uses=str | None,
+            on_topic=Number,
+            query=str | None,
+        ),
     ]
 
 
@@ -31,6 +41,19 @@ class Neighbourhood(Struct):
 
     neighbours: Annotated[pl.DataFrame, columns(word=str, similarity=float)]
     graph: Annotated[pl.DataFrame, columns(source=str, target=str, similarity=float, step=int)]
+
+
+@routes.post("/words/train")
+def start_training(site: Here) -> Task:
+    """Train word vectors on the archive, in place of the store's."""
+
+    def work(progress: Progress) -> str:
+        progress("Reading the archive", 0, 0)
+        vectors = train_vectors(site.workspace, on_epoch=partial(progress, "Training"))
+        words.save(site.workspace.store, vectors)
+        return f"{len(vectors.words):,} words have vectors."
+
+    return site.tasks.start("words", work)
 
 
 @routes.get("/words/vetting")
@@ -48,4 +71,4 @@ def neighbours(site: Here, word: Name) -> Neighbourhood:
     with site.heavy() as workspace:
         if vectors := words.load(workspace.store):
             return Neighbourhood(vectors.neighbours(word, _NEIGHBOURS), vectors.graph(word))
-    raise MoodwatchError("there are no word vectors: run `moodwatch words train`")
+    raise MoodwatchError("there are no word vectors: train them first")

@@ -18,10 +18,20 @@ from moodwatch.text.tokens import Tokens
 MIN_POSTS = 50  # On each side of a change.
 _MAX_POSTS = 5000
 _MIN_RISE = 0.15  # In the share of a keyword's posts that have a phrase.
-_DOMINANT = 0.25
 _DAMPING = 1e-3  # Words commoner than this count for less.
 _FAINT = 0.02  # Company this close to that of any post has no meaning to lose.
 _SHOWN = 6
+
+
+class Matches(NamedTuple):
+    """Where a keyword is in some posts: once in each, and in time order."""
+
+    posts: Rows
+    starts: Rows
+    ends: Rows
+
+    def select(self, wanted: "slice | NDArray[np.bool_]") -> "Matches":
+        return Matches(self.posts[wanted], self.starts[wanted], self.ends[wanted])
 
 
 class Change(NamedTuple):
@@ -38,7 +48,7 @@ class Usage:
     """Posts in time order, as sums of their words' vectors."""
 
     def __init__(self, tokens: Tokens, days: NDArray[np.integer], vectors: Vectors) -> None:
-        self._tokens, self._days, self._vectors = tokens, days, vectors
+        self.tokens, self._days, self._vectors = tokens, days, vectors
         self._forms = forms(tokens)
         known = vectors.folded.to_frame("word").with_row_index("row").unique("word", keep="first")
         words = FOLD_ALL.apply(self._forms.fill_null("")).to_frame("word")
@@ -61,11 +71,11 @@ class Usage:
         self._sample = np.arange(0, len(tokens), 1 + len(tokens) // _MAX_POSTS)
         self._sampled = unit(self._posts[self._sample] @ self.centred)
 
-    def change(self, term: Term, posts: Rows, starts: Rows, ends: Rows) -> Change | None:
-        """From the matches of a keyword, one a post and in order; None if they are too few."""
-        usual = self._usual(posts)
-        step = 1 + len(posts) // _MAX_POSTS
-        posts, starts, ends = posts[::step], starts[::step], ends[::step]
+    def change(self, term: Term, matches: Matches) -> Change | None:
+        """The greatest change in a keyword's company; None if its posts are too few."""
+        usual = self._usual(matches.posts)
+        matches = matches.select(slice(None, None, 1 + len(matches.posts) // _MAX_POSTS))
+        posts = matches.posts
         days, least = self._days[posts], max(MIN_POSTS, len(posts) // 20)
         splits = np.flatnonzero(np.diff(days)) + 1
         splits = splits[(splits >= least) & (splits <= len(posts) - least)]
@@ -76,17 +86,26 @@ class Usage:
         split = splits[np.argmax((running**2).sum(axis=1) / (splits * (len(posts) - splits)))]
         is_later = np.arange(len(posts)) >= split
         before, after = company[:split], company[split:]
-        phrase, has_phrase = self._phrase(term, posts, starts, ends, is_later)
+        phrase, has_phrase = self._phrase(term, matches, is_later)
         if phrase and has_phrase[split:].sum() >= MIN_POSTS / 2:
             after = self._company(posts[has_phrase & is_later], phrase)
         before, after = before - usual, after - usual
         shown = (self._nearest(it.mean(axis=0), term) for it in (before, after))
         return Change(_distance(before, after), int(days[split]), next(shown), next(shown), phrase)
 
-    def dominant_phrase(self, term: Term, posts: Rows, starts: Rows, ends: Rows) -> Term | None:
-        """A phrase that accounts for much of a keyword's use."""
-        phrase, has_phrase = self._phrase(term, posts, starts, ends, np.ones(len(posts), np.bool_))
-        return phrase if phrase and has_phrase.mean() >= _DOMINANT else None
+    def theme(self, posts: Rows, without: Term | None = None) -> Matrix:
+        """The direction in which some posts' words differ from those of any post."""
+        posts = posts[:: 1 + len(posts) // _MAX_POSTS]
+        company = (
+            self._company(posts, without) if without else unit(self._posts[posts] @ self.centred)
+        )
+        return unit(company.mean(axis=0) - self._sampled.mean(axis=0))
+
+    def rows_at(self, posts: Rows, places: Rows) -> Rows:
+        """The vector's row of the token at each place; -1 if it has none, or is past its post."""
+        offsets = self.tokens.offsets
+        is_inside = (places >= offsets[posts]) & (places < offsets[posts + 1])
+        return np.where(is_inside, self._rows[np.where(is_inside, places, 0)], -1)
 
     def _usual(self, without: Rows) -> Matrix:
         """The mean of the other posts, which all company has in common."""
@@ -107,13 +126,12 @@ class Usage:
         return self._vectors.words.gather(best(scores, _SHOWN)).to_list()
 
     def _phrase(
-        self, term: Term, posts: Rows, starts: Rows, ends: Rows, is_later: NDArray[np.bool_]
+        self, term: Term, matches: Matches, is_later: NDArray[np.bool_]
     ) -> tuple[Term | None, NDArray[np.bool_]]:
         """The keyword with the adjacent word that has risen most, and the posts that have it."""
-        offsets, rises = self._tokens.offsets, []
+        (posts, starts, ends), rises = matches, []
         for places in (ends, starts - 1):
-            is_inside = (places >= offsets[posts]) & (places < offsets[posts + 1])
-            rows = np.where(is_inside, self._rows[np.where(is_inside, places, 0)], -1)
+            rows = self.rows_at(posts, places)
             before, after = (
                 np.bincount(rows[side] + 1, minlength=len(self.counts) + 1)[1:] / max(side.sum(), 1)
                 for side in (~is_later, is_later)
@@ -124,10 +142,10 @@ class Usage:
         if rise < _MIN_RISE:
             return None, has_phrase
         first = np.argmax(has_phrase & is_later)
-        span = self._tokens.ids[
+        span = self.tokens.ids[
             min(starts[first], places[first]) : max(ends[first], places[first] + 1)
         ]
-        words = term.folding.apply(self._tokens.words.gather(span)).str.strip_prefix("#")
+        words = term.folding.apply(self.tokens.words.gather(span)).str.strip_prefix("#")
         return Term(tuple(words), term.folding), has_phrase
 
 

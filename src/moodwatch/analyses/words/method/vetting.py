@@ -1,5 +1,6 @@
 """Vetting a query: keywords that are off topic or have drifted, and words to add."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from moodwatch.analyses.words.method import queries
-from moodwatch.analyses.words.method.drift import Usage
+from moodwatch.analyses.words.method.drift import MIN_POSTS, Matches, Usage
+from moodwatch.analyses.words.method.uses import distinct_uses
 from moodwatch.analyses.words.method.vectors import Matrix, Rows, Vectors, best, unit
 from moodwatch.errors import MoodwatchError
 from moodwatch.text.matcher import Matcher
@@ -18,6 +20,11 @@ from moodwatch.text.tokens import tokenise
 MAX_KEYWORDS = 1000
 OFF_TOPIC_BELOW = 0.7
 DRIFTED_ABOVE = 0.5
+MIXED_ABOVE = 0.1
+_DOMINANT = 0.25
+_STRAY = 0.2  # A use whose posts' theme has a smaller cosine with the topic's is off topic.
+_AUTHOR_SHARE = 0.01  # Of a keyword's posts, the most that one author counts for.
+_LISTED_USES = 5  # Besides any that are off topic.
 _NEIGHBOURS = 10
 _MIN_USES = 5
 SCHEMA = pl.Schema(
@@ -33,30 +40,49 @@ SCHEMA = pl.Schema(
         "neighbours_before": pl.String(),
         "posts_change": pl.Int64(),
         "query": pl.String(),
+        "authors": pl.Int64(),
+        "uses": pl.String(),
+        "off_topic_share": pl.Float64(),
     }
 )
 
 
 def vet(
-    query: Query, folding: Folding, posts: pl.DataFrame, vectors: Vectors, suggestions: int
+    query: Query,
+    folding: Folding,
+    posts: pl.DataFrame,
+    vectors: Vectors,
+    suggestions: int,
+    all_texts: Iterable[pl.Series] | None = None,
 ) -> pl.DataFrame:
-    """A row for each keyword and each suggestion, from the `day` and `text` of some posts."""
+    """A row for each keyword and each suggestion, from the `day`, `author` and `text` of a sample.
+
+    Posts are counted in `all_texts`, if the sample is not all there is.
+    """
     terms = queries.keywords(query)
     if not 0 < len(terms) <= MAX_KEYWORDS:
         raise MoodwatchError(f"vetting needs a query with 1 to {MAX_KEYWORDS:,} keywords")
     vetting = _Vetting(query, folding, posts.sort("day", maintain_order=True), vectors)
     rows = [vetting.keyword(term) for term in terms]
     sound = [term for term, row in zip(terms, rows, strict=True) if row["advice"] == "keep"]
-    proposals = vetting.proposals(rows + vetting.additions(sound, 3 * suggestions))
-    is_new = pl.col("advice") == "add"
-    additions = proposals.filter(is_new, pl.col("posts_change") > 0).head(suggestions)
-    return pl.concat([proposals.filter(~is_new), additions])
+    rows += vetting.additions(sound, 3 * suggestions)
+    proposing = [row for row in rows if row.get("query")]
+    counted = [query, *(And((query, term)) for term in terms), *(row["query"] for row in proposing)]
+    matcher, texts = Matcher(counted), [posts["text"]] if all_texts is None else all_texts
+    now, *counts = sum(matcher.match(tokenise(batch)).sum(axis=1) for batch in texts)
+    for row, count in zip(rows[: len(terms)], counts, strict=False):
+        row["posts"] = count
+    for row, count in zip(proposing, counts[len(terms) :], strict=True):
+        row |= {"posts_change": count - now, "query": queries.write(row["query"], folding)}
+    table, is_new = pl.DataFrame(rows, SCHEMA), pl.col("advice") == "add"
+    additions = table.filter(is_new, pl.col("posts_change") > 0).head(suggestions)
+    return pl.concat([table.filter(~is_new), additions])
 
 
 class _Vetting:
     def __init__(self, query: Query, folding: Folding, posts: pl.DataFrame, vectors: Vectors):
         self.query, self.folding, self.vectors = query, folding, vectors
-        self.tokens = tokenise(posts["text"])
+        self.tokens, self.authors = tokenise(posts["text"]), posts["author"]
         self.usage = Usage(self.tokens, posts["day"].to_physical().to_numpy(), vectors)
         self.in_topic = Matcher([query]).match(self.tokens)[0]
         self.terms = queries.keywords(query)
@@ -69,18 +95,21 @@ class _Vetting:
         self.similarities = directions.reshape(-1, matrix.shape[1]) @ matrix.T
 
     def keyword(self, term: Term) -> dict[str, Any]:
-        mine = np.flatnonzero(self.found.term == self.terms.index(term))
-        mine = mine[self.in_topic[self.found.text[mine]]]
-        posts, firsts = np.unique(self.found.text[mine], return_index=True)
-        matches = posts, self.found.start[mine[firsts]], self.found.end[mine[firsts]]
-        row: dict[str, Any] = {"word": self._write(term), "posts": len(posts), "advice": "rare"}
-        if term in self.rows and len(posts) >= _MIN_USES:
-            row |= {"advice": "keep"} | self._neighbourhood(term)
-        phrase = None
-        if change := self.usage.change(term, *matches):
+        matches = self._matches(term)
+        authors = self.authors.gather(matches.posts).drop_nulls().n_unique()
+        row: dict[str, Any] = {"word": self._write(term), "authors": authors or None}
+        if term not in self.rows or len(matches.posts) < _MIN_USES:
+            return row | {"advice": "rare"}
+        uses, strays = self._uses(term, matches)
+        row |= self._neighbourhood(term) | {
+            "uses": uses,
+            "off_topic_share": round(sum(strays.values()), 3),
+        }
+        if change := self.usage.change(term, matches):
             row["drift"] = round(change.drift, 3)
+        phrases = list(strays)
         if change and change.drift > DRIFTED_ABOVE:
-            phrase = change.phrase
+            phrases = [change.phrase] if change.phrase else []
             row |= {
                 "advice": "drifted",
                 "since": date(1970, 1, 1) + timedelta(change.day),
@@ -88,12 +117,15 @@ class _Vetting:
                 "neighbours_before": " ".join(change.before),
             }
         elif row.get("on_topic", 1) < OFF_TOPIC_BELOW and not self._is_narrowed(term):
-            row["advice"], phrase = "off topic", self.usage.dominant_phrase(term, *matches)
+            row["advice"] = "off topic"
+            phrases = phrases if row["off_topic_share"] >= _DOMINANT else []
+        elif row["off_topic_share"] >= MIXED_ABOVE:
+            row["advice"] = "mixed"
         else:
-            return row
-        narrowed = phrase and And((term, Not(phrase)))
-        proposed = queries.substitute(self.query, term, narrowed)
-        return row | {"phrase": phrase and " ".join(phrase.words), "query": proposed}
+            return row | {"advice": "keep"}
+        narrowed = And((term, *map(Not, phrases))) if phrases else None
+        listed = ", ".join(" ".join(phrase.words) for phrase in phrases) or None
+        return row | {"phrase": listed, "query": queries.substitute(self.query, term, narrowed)}
 
     def additions(self, sound: list[Term], count: int) -> list[dict[str, Any]]:
         """The words nearest to two sound keywords, each proposed beside the nearer."""
@@ -118,14 +150,35 @@ class _Vetting:
             )
         return rows
 
-    def proposals(self, rows: list[dict[str, Any]]) -> pl.DataFrame:
-        """The table, with each proposed query written out and tried on the posts."""
-        proposing = [row for row in rows if row.get("query")]
-        matches = Matcher([row["query"] for row in proposing]).match(self.tokens)
-        for row, matched in zip(proposing, matches, strict=True):
-            row["posts_change"] = int(matched.sum() - self.in_topic.sum())
-            row["query"] = self._write(row["query"])
-        return pl.DataFrame(rows, SCHEMA)
+    def _matches(self, term: Term) -> Matches:
+        """The keyword's posts in the topic, with only a few of any one author, spread over time."""
+        mine = np.flatnonzero(self.found.term == self.terms.index(term))
+        mine = mine[self.in_topic[self.found.text[mine]]]
+        posts, firsts = np.unique(self.found.text[mine], return_index=True)
+        matches = Matches(posts, self.found.start[mine[firsts]], self.found.end[mine[firsts]])
+        most = max(1, int(_AUTHOR_SHARE * len(posts)))
+        is_kept = pl.int_range(pl.len()).shuffle(0).over("author") < most
+        authors = self.authors.gather(posts).to_frame("author")
+        return matches.select(
+            authors.select(is_kept | pl.col("author").is_null()).to_series().to_numpy()
+        )
+
+    def _uses(self, term: Term, matches: Matches) -> tuple[str | None, dict[Term, float]]:
+        """The keyword's uses in words, and the share of each that is about something else."""
+        is_other = self.found.term != self.terms.index(term)
+        others = np.unique(self.found.text[is_other & self.in_topic[self.found.text]])
+        others = np.setdiff1d(others, matches.posts)
+        theme = self.usage.theme(others) if len(others) >= MIN_POSTS else None
+        listed, strays = [], {}
+        for use, has_it in distinct_uses(self.usage, term, matches):
+            share = float(has_it.mean())
+            words = f"{' '.join(use.words)}{'*' * use.prefix} {share:.0%}"
+            if theme is not None and self.usage.theme(matches.posts[has_it], use) @ theme < _STRAY:
+                strays[use] = share
+                listed.append(f"{words} (off topic)")
+            elif len(listed) < _LISTED_USES:
+                listed.append(words)
+        return "; ".join(listed) or None, strays
 
     def _neighbourhood(self, term: Term) -> dict[str, Any]:
         """`on_topic` is the neighbours' mean rank, from 0 to 1, in nearness to other keywords."""

@@ -5,7 +5,9 @@ import re
 import struct
 import sys
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -21,6 +23,7 @@ from moodwatch.text.tokens import tokenise
 
 try:
     from gensim.models import KeyedVectors, Word2Vec
+    from gensim.models.callbacks import CallbackAny2Vec
     from gensim.models.fasttext import load_facebook_vectors
 except ImportError as error:
     if sys.version_info >= (3, 14):
@@ -53,7 +56,15 @@ class Recipe:
                 raise MoodwatchError(f"{name} must be from 1 to {most:,}")
 
 
-def train(texts: pl.Series, recipe: Recipe) -> Vectors:
+class _Epochs(CallbackAny2Vec):  # type: ignore[misc]
+    def __init__(self, report: Callable[[int, int], object]) -> None:
+        self._report, self._done = report, count()
+
+    def on_epoch_begin(self, model: Word2Vec) -> None:
+        self._report(next(self._done), model.epochs)
+
+
+def train(texts: pl.Series, recipe: Recipe, on_epoch: Callable[[int, int], object]) -> Vectors:
     """Vectors for the words of some texts, which should be in random order."""
     model = Word2Vec(
         vector_size=recipe.dimensions,
@@ -73,7 +84,12 @@ def train(texts: pl.Series, recipe: Recipe) -> Vectors:
                 "word vectors need more posts"
             )
         model.build_vocab_from_freq(dict(common.rows()))
-        model.train(corpus_file=str(corpus), total_words=counts["count"].sum(), epochs=model.epochs)
+        model.train(
+            corpus_file=str(corpus),
+            total_words=counts["count"].sum(),
+            epochs=model.epochs,
+            callbacks=[_Epochs(on_epoch)],
+        )
     return _from_gensim(model.wv)
 
 

@@ -7,15 +7,33 @@ import { networkFigure } from "../charts/grids.js";
 import { fill, h } from "../dom.js";
 import { count, decimal, longDay, sentence, signed, topicName } from "../format.js";
 import { badge, card, field, heading, nothing, select, table } from "../parts.js";
-import { chosenSeries } from "../pickers.js";
-import { go, link, remember } from "../route.js";
+import { current, go, link, remember } from "../route.js";
+import { taskForm } from "../tasks.js";
 
-const TONES = { keep: "good", add: "info", rare: "", "off topic": "alarm", drifted: "warn" };
+const TONES = {
+  keep: "good",
+  add: "info",
+  rare: "",
+  "off topic": "alarm",
+  drifted: "warn",
+  mixed: "warn",
+};
 const two = (value) => decimal(value, 2);
 
 export function words(search, status) {
-  const { topic } = chosenSeries(search, status);
-  const word = h("input", { name: "word", required: true, value: search.get("word") });
+  return loaded(
+    async () => (await get("topics")).map(({ name, query }) => ({ name, query })),
+    (topics) => {
+      const withKeywords = topics.filter((topic) => topic.query !== "*").map((topic) => topic.name);
+      const topic = search.get("topic") ?? withKeywords[0] ?? status.topics[0];
+      const takesAll = topics.some(({ name, query }) => name === topic && query === "*");
+      return keywords(topic, takesAll, status);
+    },
+  );
+}
+
+function keywords(topic, takesAll, status) {
+  const word = h("input", { name: "word", required: true, value: current().search.get("word") });
   const around = h("div.stack");
   const explore = (text) => {
     remember({ word: (word.value = text) });
@@ -24,32 +42,21 @@ export function words(search, status) {
       loaded(
         () => get("words/neighbours", { word: text }),
         (found) => neighbourhood(text, found),
+        { heavy: true },
       ),
     );
   };
-  const onsubmit = (event) => (event.preventDefault(), explore(word.value));
-  const load = async () =>
-    (await get("topics")).find((it) => it.name === topic)?.query === "*"
-      ? null
-      : get("words/vetting", { topic });
-  const draw = (vetting) => {
-    if (!vetting)
-      return nothing(
-        "This topic has no keywords",
-        "It takes every post. Any word's neighbours can still be shown.",
-      );
-    const { has_vectors, advice } = vetting;
-    if (!has_vectors)
-      return nothing(
-        "There are no word vectors yet",
-        "Train them on the archive with ",
-        h("code", "moodwatch words train"),
-        ".",
-      );
-    const first = word.value || advice.find((row) => row.neighbours)?.word;
-    if (first) explore(first);
+  const onsubmit = (event) => {
+    event.preventDefault();
+    explore(word.value);
+  };
+  const draw = ({ has_vectors, advice }) => {
+    if (!has_vectors) return nothing("There are no word vectors yet", "Train them below.");
+    const first = advice.find((row) => row.neighbours)?.word;
+    if (first && !around.firstChild) explore(first);
     return adviceCard(topic, advice);
   };
+  if (word.value) explore(word.value);
   return [
     heading(
       `Keywords of ${topicName(topic)}`,
@@ -57,10 +64,27 @@ export function words(search, status) {
       select("Topic", status.topics, topic, (topic) => go({ topic, word: null })),
       h("form.row", { onsubmit }, field("Any word", word), h("button", "Show its neighbours")),
     ),
-    loaded(load, draw, { waiting: "Reading the archive…" }),
+    takesAll
+      ? nothing(
+          "This topic has no keywords",
+          "It takes every post. Any word's neighbours can still be shown.",
+        )
+      : loaded(() => get("words/vetting", { topic }), draw, {
+          heavy: true,
+          waiting: "Reading the archive…",
+        }),
     around,
+    taskForm({
+      task: "words",
+      path: "words/train",
+      title: "Word vectors",
+      note: "They are learnt from the archive, which takes a minute or two for each 100,000 posts.",
+      button: "Train word vectors",
+    }),
   ];
 }
+
+const use = (text) => h(text.endsWith("(off topic)") ? "p.negative" : "p", text);
 
 const adviceCard = (topic, rows) =>
   card(
@@ -70,6 +94,8 @@ const adviceCard = (topic, rows) =>
       ["Word", (row) => h("strong", row.word)],
       ["Advice", (row) => badge(sentence(row.advice), TONES[row.advice])],
       ["Posts", (row) => count(row.posts), "number"],
+      ["Authors", (row) => count(row.authors), "number"],
+      ["Uses", (row) => row.uses?.split("; ").map(use), "prose"],
       [
         "Neighbours",
         (row) => [
