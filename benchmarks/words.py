@@ -76,7 +76,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         config = moodwatch.Config(data=scratch, lang="en")
         moodwatch.run(files, config)
-        posts = pl.from_pandas(moodwatch.export_posts(config)[["day", "text"]])
+        posts = pl.from_pandas(moodwatch.export_posts(config)[["day", "author", "text"]])
         posts = posts.cast({"day": pl.Date}).unique("text", maintain_order=True)
         with open_workspace(config) as workspace:
             started = time.process_time()

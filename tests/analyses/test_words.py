@@ -45,7 +45,7 @@ def stored(tmp_path_factory):
             text.append("#Green")
         if theme is VIRUS and day >= CHANGE and rng.random() < 0.5:
             text.append("green pass")
-        if theme is SPORT and rng.random() < 0.1:
+        if theme is OTHERS[1] and rng.random() < 0.1:
             text.append("solar plexus")
         text = " ".join(rng.sample(text, len(text)))
         posts.append({"time": day, "text": text, "author": f"u{rng.randrange(3000)}"})

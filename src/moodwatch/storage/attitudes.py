@@ -7,7 +7,7 @@ from msgspec import Struct
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.term_weights import TermWeights
 from moodwatch.storage.records import Records
-from moodwatch.storage.store import Change, Store, get
+from moodwatch.storage.store import Store, get
 
 CURRENT_FITS, WEIGHTS = "attitudes/current", "attitudes/weights"
 
@@ -32,10 +32,3 @@ def load_weights(store: Store, topic: str, fit_id: str) -> TermWeights:
     if data is None:
         raise MoodwatchError(f"the attitude fit {fit_id} of '{topic}' has been replaced")
     return TermWeights.from_bytes(data)
-
-
-def forget(store: Store, change: Change, authors: list[str]) -> None:
-    """To go, once erasure is given `analyses.forget`."""
-    from moodwatch.analyses.attitudes import stored
-
-    stored.forget(store, change, authors)

@@ -13,10 +13,3 @@ def suspected(store: Store, *, unchanged_in: Change | None = None) -> pl.Series:
     if unchanged_in is not None:
         unchanged_in.expect[SUSPECTED] = data
     return pl.read_parquet(data)["author"] if data else pl.Series("author", dtype=pl.String)
-
-
-def forget(store: Store, change: Change, authors: list[str]) -> None:
-    """To go, once erasure is given `analyses.forget`."""
-    from moodwatch.analyses.bots import stored
-
-    stored.forget(store, change, authors)

@@ -36,7 +36,8 @@ function keywords(topic, takesAll, status) {
   const word = h("input", { name: "word", required: true, value: current().search.get("word") });
   const around = h("div.stack");
   const explore = (text) => {
-    remember({ word: (word.value = text) });
+    word.value = text;
+    remember({ word: text });
     fill(
       around,
       loaded(
