@@ -143,6 +143,26 @@ def test_a_file_from_an_old_backup_brings_no_erased_post_back(config, stored, hi
     assert sorted(pd.read_parquet(stored / "archive").id) == sorted(history[1][1].id)
 
 
+def test_a_file_that_is_given_up_leaves_a_gap_until_it_is_read_again(config, stored, history):
+    next(stored.glob("archive/posts-00000002*")).unlink()
+    assert mw.rebuild(config, without_missing=True).posts < len(FIRST)
+    assert not {"ok", "thin"} & set(mw.export_index(config).status)
+    mw.run(history[0] / "b.csv", config)
+    assert_frame_equal(mw.export_index(config), history[1][0])
+
+
+@pytest.mark.parametrize("keep_handles", [False, True])
+def test_the_posts_alone_give_their_index(config, keep_handles):
+    config = config.replace(keep_handles=keep_handles)
+    mw.run(pd.DataFrame(FIRST), config)
+    before = mw.export_index(config)
+    shutil.rmtree(config.data_path / "archive/_store")
+    (config.data_path / "store.sqlite").unlink()
+    assert not mw.rebuild(config.replace(keep_handles=False)).had_checkpoint
+    assert_frame_equal(mw.export_index(config), before)
+    assert mw.run(pd.DataFrame(FIRST), config).account.repeated == len(FIRST)
+
+
 def test_a_damaged_checkpoint_is_written_again_from_a_sound_store(config, stored, history):
     next(stored.glob("archive/_store/*.manifest")).write_bytes(b"torn")
     assert "failed" in set(mw.doctor(config).status)

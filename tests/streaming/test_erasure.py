@@ -9,11 +9,13 @@ from payloads import lines, toot, tweet_v1
 from samples import FIRST_ID, make_posts, write_posts
 
 import moodwatch
+from moodwatch import analyses
 from moodwatch.config.live import Live
 from moodwatch.sources.decode import Erasures
 from moodwatch.storage import tombstones
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import open_workspace
+from moodwatch.streaming import erasure
 from moodwatch.streaming.commit import TOO_OLD
 from moodwatch.streaming.retention import retire
 
@@ -35,6 +37,63 @@ def test_forgetting_equals_never_having_collected(cli, config, tmp_path):
     columns = ["day", "region", "posts", "authors", "mood"]
     assert moodwatch.export_index(config)[columns].equals(moodwatch.export_index(other)[columns])
     assert len(pd.read_parquet(config.data_path / "archive")) == len(posts) - len(theirs)
+
+
+def test_raw_rows_go_with_their_author_or_post_and_no_others(config, tmp_path):
+    def raw_after(*rows):
+        (file := tmp_path / f"{len(list(tmp_path.iterdir()))}.jsonl").write_text(lines(*rows))
+        moodwatch.run(file, config)
+        return moodwatch.export_rejected(config).raw.notna().tolist()
+
+    posts = make_posts(60)
+    authors = ["Ann Lee", "person3", "bob"]
+    bad = [
+        post | {"time": "never", "author": name} for post, name in zip(posts, authors, strict=False)
+    ]
+    assert raw_after(*posts[3:], *bad) == [True, True, True]
+    with open_workspace(config) as workspace:
+        moodwatch.forget(workspace.pseudonyms().of_name("Ann Lee"), config)
+    notice = {"delete": {"status": {"id": int(posts[1]["id"])}}}
+    assert raw_after(notice) == [False, False, True]
+    later = [bad[0] | {"id": "7"}, bad[1], bad[2] | {"id": "8"}]
+    assert raw_after(*posts[3:], *later)[3:] == [False, False, True]
+    stored = b"".join(path.read_bytes() for path in config.data_path.glob("archive/_store/*"))
+    assert b"never" not in stored
+
+
+def test_a_pseudonym_is_forgotten_and_topics_change_without_the_key(config):
+    moodwatch.run(pd.DataFrame(make_posts(60)), config)
+    (config.data_path / "pseudonym.key").unlink()
+    authors = moodwatch.export_posts(config).author
+    assert moodwatch.forget(authors[0], config) == (authors == authors[0]).sum()
+    assert "rent" in set(moodwatch.topics(config.replace(topics={"rent": "rent"})).topic)
+    for needs_key in (
+        lambda: moodwatch.forget("person1", config),
+        lambda: moodwatch.topics(config.replace(topics={"fans": "@person1"})),
+        lambda: moodwatch.run(pd.DataFrame(make_posts(5, seed=1)), config),
+    ):
+        with pytest.raises(moodwatch.MoodwatchError, match="key"):
+            needs_key()
+
+
+def test_a_large_day_loses_a_post_at_once_and_is_settled_later(config, monkeypatch):
+    posts = make_posts(200, days=1)
+    config = config.replace(topics={"all": "*", "rent": "rent"})
+    other = config.replace(data=f"{config.data}-other")
+    moodwatch.run(pd.DataFrame(posts), config)
+    moodwatch.run(pd.DataFrame(posts[20:]), other)
+    expected = moodwatch.export_index(other)
+    monkeypatch.setattr(erasure, "_RECOUNT_WAIT_S", 1000)
+    with open_workspace(config, collecting=True) as workspace:
+        notices = Erasures(posts=tuple(post["id"] for post in posts[:20]))
+        workspace.store.apply(tombstones.add(Change(), notices))
+        erasure.erase_when_due(workspace, analyses.forget)
+        found, sums = moodwatch.export_index(config), ["posts", "mood", "positive_share"]
+        assert found[sums].equals(expected[sums])
+        assert not found.authors.equals(expected.authors)
+        erasure.make_due(workspace.store)
+        erasure.erase_when_due(workspace, analyses.forget)
+    assert moodwatch.export_index(config).equals(expected)
 
 
 @pytest.mark.parametrize(

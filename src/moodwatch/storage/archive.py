@@ -7,7 +7,6 @@ rebuild the store from at every moment, and stops a store that is behind it from
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, timedelta
 
 import polars as pl
 import xxhash
@@ -26,7 +25,7 @@ from moodwatch.storage.checkpoints import Checkpoints
 from moodwatch.storage.folder import Files
 from moodwatch.storage.guard import GuardedStore, MismatchError
 from moodwatch.storage.parts import Contents, Part, describe, encode
-from moodwatch.storage.snapshot import FileName, file_part, named
+from moodwatch.storage.snapshot import FileName, file_part, named, unlisted_part
 from moodwatch.storage.snapshot import Snapshot as Snapshot
 from moodwatch.storage.store import Change, ConflictError, Range
 
@@ -78,11 +77,6 @@ class Archive:
         """What each part holds."""
         files, chunks = self.store.read(Range(FILES.collection), Range(CHUNKS.collection))
         return list(FILES.decode(files | chunks).values())
-
-    def days(self) -> list[date]:
-        """The local days that may have posts, whatever the zone."""
-        in_utc = {day for part in self.contents() for day in part.days}
-        return sorted({day + timedelta(step) for day in in_utc for step in (-1, 0, 1)})
 
     def snapshot(self) -> Snapshot:
         """The archive now."""
@@ -237,12 +231,16 @@ class Archive:
         last = self._idle()[0].number
         listed = {name.number: name for name in map(FileName.of, FILES.all(self.store))}
         names = set(self.files.names())
-        for name, found in sorted(named(names).items(), reverse=True):  # Visible ones first.
+        for name, found in sorted(named(names).items(), reverse=True):  # Visible names first.
             wanted = listed.get(found.number, found)
             has_wanted = wanted.visible in names or wanted.hidden in names
             if name == found.visible and found != wanted and has_wanted:
                 self.files.remove(name)
-            elif name == found.hidden and listed.get(found.number) == found:
+            elif (
+                name == found.hidden
+                and listed.get(found.number) == found
+                and found.visible not in names
+            ):
                 self.files.rename(name, found.visible)
         for name in names:
             if name.endswith(".part") and ".posts-" < name < f".posts-{last + 1:08}":
@@ -305,7 +303,7 @@ class Archive:
 
 
 def _keys_in(name: str, data: bytes) -> pl.DataFrame:
-    return Part(name, Contents({}, [], []), data).read(["key"])
+    return unlisted_part(name, data).read(["key"])
 
 
 def _mergeable(files: dict[str, Contents]) -> tuple[str, ...]:

@@ -1,5 +1,8 @@
 """The store's records of the archive: its files, and the chunks of posts that wait for one."""
 
+from collections.abc import Iterable
+from datetime import date, timedelta
+
 from msgspec import Struct
 
 from moodwatch.storage.parts import Contents
@@ -33,3 +36,9 @@ FILES = Records("archive/files", Contents)
 CHUNKS = Records("archive/chunks", Contents)
 SUPERSEDED = Records("archive/superseded", Superseded)
 CHUNK_DATA = "archive/chunk-data"
+
+
+def local_days_with_posts(parts: Iterable[Contents]) -> list[date]:
+    """The local days that may have posts, whatever the zone."""
+    in_utc = {day for part in parts for day in part.days}
+    return sorted({day + timedelta(step) for day in in_utc for step in (-1, 0, 1)})

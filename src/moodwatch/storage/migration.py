@@ -9,6 +9,7 @@ import numpy as np
 
 from moodwatch.storage import final_days, rejected_rows, tallies, tombstones
 from moodwatch.storage.archive import Archive, Edit
+from moodwatch.storage.catalogue import local_days_with_posts
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.parts import Part
 from moodwatch.storage.store import Change, Store, get
@@ -57,7 +58,7 @@ def upgrade_records(archive: Archive) -> None:
         for start in range(0, len(erased), _KEYS_AN_ENTRY):
             tombstones.keep_out(change, erased[start : start + _KEYS_AN_ENTRY])
     # Settling gives these days the measures that are new.
-    tallies.mark_unsettled(change, archive.days())
+    tallies.mark_unsettled(change, local_days_with_posts(archive.contents()))
     store.apply(change)
 
 

@@ -10,8 +10,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.coverage import DAY_S, rows_by_day, spans_around
+from moodwatch.index.days import start_of
+from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import NO_ERASURES
-from moodwatch.storage import checkpoints, final_days, migration, tallies, tombstones
+from moodwatch.storage import checkpoints, final_days, migration, sources, tallies, tombstones
 from moodwatch.storage.archive import Archive
 from moodwatch.storage.catalogue import (
     CHUNK_DATA,
@@ -21,33 +24,37 @@ from moodwatch.storage.catalogue import (
     SUPERSEDED,
     Flush,
     Superseded,
+    local_days_with_posts,
 )
 from moodwatch.storage.checkpoints import Checkpoints, Entries, OlderStoreError, Progress
 from moodwatch.storage.definitions import CURRENT, DEFINITIONS
 from moodwatch.storage.folder import Files
 from moodwatch.storage.guard import IDENTITY, REBUILDING, GuardedStore, MismatchError, new_identity
 from moodwatch.storage.parts import Contents, Part, describe
-from moodwatch.storage.snapshot import FileName, named
+from moodwatch.storage.snapshot import NO_CONTENTS, FileName, named, unlisted_part
+from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Backend, Change, get
 
 # The archive's own records are made again from the files that are really there.
 _OWN = FLUSH.collection, FILES.collection, CHUNKS.collection, CHUNK_DATA, SUPERSEDED.collection
-_UNKNOWN = Contents({}, [], [])
+_POSTS_ALONE = "archive"  # The source of posts whose own sources are not known.
 
 
-def restore(backend: Backend, files: Files) -> bool:
+def restore(backend: Backend, files: Files, *, without_missing: bool = False) -> bool:
     """Replace all that the store holds, and say whether the folder had a checkpoint.
 
     The days are then still to be settled. A store that is not behind the folder is saved to it
     first, so that nothing is lost. The caller must be the only one that rewrites files.
+    A file that the folder lacks raises `MoodwatchError`, or `without_missing` makes its days a gap.
     """
-    _save_if_current(backend, files)
+    _save_if_current(backend, files, without_missing)
     with backend.lease(checkpoints.LEASE):
         manifest, saved = Checkpoints(files).load()
         if not (manifest or named(files.names())):
             raise MoodwatchError(f"there is no archive in {files} to rebuild from")
         own = {name: saved.pop(name, {}) for name in _OWN}
         listed = FILES.decode(own[FILES.collection])
+        missing = _missing(listed, files, without_missing)
         found = _survey(files, listed, own[SUPERSEDED.collection])
 
         backend.apply(Change(put={IDENTITY: REBUILDING}))
@@ -57,6 +64,9 @@ def restore(backend: Backend, files: Files) -> bool:
         archive = Archive(GuardedStore(backend, REBUILDING), files)
         archive.store.apply(Change(remember=tombstones.recorded_keys(archive.store)))
         _take_in(archive, found, listed, own)
+        _declare_lost(archive.store, missing)
+        if manifest is None:
+            _cover_posts(archive)
         change = _unsettle(archive)
         number = manifest.number if manifest else 0
         checkpoints.PROGRESS.put(change, "", Progress(begun=number))  # So the next one is whole.
@@ -67,7 +77,7 @@ def restore(backend: Backend, files: Files) -> bool:
     return manifest is not None
 
 
-def _save_if_current(backend: Backend, files: Files) -> None:
+def _save_if_current(backend: Backend, files: Files, without_missing: bool) -> None:
     """Checkpoint a store that may have something that the folder lacks."""
     identity = get(backend, IDENTITY)
     if identity is None and backend.collections() and not Checkpoints(files).latest_label():
@@ -87,7 +97,7 @@ def _save_if_current(backend: Backend, files: Files) -> None:
             f"the store is not the one that wrote {files}: name the right archive, or empty the "
             "store to have it replaced"
         ) from None
-    _check_numbers(FILES.all(archive.store), files)
+    _missing(FILES.all(archive.store), files, without_missing)
     if migration.is_due(archive.store):
         migration.upgrade_records(archive)
     with suppress(MismatchError):
@@ -97,28 +107,30 @@ def _save_if_current(backend: Backend, files: Files) -> None:
     archive.checkpoints.save(archive.store, whole=True)  # The folder's copy is what is damaged.
 
 
-def _check_numbers(listed: dict[str, Contents], files: Files) -> None:
-    """Any revision of a file will do, since tombstones tell what must be left out of it."""
+def _missing(listed: dict[str, Contents], files: Files, is_allowed: bool) -> list[Contents]:
+    """What the folder lacks. Any revision of a file will do: tombstones tell what to leave out."""
     present = {name.number for name in named(files.names()).values()}
-    if missing := [name for name in listed if FileName.of(name).number not in present]:
+    missing = [name for name in listed if FileName.of(name).number not in present]
+    if missing and not is_allowed:
         raise MoodwatchError(
             f"{files} lacks {missing[0]}{f' and {len(missing) - 1} more' * (len(missing) > 1)}: "
-            "name the right archive, or restore the files from a backup"
+            "name the right archive, restore the files from a backup, or give them up with "
+            "--without-missing"
         )
+    return [listed[name] for name in missing]
 
 
 def _survey(files: Files, listed: dict[str, Contents], superseded: Entries) -> dict[str, Contents]:
     """What each file of posts holds, the most trusted first. Damage shows before any change."""
-    _check_numbers(listed, files)
     names = named(files.names())
 
     def trust(name: str) -> tuple[bool, bool, FileName]:
         return name == names[name].visible, name in listed, names[name]
 
     return {
-        name: describe(Part(name, _UNKNOWN, files.source(name)).read())
+        name: describe(unlisted_part(name, files.source(name)).read())
         if name == names[name].visible or names[name].visible not in superseded
-        else _UNKNOWN
+        else NO_CONTENTS
         for name in sorted(names, key=trust, reverse=True)
     }
 
@@ -179,10 +191,34 @@ def _is_new(store: GuardedStore, part: Part, change: Change, *, is_screened: boo
     return pl.Series(is_new)
 
 
+def _declare_lost(store: GuardedStore, missing: list[Contents]) -> None:
+    """The days of missing files become a gap, and the files that they came from count as unread."""
+    for day in {day for contents in missing for day in contents.days}:
+        start = int(start_of(day, "UTC").timestamp())
+        sources.uncover(store, change := Change(), start, start + DAY_S)
+        store.apply(change)
+    for key in {key for contents in missing for key in contents.sources}:
+        if (source := SOURCES.get(store, key)) and source.finished and not source.live:
+            unread = replace(source, account=RowCounts(), finished=False)
+            store.apply(SOURCES.put(Change(), key, unread))
+
+
+def _cover_posts(archive: Archive) -> None:
+    """With no record of the sources, the posts vouch for their own times, as a file's rows do."""
+    change, count = Change(), 0
+    for part in archive.snapshot().parts():
+        times = part.read(["time"])["time"]
+        sources.add_coverage(archive.store, change, _POSTS_ALONE, spans_around(times))
+        sources.count_rows(change, rows_by_day(times))
+        count += len(times)
+    source = Source(_POSTS_ALONE, account=RowCounts(kept=count), finished=True)
+    archive.store.apply(SOURCES.put(change, _POSTS_ALONE, source))
+
+
 def _unsettle(archive: Archive) -> Change:
     """Put back the tallies that are final. The change has all the others counted again."""
     store, change = archive.store, Change()
-    tallies.mark_unsettled(change, archive.days())
+    tallies.mark_unsettled(change, local_days_with_posts(archive.contents()))
     if definitions := DEFINITIONS.get(store, CURRENT):
         final_days.restore(store, definitions)
         topics = {name: replace(topic, built=False) for name, topic in definitions.topics.items()}

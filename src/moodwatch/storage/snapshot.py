@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -12,6 +13,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.storage.folder import Files
 from moodwatch.storage.parts import SCHEMA, Contents, Part
 
+NO_CONTENTS = Contents({}, [], [])
 _NAME = re.compile(r"(\.?)posts-([0-9]{8,})(?:-([0-9]+))?\.parquet(?:\.old)?")
 
 
@@ -61,6 +63,11 @@ class Snapshot:
 def file_part(files: Files, name: str, contents: Contents) -> Part:
     """A file of the archive, which may be superseded at any moment."""
     return _File(name, contents, b"", files)
+
+
+def unlisted_part(name: str, data: Path | bytes) -> Part:
+    """Posts whose contents no record gives."""
+    return Part(name, NO_CONTENTS, data)
 
 
 def read_file(files: Files, name: str) -> bytes | None:

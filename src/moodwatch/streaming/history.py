@@ -12,6 +12,7 @@ import polars as pl
 from moodwatch.index.days import DAY, start_of
 from moodwatch.index.tally import MEMBERSHIP
 from moodwatch.storage.archive import Snapshot
+from moodwatch.storage.catalogue import local_days_with_posts as local_days_with_posts
 from moodwatch.storage.parts import SCHEMA, Contents
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.streaming.scoring import SCORES
@@ -83,11 +84,6 @@ def _blanks(count: int) -> Tokens:
 def posts_by_utc_day(parts: Iterable[Contents]) -> Counter[date]:
     """How many posts the archive has on each day in UTC."""
     return sum((Counter(part.days) for part in parts), Counter())
-
-
-def local_days_with_posts(parts: Iterable[Contents]) -> list[date]:
-    """The local days that may have posts, whatever the zone."""
-    return sorted({day + DAY * step for day in posts_by_utc_day(parts) for step in (-1, 0, 1)})
 
 
 def spans_of(days: Iterable[date], parts: Iterable[Contents]) -> Iterator[list[date]]:

@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option(
+    "--without-missing", is_flag=True, help="Go on without lost files. Their days become a gap."
+)
 @options.configured()
-def rebuild(config: "Config") -> None:
+def rebuild(config: "Config", without_missing: bool) -> None:
     """Make a lost, older or damaged store again from the archive's folder.
 
     Workers may keep running: they wait, then replay what Kafka still has.
@@ -22,7 +25,7 @@ def rebuild(config: "Config") -> None:
     from moodwatch.services import rebuild as api
 
     with progress() as on_progress:
-        report = api.rebuild(config, on_progress=on_progress)
+        report = api.rebuild(config, without_missing=without_missing, on_progress=on_progress)
     click.echo(f"Rebuilt the store, with {report.posts:,} posts.", err=True)
     if not report.had_checkpoint:
         click.echo(
