@@ -1,6 +1,6 @@
 """Sentiment word lists on disk: VADER's, and the user's own."""
 
-from importlib.metadata import distribution
+from importlib.resources import files
 from pathlib import Path
 
 import polars as pl
@@ -25,8 +25,8 @@ _ROLES = Roles(
 
 
 def read_vader() -> pl.DataFrame:
-    """VADER's English list (Hutto and Gilbert 2014, MIT licence), from its own package."""
-    path = distribution("vaderSentiment").locate_file("vaderSentiment/vader_lexicon.txt")
+    """VADER's English list (Hutto and Gilbert 2014, MIT licence)."""
+    path = files(__package__) / "data" / "vader.tsv"
     entries = _word_score_pairs(Path(str(path))).cast({"score": pl.Float64})
     # Faces such as `(:` or `8)` are not one token here, and would match ordinary punctuation.
     is_word = pl.col("word").str.contains(r"^[a-z][a-z' -]*$")
