@@ -54,14 +54,20 @@ def config(filled, tmp_path):
 def test_by_day_it_equals_the_index_whatever_the_verdicts(config):
     mw.review(DAY, "exclude", config, topic="all", texts=[SPAM], who="A", why="spam")
     mw.review(date(2024, 3, 11), "impute", config, topic="rent", who="A", why="odd")
+    mw.attitudes(config=config, topic="all", sides={"glad": ["love"], "cross": ["hate"]})
     keys = ["topic", "region", "day"]
     same = [*keys, "posts", "mood", "mood_low", "mood_high", "status", "class_negative"]
+    same += ["tendency", "tendency_low"]
     index, estimate = (
         table[same].sort_values(keys, ignore_index=True)
         for table in (mw.export_index(config), mw.estimate(config, by=["region"], period="day"))
     )
     assert {"missing", "imputed", "thin", "ok"} <= set(index["status"])
     assert_frame_equal(estimate, index, check_dtype=False, atol=1e-4)
+    assert index["tendency"].count() > 20
+    joy = ["joy", "joy_low", "joy_high"]
+    daily = mw.estimate(config, period="day", measures="joy")
+    assert_frame_equal(daily[joy], mw.export_emotions(config)[joy], atol=1e-4)
     assert mw.estimate(config, query="offer")["posts"].tolist() == [0]
 
 

@@ -35,7 +35,6 @@ def test_a_release_never_changes_and_the_next_lists_its_revisions(run, config, c
     mw.review(EVENT, "exclude", config, texts=[VIRAL], who="Ann", why="spam")
     run(day_of_posts(FIRST, 7))
     revised = cli("release", "--out", tmp_path).table.filter(region="all")
-    revised = revised.filter(pl.col("cause") != "seasonal pattern re-estimated")
     assert revised.select("day", "cause").rows() == [
         (str(FIRST), "posts added or erased"),
         (str(EVENT), "verdict"),

@@ -59,10 +59,3 @@ def share_bounds(share: pl.Expr, margin: pl.Expr, size: pl.Expr) -> tuple[pl.Exp
     centre = share + unseen * (0.5 - share)
     half = (unseen * (1 - unseen) * spread + unseen**2 / 4).sqrt()
     return (centre - half).clip(0, share), (centre + half).clip(share, 1)
-
-
-def settled_measures(cells: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    """Moved to `moodwatch.index.clusters`."""
-    from moodwatch.index import clusters
-
-    return clusters.settled_measures(cells, by)

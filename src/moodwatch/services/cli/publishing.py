@@ -50,7 +50,8 @@ def release(
             )
         folder = releases.write_release(number, out, config)
         revised = table(workspace.store, number, "revisions")
-    print_table(revised)
+    # The trend's last days move with every release, and would bury the days that were revised.
+    print_table(revised.filter(~revised["cause"].str.ends_with("re-estimated")))
     causes = revised["cause"].value_counts().sort("count", "cause", descending=True).rows()
     why = f" ({', '.join(f'{cause}: {count:,}' for cause, count in causes)})" if causes else ""
     click.echo(

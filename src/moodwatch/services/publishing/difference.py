@@ -176,7 +176,8 @@ def _tested(
     if (count := cells.n_unique(keys)) > MOST_TESTS:
         raise MoodwatchError(f"that would be {count:,} tests, and the most is {MOST_TESTS:,}")
     names = list(dict.fromkeys(measures or ["mood"]))
-    return differences(cells, keys, names, whole_days, over_time=over_time)
+    table = differences(cells, keys, names, whole_days, over_time=over_time)
+    return table.with_columns(days=len(whole_days[0]), baseline_days=len(whole_days[1]))
 
 
 def _finished(

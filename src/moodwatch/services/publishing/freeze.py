@@ -99,7 +99,7 @@ def freeze(
 def _described(provisional: pl.DataFrame) -> str:
     count = provisional.height
     named = [f"{day} ({topic})" for day, topic in provisional.head(_NAMED_DAYS).rows()]
-    listed = ", ".join(named + ["..."] * (count > _NAMED_DAYS))
+    listed = ", ".join(named) + f" and {count - _NAMED_DAYS:,} more" * (count > _NAMED_DAYS)
     return f"{count:,} {'day has' if count == 1 else 'days have'} an alert and no verdict: {listed}"
 
 

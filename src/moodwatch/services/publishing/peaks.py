@@ -21,7 +21,7 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 
 _STORY_SHARE = 0.03  # Of a day's posts. A smaller story does not account for it.
-_WORDS = 6
+_WORDS, _FEWEST_WORDS = 6, 3  # A word or two would be taken for a cause, and is often chance.
 _STORY = pl.Schema({"story": pl.String, "story_posts": pl.Int64, "story_mood": pl.Float64})
 _SAME = [*KEY, "posts", "mood"]
 _FEWEST_DAYS = 7  # For a month to have a highest and a lowest.
@@ -98,4 +98,4 @@ def _story(store: Store, evidence: Evidence, peak: dict[str, Any], zone: str) ->
     except MoodwatchError:  # Its posts have left the archive.
         words = []
     used_more = [word.removesuffix(" ↑") for word in words if word.endswith("↑")]
-    return " ".join(used_more[:_WORDS]) or None, None, None
+    return " ".join(used_more[:_WORDS]) if len(used_more) >= _FEWEST_WORDS else None, None, None
