@@ -132,13 +132,27 @@ def estimate(config: "Config", question: _Question) -> None:
     from moodwatch.interface.output import print_table
 
     table = question.answer(config)
-    if sys.stdout.isatty() and not question.measures and "mood" in table:
-        others = [name for name in table.columns if f"{name}_low" in table]
-        others = [name for name in others if name not in ("posts", "mood")]
-        print_table(table.drop(name + end for name in others for end in ("", "_low", "_high")))
-        click.echo(f"--measure, or a pipe or file, gives the rest: {', '.join(others)}.", err=True)
-    else:
+    if not sys.stdout.isatty():
         print_table(table)
+        return
+    shown = _for_reading(table, question.measures)
+    print_table(shown)
+    click.echo(f"A pipe or a file gets {table.width - shown.width} more columns.", err=True)
+
+
+def _for_reading(table: "pl.DataFrame", measures: list[str]) -> "pl.DataFrame":
+    """What fits on a terminal: the leading columns, and the measures that were named."""
+    import polars as pl
+
+    if "p_value" in table:
+        rounded = pl.col("p_value").round(3).cast(pl.String)
+        p_value = pl.when(pl.col("p_value") < 0.001).then(pl.lit("<0.001")).otherwise(rounded)
+        return table.with_columns(p_value=p_value)[:, : table.columns.index("baseline") + 1]
+    named = ["posts" if name == "volume" else name for name in measures]
+    wanted = [name + end for name in named for end in ("", "_low", "_high")]
+    return table.select(
+        *dict.fromkeys([*table.columns[: table.columns.index("authors") + 1], *wanted])
+    )
 
 
 @click.command()
