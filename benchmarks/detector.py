@@ -1,18 +1,21 @@
-"""The alert rule beside episomer's: on Hedonometer, on NAB, and on simulations."""
+"""The alert rule beside episomer's: on Hedonometer, NAB, London and simulations."""
 
 import json
+import tempfile
 import time
 from datetime import date
 
 import episomer
 import numpy as np
 import pandas as pd
-from common import data_folder
+from common import data_folder, london
 
+import moodwatch as mw
 from moodwatch.alerts.detector import score_days, threshold
 
 MONDAY = date(2021, 1, 4)
-SEED = 2027  # The rule was tuned on seeds below 100, and on Hedonometer's first half.
+# The rule was tuned on seeds below 100, on Hedonometer's first half and on NAB's odd series.
+SEED = 2027
 
 
 def others_at_recall(scores, events, ordinary, recall):
@@ -22,7 +25,7 @@ def others_at_recall(scores, events, ordinary, recall):
 
 
 def compare(name, ours, theirs, events, ordinary, recall):
-    mine, peer = (others_at_recall(it, events, ordinary, recall) for it in (ours, theirs))
+    mine, peer = (others_at_recall(rule, events, ordinary, recall) for rule in (ours, theirs))
     print(
         f"{name}: at {recall:.0%} of {events.sum()} events, {mine} other alerts against "
         f"episomer's {peer} ({peer / max(mine, 1):.1f}x fewer)"
@@ -34,9 +37,7 @@ def hedonometer(data, parts=("whole", "first half", "second half")):
     table = table.set_index("day").asfreq("D")
     values, listed = table["value"].to_numpy(), table["event"].notna().to_numpy()
     ours = np.abs(score_days(table.index[0].date(), values[None], "level").score[0])
-    known = ~np.isnan(values)
-    theirs = np.full_like(values, np.nan)
-    theirs[known] = episomer.scores(values[known], two_sided=True)
+    theirs = episomer.scores(values, two_sided=True)
     events = listed & (table["holiday"] != 1).to_numpy()
     ordinary = ~(listed | np.roll(listed, 1) | np.roll(listed, -1))
     early = np.arange(len(values)) < len(values) // 2
@@ -53,7 +54,7 @@ def nab(data):
     folder = data / "series/nab_realtweets"
     windows = json.loads((folder / "combined_windows.json").read_text())
     rows = []
-    for path in sorted(folder.glob("*.csv")):
+    for number, path in enumerate(sorted(folder.glob("*.csv"))):
         counts = pd.read_csv(path, index_col=0, parse_dates=True)["value"].resample("D").sum()[1:-1]
         values = counts.to_numpy(float)
         ours = score_days(counts.index[0].date(), values[None], "count").score[0]
@@ -64,10 +65,24 @@ def nab(data):
             within = slice(start[:10], end[:10])
             outside[within] = False
             if len(days[within]):
-                rows.append((*days[within].max(), True))
-        rows += [(*day, False) for day in days[outside].to_numpy()]
-    ours, theirs, events = (np.array(column) for column in zip(*rows, strict=True))
-    compare("NAB", ours, theirs, events, ~events, 0.7)
+                rows.append((*days[within].max(), True, number % 2 == 0))
+        rows += [(*day, False, number % 2 == 0) for day in days[outside].to_numpy()]
+    ours, theirs, events, tuned = (np.array(column) for column in zip(*rows, strict=True))
+    for name, part in {"whole": True, "odd series": tuned, "even series": ~tuned}.items():
+        compare(f"NAB, {name}", ours, theirs, events & part, ~events & part, 0.7)
+
+
+def london_events(data):
+    """Two days on which the news is known: their alerts, and their rank among notable days."""
+    topics = {"boris": "boris OR johnson", "nhs": "nhs"}
+    with tempfile.TemporaryDirectory() as folder:
+        config = mw.Config(data=folder, lang="en", topics=topics, timezone="Europe/London")
+        alerts, notable = mw.run(london(data), config).alerts, mw.export_notable(config)
+    for topic, day in (("boris", "2020-03-27"), ("nhs", "2020-03-26")):
+        print(f"London, {topic} on {day}:")
+        for table, shown in ((alerts, ["rule", "start"]), (notable, ["rank", "notability"])):
+            rows = table[(table["topic"] == topic) & (table["day"] == day)]
+            print(rows[[*shown, "measure", "observed", "expected", "score"]].to_string(index=False))
 
 
 def simulated_counts(random, series, days, mean=300, trend=False):
@@ -82,8 +97,9 @@ def counts_with_events(random, series=200, days=730):
         means = simulated_counts(random, series, days, trend=trend)
         outages, events = random.random((2, series, days)) < 0.02
         values = random.poisson(means * np.where(events, random.uniform(1.4, 2.5, means.shape), 1))
-        ours = np.abs(score_days(MONDAY, np.where(outages, np.nan, values), "count").score)
-        theirs = episomer.scores(np.where(outages, 0.0, values), two_sided=False)
+        values = np.where(outages, np.nan, values)
+        ours = np.abs(score_days(MONDAY, values, "count").score)
+        theirs = episomer.scores(values, two_sided=False)
         judged = ~outages & (np.arange(days) >= 28)
         name = f"Counts, {'growing' if trend else 'wandering'}"
         compare(name, ours, theirs, events & judged, ~events & judged, 0.8)
@@ -110,20 +126,21 @@ def false_alerts(random, series=300, days=1095):
     for name, (values, kind, given) in cases.items():
         scores = np.abs(score_days(MONDAY, values.astype(float), kind, given).score)
         years = np.isfinite(scores).sum() / 365.25
-        rates = (f"{(scores > threshold(it)).sum() / years:.2f} for {it}" for it in (0.2, 1, 4, 12))
+        rates = (f"{(scores > threshold(n)).sum() / years:.2f} for {n}" for n in (0.2, 1, 4, 12))
         print(f"False alerts a year, {name}: {', '.join(rates)}")
 
 
 def speed(random):
     values = random.poisson(simulated_counts(random, 1000, 1095)).astype(float)
-    started = time.perf_counter()
+    started = time.process_time()
     score_days(MONDAY, values, "count")
-    print(f"1,000 series of 3 years: {time.perf_counter() - started:.1f} s")
+    print(f"1,000 series of 3 years: {time.process_time() - started:.1f} CPU-s")
 
 
 if __name__ == "__main__":
     folder = data_folder(__doc__)
     hedonometer(folder)
     nab(folder)
+    london_events(folder)
     for simulation in (counts_with_events, false_alerts, speed):
         simulation(np.random.default_rng(SEED))

@@ -9,8 +9,17 @@ DAYS, OUTLIER_ALPHA, DECAY = 7, 0.05, 4
 def scores(values, two_sided):
     """Each day's t statistic against the week before, with that week's outliers down-weighted.
 
-    The rule only looks upwards; `two_sided` gives the low side the same treatment.
+    The rule only looks upwards; `two_sided` gives the low side the same treatment. A NaN is a
+    gap: the week before is then the last seven days that were observed.
     """
+    result = np.full(values.shape, np.nan)
+    for series, row in zip(np.atleast_2d(values), np.atleast_2d(result), strict=True):
+        known = ~np.isnan(series)
+        row[known] = _without_gaps(series[known], two_sided)
+    return result
+
+
+def _without_gaps(values, two_sided):
     weeks = np.lib.stride_tricks.sliding_window_view(values, DAYS, axis=-1)[..., :-1, :]
     total, squares = weeks.sum(-1, keepdims=True), (weeks**2).sum(-1, keepdims=True)
     others = (total - weeks) / (DAYS - 1)

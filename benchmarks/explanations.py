@@ -52,12 +52,23 @@ def trial(kind, posts, base, scratch, rng):
     added.write_csv(scratch / "added.csv")
     alerts = mw.run(scratch / "added.csv", config).alert_table
     found = alerts.filter(
-        pl.col("day") <= day + timedelta(kind == "outage"), pl.col("last_day") >= day
+        pl.col("start").is_null(),
+        pl.col("day") <= day + timedelta(kind == "outage"),
+        pl.col("last_day") >= day,
     )
     readings = {
-        "outage" if it == "collection" else why for it, why in found["measure", "reading"].rows()
+        "outage" if what == "collection" else why
+        for what, why in found["measure", "reading"].rows()
     }
-    return bool(readings), " and ".join(sorted(readings)) or mw.explain(day, config).reading
+    return bool(readings), " and ".join(sorted(readings)) or str(mw.explain(day, config).reading)
+
+
+def ordinary_days(config):
+    """Nothing is planted: how many days get a reading all the same?"""
+    days = [FIRST + timedelta(step) for step in range((LAST - FIRST).days + 1)]
+    for measure in ("mood", "volume"):
+        readings = Counter(mw.explain(day, config, measure=measure).reading for day in days)
+        print(f"Unchanged days, {measure}: {dict(readings)}", flush=True)
 
 
 def large_day(posts, scratch):
@@ -73,9 +84,11 @@ def large_day(posts, scratch):
     pl.concat([week.select(crowd.columns), crowd]).write_csv(scratch / "large.csv")
     config = mw.Config(data=str(scratch / "large"), lang="en")
     mw.run(scratch / "large.csv", config)
-    started = time.perf_counter()
+    started = time.process_time()
     found = mw.explain(day, config)
-    print(f"A day of {found.posts:,} posts is explained in {time.perf_counter() - started:.1f} s")
+    print(
+        f"A day of {found.posts:,} posts is explained in {time.process_time() - started:.1f} CPU-s"
+    )
 
 
 def main(files, scratch):
@@ -85,8 +98,9 @@ def main(files, scratch):
     rng = random.Random(SEED)
     for kind in ("broad shift", "one viral text", "a few accounts", "outage"):
         trials = [trial(kind, posts, config.data, scratch, rng) for _ in range(TRIALS)]
-        alerted, readings = sum(it[0] for it in trials), Counter(it[1] for it in trials)
+        alerted, readings = sum(one[0] for one in trials), Counter(one[1] for one in trials)
         print(f"{kind}: of {TRIALS}, {alerted} alerted; readings {dict(readings)}", flush=True)
+    ordinary_days(config)
     large_day(posts, scratch)
 
 

@@ -51,11 +51,13 @@ def score_days(
         scaled, sample = np.log((values + 0.5) / exposure), exposure
     else:
         scaled, sample = values, np.zeros_like(values) if errors is None else errors**2
-    scaled = _without_first_spike(scaled, kind)
-    detector, floors = _Detector(len(values), kind), _least_noise(scaled, kind)
     result = np.full((2, *values.shape), np.nan)
-    for number, today in enumerate(zip(scaled.T, sample.T, floors.T, strict=True)):
-        result[..., number] = detector.step(first + DAY * number, *today)
+    if (rows := (~np.isnan(scaled)).sum(axis=1) >= WARM_UP_DAYS).any():
+        scaled = _without_first_spike(scaled[rows], kind)
+        detector = _Detector(len(scaled), kind)
+        days = zip(scaled.T, sample[rows].T, _least_noise(scaled, kind).T, strict=True)
+        for number, today in enumerate(days):
+            result[:, rows, number] = detector.step(first + DAY * number, *today)
     expected, scores = result
     return Forecasts(np.exp(expected) * sample if kind == "count" else expected, scores)
 
@@ -67,7 +69,6 @@ def _without_first_spike(values: Floats, kind: Kind) -> Floats:
     """
     values, is_observed = values.copy(), ~np.isnan(values)
     is_first = is_observed & (is_observed.cumsum(axis=1) <= WARM_UP_DAYS)
-    is_first &= is_observed.sum(axis=1, keepdims=True) >= WARM_UP_DAYS
     weeks = values[is_first].reshape(-1, WARM_UP_DAYS)
     ordered = np.sort(weeks, axis=1)
     lowest, low, high, highest = (ordered[:, [place]] for place in (0, 1, -2, -1))

@@ -67,12 +67,13 @@ class Evidence:
         """A daily alert with its reading and its story or, if it is to be sent on, its words."""
         assert alert.topic
         window = Window.between(alert.peak, alert.peak, self._zone)
-        has_story = alert.region == ALL_REGIONS and self._stories_during(alert.topic, window)
-        needs_words = alert.announced or has_story
+        needs_words = alert.announced or bool(
+            alert.region == ALL_REGIONS and self._large_stories(alert.topic, window, alert.posts)
+        )
         comparer = self._with_text if needs_words else self._without_text
         found = comparer.compare(alert.topic, alert.region, alert.measure, window)
         alert = replace(alert, reading=_reading(found, alert.measure), story=None, words=())
-        if not needs_words:
+        if not needs_words or alert.reading == attribution.COLLECTION:
             return alert
         words = WordShift(found.shift)
         if stories := self._stories(alert.topic, window, found, words):
@@ -164,8 +165,9 @@ class Evidence:
             found, key=lambda pair: (pair[0].state == "withdrawn", pair[0].start or window.start)
         )
 
-    def _stories_during(self, topic: str, window: Window) -> list[Story]:
-        return stories_during(self._store, topic, window.start, window.end)
+    def _large_stories(self, topic: str, window: Window, posts: int | None) -> list[Story]:
+        stories = stories_during(self._store, topic, window.start, window.end)
+        return [story for story in stories if story.posts >= _STORY_SHARE * (posts or 0)]
 
     def _stories(
         self, topic: str, window: Window, found: Comparison, words: WordShift
@@ -176,8 +178,7 @@ class Evidence:
         rising = words.rising()
         return [
             story
-            for story in self._stories_during(topic, window)
-            if story.posts >= _STORY_SHARE * found.everyone.height
+            for story in self._large_stories(topic, window, found.everyone.height)
             if len(rising.intersection(story.words[:_ALERT_WORDS]))
             > len(story.words[:_ALERT_WORDS]) / 2
         ][:_STORIES]

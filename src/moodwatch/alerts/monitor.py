@@ -100,7 +100,8 @@ def _check_closed(scores: DailyScores, last: _Inputs | None, inputs: _Inputs) ->
     is_same_rate = last is not None and last.rate == inputs.rate
     found = finding.closed_day_alerts(watched, inputs.rate, standing if is_same_rate else ())
     if watched:
-        found += list(finding.collection_alerts(scores, watched[0].days, found, inputs.rate))
+        shown = [*found, *standing]
+        found += finding.collection_alerts(scores, watched[0].days, shown, inputs.rate)
     surveys = dict.fromkeys(SURVEYS.all(workspace.store)) | finding.surveys(watched)
     for topic, survey in surveys.items():
         SURVEYS.put(change, topic, survey)

@@ -33,12 +33,18 @@ function exclusions(explanation) {
 }
 
 /** The verdicts on offer, each as `[value, label, note]`. */
-function choices({ day, measure }, state, burst, canExclude) {
+function choices({ day, measure }, { state, burst, own }, canExclude) {
+  const isAltered = ["excluded", "imputed"].includes(state.review);
+  const canAccept = !isAltered || own.some((alert) => alert.open);
   const others = state.days.filter((other) => other !== day).map(shortDay);
   const together = others.length ? `, as do those of ${others.join(", ")}` : "";
   return [
     burst && ["burst", "Accept this burst", "It is real. Its day is left undecided."],
-    ["accept", burst ? "Accept the day" : "Accept", `It is real. The figure stands${together}.`],
+    canAccept && [
+      "accept",
+      burst ? "Accept the day" : "Accept",
+      `It is real. The figure stands${together}.`,
+    ],
     canExclude && ["exclude", "Exclude posts", "Recompute the whole day without them."],
     ["impute", `Impute ${measure}`, "Use the mean of the week before for the day."],
   ].filter(Boolean);
@@ -66,7 +72,8 @@ function signature(name, whoLabel, whyLabel) {
  * The form for a verdict on `chosen`. `draft` lasts as long as the page: it holds the day's state
  * from when the reviewer began, so that a redraw cannot slip another state under the verdict.
  */
-export function verdictForm(chosen, { explanation, state, burst }, draft) {
+export function verdictForm(chosen, data, draft) {
+  const { explanation, state, burst } = data;
   const { topic, day, measure } = chosen;
   const offered = exclusions(explanation);
   const boxes = offered.map(({ checked, texts, authors }) =>
@@ -81,7 +88,7 @@ export function verdictForm(chosen, { explanation, state, burst }, draft) {
       choice(boxes[n], h("span.clipped", label), plural(posts, "post")),
     ),
   );
-  const actions = choices(chosen, state, burst, offered.length > 0).map(([value, label, note]) =>
+  const actions = choices(chosen, data, offered.length > 0).map(([value, label, note]) =>
     choice(
       h("input", { type: "radio", name: "action", value, required: true }),
       h("strong", label),

@@ -93,10 +93,13 @@ const incidents = (title, rows) =>
     rows.length > MOST_ROWS && `The latest ${MOST_ROWS} of ${count(rows.length)}.`,
     rows.length
       ? table(title, rows.slice(0, MOST_ROWS), [
-          ["Alert", (alert) => h("strong", alertLink(alert))],
-          ["When", alertDays],
-          ["Figure", alertFigures],
-          ["About", alertAbout, "prose"],
+          [
+            "Alert",
+            (alert) => [h("strong", alertLink(alert)), h("p.note", alertAbout(alert))],
+            "prose",
+          ],
+          ["When", alertDays, "prose"],
+          ["Figure", alertFigures, "prose"],
           [
             "State",
             (alert) => [
@@ -118,7 +121,7 @@ function nearMisses({ days }) {
     rows.length > 0 &&
     card(
       title,
-      "The most unusual days under the threshold. Scores up to 2 are common.",
+      "The most unusual first, by mood and volume together. Scores up to 2 are common.",
       table(title, rows, [
         ["Day", (row) => h("a", { href: dayLink(row) }, longDay(row.day))],
         ["Of", (row) => `${sentence(row.measure)} on ${topicName(row.topic)}`],
