@@ -56,6 +56,9 @@ def test_a_name_is_hidden_wherever_it_stands(text):
         "https://www.youtube.com/watch?v=aB3dE5fG7hI",
         "https://t.co/AbC123 and bit.ly/3xYz",
         "https://example.org",
+        "https://www.paper.example/amp/articles/rents-1",
+        "https://paper.example/city-pages/news/rents-rise-again-in-march",
+        "https://t.co/AbC123\u3067\u3059",
         "and/or 3.5/10, 24/7",
     ],
 )

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ _PROFILE_LINK = (
     r"|reddit\.com/u(?:ser)?|youtube\.com/(?:user|c)|bsky\.app/profile)/|/users/|at://"
 )
 _NOT_ACCOUNTS = ("i", "p", "reel", "tv", "hashtag", "search", "intent", "explore", "watch")
-_SHORT_LINK = rf"https?://(?:{'|'.join(map(re.escape, SHORTENERS))})/[0-9A-Za-z]*"
+_SHORT_LINK = rf"https?://(?:{'|'.join(map(re.escape, sorted(SHORTENERS)))})/[0-9A-Za-z]*"
 _WIDE_AT = "[\uff20\ufe6b]"
 # East Asian keyboards write a handle in full-width letters too.
 _WIDE_HANDLE = rf"(?:{HANDLE_PATTERN}|[\uff10-\uff19\uff21-\uff3a\uff3f\uff41-\uff5a])+"
@@ -149,8 +150,7 @@ def _each(change: Callable[[str], str]) -> Step:
     """A function of one text, as a step that calls it once for each distinct text."""
 
     def step(texts: pl.Series) -> pl.Series:
-        changed = {text: change(text) for text in texts.unique().to_list()}
-        return texts.replace_strict(changed, default=None, return_dtype=pl.String)
+        return pl.Series(list(map(cache(change), texts.to_list())), dtype=pl.String)
 
     return step
 
@@ -159,11 +159,11 @@ def _replace(
     texts: pl.Series, before: str, name: str, hide: Step, spared: tuple[str, ...] = ()
 ) -> pl.Series:
     # Cut each text around its names, so that every second piece is a name.
-    cut = (
-        texts.str.replace_all(_CUT, " ", literal=True)
-        .str.replace_all(f"({before})({name})", f"${{1}}{_CUT}${{2}}{_CUT}")
-        .str.split(_CUT)
-    )
+    pattern, marked = f"({before})({name})", f"${{1}}{_CUT}${{2}}{_CUT}"
+    if not before:  # Groups halve the speed.
+        pattern, marked = name, f"{_CUT}${{0}}{_CUT}"
+    cut = texts.str.replace_all(_CUT, " ", literal=True).str.replace_all(pattern, marked)
+    cut = cut.str.split(_CUT)
     counts = cut.list.len().to_numpy().astype(np.int64)
     firsts = np.r_[0, np.cumsum(counts)]
     pieces = cut.explode()
@@ -181,4 +181,4 @@ def _may_link_to_profile(texts: pl.Series) -> pl.Series:
 
 def _may_have_long_link(texts: pl.Series) -> pl.Series:
     """Most links are a shortener's, and need no look."""
-    return texts.str.replace_all(rf"{_SHORT_LINK}(?:\s|$)", " ").str.contains(LINK)
+    return texts.str.replace_all(rf"{_SHORT_LINK}(?-u:\s|$)", " ").str.contains(LINK)
