@@ -54,7 +54,15 @@ CASES = pd.DataFrame(
 def write_inputs(folder):
     accounts = make_accounts(people=30, bots=30)
     stringency = CASES.rename(columns={"new_cases": "stringency_index"}).assign(country_code="GBR")
+    congress = POSTS[["author", "text"]].assign(
+        time=pd.date_range("2020-03-01", "2020-12-31", periods=len(POSTS)),
+        party=["D", "R"] * (len(POSTS) // 2),
+        chamber="House",
+        likes=range(len(POSTS)),
+    )
     tables = {
+        "us_congress_2020.csv.gz": congress,
+        "labels.csv": POSTS[::7],
         "posts.csv": POSTS,
         "posts/march.csv.gz": POSTS,
         "london/march.csv.gz": POSTS,
