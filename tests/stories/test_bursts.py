@@ -120,3 +120,12 @@ def test_detect_takes_times(cli, tmp_path, kind, jump):
     raised = table[table["alert"] == "1"].set_index("time")["score"].astype(float)
     assert raised[series["timestamp"][2500].isoformat()] * np.sign(jump) > 6
     assert len(raised) <= 2
+
+
+def test_the_return_to_normal_after_an_angry_day_is_no_burst(replay):
+    angry = [
+        post | {"text": f"I hate it, awful {post['id']}"}
+        for post in ordinary(DAY, start=START + 7 * DAY, seed=1)
+    ]
+    _, bursts = replay(WEEK, angry, ordinary(DAY, start=START + 8 * DAY, seed=2))
+    assert set(bursts["direction"]) == {"down"}

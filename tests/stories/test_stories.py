@@ -128,3 +128,12 @@ def test_export_gives_local_times_with_their_offset(cli, config, replay):
     assert table["start"].item() == "2024-03-04T17:30:00+05:30"
     assert cli("export", "stories", "--from", NOON.date() + timedelta(1)).table.is_empty()
     assert "no topic 'x'" in cli("export", "stories", "--topic", "x", ok=False).output
+
+
+@pytest.mark.parametrize(("tag", "count"), [("#lockdwn", 0), ("#saveourlibrary", 1)])
+def test_a_new_tag_is_a_story_unless_it_respells_a_usual_one(replay, tag, count):
+    tagged = [
+        post | {"text": post["text"] + " #lockdown" * (n % 4 == 0)} for n, post in enumerate(DAYS)
+    ]
+    stories, _ = replay(tagged, event(NOON, 30, 8 * HOUR, [tag]))
+    assert len(stories) == count

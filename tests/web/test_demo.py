@@ -5,9 +5,9 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moodwatch.sources.synthetic import Story
+from moodwatch.sources.synthetic import Scenario
 
-STORY = Story(date(2024, 6, 1))
+SCENARIO = Scenario(date(2024, 6, 1))
 START = int(datetime(2024, 4, 20, tzinfo=UTC).timestamp())  # The outage begins on this day.
 END = START + 4 * 86_400
 
@@ -15,15 +15,15 @@ END = START + 4 * 86_400
 @settings(max_examples=10)
 @given(st.lists(st.integers(START, END), max_size=3))
 def test_the_stream_is_the_same_however_it_is_cut(cuts):
-    parts = [STORY.posts(*span) for span in pairwise(sorted([START, *cuts, END]))]
-    assert pl.concat(parts).equals(STORY.posts(START, END))
+    parts = [SCENARIO.posts(*span) for span in pairwise(sorted([START, *cuts, END]))]
+    assert pl.concat(parts).equals(SCENARIO.posts(START, END))
 
 
 def test_nothing_is_collected_in_the_outage():
-    (_, stopped), (resumed, _) = STORY.covered(START, END)
+    (_, stopped), (resumed, _) = SCENARIO.covered(START, END)
     assert resumed - stopped == 3 * 86_400
-    assert STORY.posts(stopped, resumed).is_empty()
-    assert STORY.posts(resumed, END).height > 100
+    assert SCENARIO.posts(stopped, resumed).is_empty()
+    assert SCENARIO.posts(resumed, END).height > 100
 
 
 def test_the_demo_leaves_a_real_store_alone(cli, stored):

@@ -22,6 +22,7 @@ from moodwatch.analyses.words.api import train_vectors
 from moodwatch.config import Config
 from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
+from moodwatch.services.evaluation import evaluate
 from moodwatch.services.job_table import job_table
 from moodwatch.services.publishing.freeze import freeze
 from moodwatch.services.web.server import serving
@@ -29,7 +30,7 @@ from moodwatch.sources.synthetic import (
     REGIONS,
     START_HOUR,
     TOPICS,
-    Story,
+    Scenario,
     SyntheticFeed,
     fast_clock,
 )
@@ -38,7 +39,7 @@ from moodwatch.storage.store import ConflictError
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.watch import watch
 
-_HISTORY_DAYS = 120
+_HISCENARIO_DAYS = 120
 _HEAD_START = timedelta(days=7)  # Room for the fast clock to run in.
 _WINDOW_ENDS = (91, 61, 31, 1)  # Of the superdiversity windows, in days before the start.
 log = logging.getLogger(__name__)
@@ -52,11 +53,13 @@ def demo(config: Config | None = None) -> Iterator[str]:
     """
     given = config or Config()
     start = (datetime.now(UTC) - _HEAD_START).replace(hour=START_HOUR, minute=0, second=0)
-    feed = SyntheticFeed(Story(start.date()), _HISTORY_DAYS, fast_clock(start.timestamp()))
+    feed = SyntheticFeed(Scenario(start.date()), _HISCENARIO_DAYS, fast_clock(start.timestamp()))
     stop = Event()
     with (
         TemporaryDirectory(prefix="moodwatch-demo-") as scratch,
-        open_workspace(_settings(given, feed.story, Path(scratch)), collecting=True) as workspace,
+        open_workspace(
+            _settings(given, feed.scenario, Path(scratch)), collecting=True
+        ) as workspace,
         serving(workspace, clock=feed.clock) as address,
     ):
         stream = Thread(target=_stream, args=(workspace, feed, stop), name="demo", daemon=True)
@@ -68,7 +71,7 @@ def demo(config: Config | None = None) -> Iterator[str]:
             stream.join()
 
 
-def _settings(given: Config, story: Story, scratch: Path) -> Config:
+def _settings(given: Config, scenario: Scenario, scratch: Path) -> Config:
     data = scratch / "store" if given.data == Config().data else given.data_path
     if data.exists() and any(data.iterdir()):
         raise MoodwatchError(f"{data} is not empty: invented posts need a directory of their own")
@@ -78,7 +81,7 @@ def _settings(given: Config, story: Story, scratch: Path) -> Config:
         return str(scratch / name)
 
     rates = saved("rates.csv", REGIONS.select("region", rate="slang"))
-    series = saved("series.csv", story.outside_series(_HISTORY_DAYS))
+    series = saved("series.csv", scenario.outside_series(_HISCENARIO_DAYS))
     return Config(
         data=str(data),
         web=given.web,
@@ -103,23 +106,24 @@ def _stream(workspace: Workspace, feed: SyntheticFeed, stop: Event) -> None:
         else job
         for job in job_table(workspace.config)
     ]
-    studies = Thread(target=_study, args=(workspace, feed.story, stop), daemon=True)
+    studies = Thread(target=_study, args=(workspace, feed.scenario, stop), daemon=True)
     studies.start()
     watch(workspace, feed, stop, jobs=jobs)
     studies.join()
 
 
-def _study(workspace: Workspace, story: Story, stop: Event) -> None:
+def _study(workspace: Workspace, scenario: Scenario, stop: Event) -> None:
     """Do what a user would have done by now, so that every page has something to show."""
     from moodwatch.analyses.superdiversity import rolling  # Slow to import.
 
     def steps() -> Iterator[Callable[[], object]]:
-        month_end = story.today.replace(day=1) - timedelta(1)
+        yield lambda: evaluate(scenario.labelled().to_pandas(), save_in=workspace.config)
+        yield lambda: words.save(workspace.store, train_vectors(workspace, dimensions=50, epochs=3))
+        month_end = scenario.today.replace(day=1) - timedelta(1)
         yield lambda: freeze(workspace, "Monthly release", month_end)
         for days_ago in _WINDOW_ENDS:
-            for part in rolling.parts(workspace, story.today - timedelta(days_ago)):
+            for part in rolling.parts(workspace, scenario.today - timedelta(days_ago)):
                 yield partial(rolling.run_part, workspace, part)
-        yield lambda: words.save(workspace.store, train_vectors(workspace, dimensions=50, epochs=3))
 
     for step in takewhile(lambda _: not stop.is_set(), steps()):
         try:

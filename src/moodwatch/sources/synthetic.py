@@ -50,7 +50,7 @@ _TICK_S = 1.0
 
 
 @dataclass(frozen=True)
-class Story:
+class Scenario:
     """The planted events, counted back from the day on which the demo starts to stream."""
 
     today: date
@@ -100,6 +100,12 @@ class Story:
             fuel_price=(160 + random.normal(0, 0.6, len(calendar)).cumsum()).round(1),
         )
 
+    def labelled(self) -> pl.DataFrame:
+        """A day's opinions, each with the `label` of the feeling that it was written from."""
+        drawn = _draw_day(self, self.today - timedelta(1)).filter(kind="opinion")
+        labels = pl.Series(["negative", "neutral", "positive"]).gather(drawn["feeling"])
+        return _word(drawn).select("text", "lang", label=labels)
+
     def covered(self, start: float, end: float) -> Spans:
         """When posts were collected, between two times in seconds since 1970."""
         stopped = _seconds(self.outage) - 9 * 3600
@@ -124,20 +130,20 @@ class Story:
 class SyntheticFeed:
     """History up to the clock's time in one delivery, then whatever the clock passes."""
 
-    story: Story
+    scenario: Scenario
     days: int
     clock: Callable[[], float]
     name: str = NAME
 
     def read(self, cursor: str, stop: Event) -> Iterator[Delivery]:
-        start = int(cursor or _seconds(self.story.today - timedelta(self.days)))
+        start = int(cursor or _seconds(self.scenario.today - timedelta(self.days)))
         while not stop.is_set():
             end = max(start, int(self.clock()))
-            table = self.story.posts(start, end).with_columns(
+            table = self.scenario.posts(start, end).with_columns(
                 line=pl.int_range(1, pl.len() + 1), problem=pl.lit(None, pl.String)
             )
             rows = Rows(table, lambda line: b"")
-            yield Delivery(rows, self.story.covered(start, end), end, str(end))
+            yield Delivery(rows, self.scenario.covered(start, end), end, str(end))
             start = end
             stop.wait(_TICK_S)
 
@@ -153,7 +159,7 @@ def _seconds(day: date) -> int:
 
 
 @lru_cache(2)
-def _draw_day(story: Story, day: date) -> pl.DataFrame:
+def _draw_day(scenario: Scenario, day: date) -> pl.DataFrame:
     """The numbers behind a day's posts: who says what kind of thing, and when."""
     random = np.random.default_rng(day.toordinal())
     is_weekend = day.weekday() >= 5
@@ -168,14 +174,14 @@ def _draw_day(story: Story, day: date) -> pl.DataFrame:
     author = np.where(
         topic == _MIGRATION, debater, random.integers(_DEBATERS, _AUTHORS, len(topic))
     )
-    shifted = (topic == _HOUSING) & (day >= story.shift)
-    mood = story.moods(day)[topic] + _HOMES["cheer"].to_numpy()[author]
+    shifted = (topic == _HOUSING) & (day >= scenario.shift)
+    mood = scenario.moods(day)[topic] + _HOMES["cheer"].to_numpy()[author]
     odds = np.column_stack([-mood, np.zeros(len(mood)), mood])
     feeling = (odds + random.gumbel(size=odds.shape)).argmax(axis=1)
     opinions = pl.DataFrame(
         {"topic": topic, "author": author, "feeling": feeling, "shifted": shifted}
     ).with_columns(kind=pl.lit("opinion"))
-    copies = 260 if day == story.viral else 0
+    copies = 260 if day == scenario.viral else 0
     others = pl.DataFrame(
         {
             "author": np.r_[
@@ -190,7 +196,7 @@ def _draw_day(story: Story, day: date) -> pl.DataFrame:
     hours = random.choice(24, drawn.height, p=_HOURS / _HOURS.sum())
     seconds = _seconds(day) + hours * 3600 + random.integers(3600, size=drawn.height)
     drawn = drawn.with_columns(second=seconds, news=pl.lit(0, pl.Int64))
-    if news := story.news(day):
+    if news := scenario.news(day):
         delays = random.exponential(_NEWS_FADES_S, _NEWS_POSTS).astype(np.int64) % (4 * 3600)
         authors = random.integers(_DEBATERS, _AUTHORS, _NEWS_POSTS)
         told = {"author": authors, "kind": "news", "second": news[1] + delays, "news": news[0]}

@@ -24,7 +24,8 @@ class Burst(NamedTuple):
 
 def strongest(windows: Sequence[Windows]) -> Floats:
     """For each step, the largest size of score among its windows that matter."""
-    return np.max([np.nan_to_num(np.abs(it.score) * it.matters) for it in windows], axis=0)
+    sizes = [np.nan_to_num(np.abs(window.score) * window.matters) for window in windows]
+    return np.array(np.max(sizes, axis=0))
 
 
 def unusual(

@@ -167,7 +167,7 @@ class _Pass:
         counts = posts_by_utc_day(snapshot.contents.values())
         for days in _spans(set().union(*self._stale.values()), snapshot):
             self._recent.follow(snapshot, days[0] - _LEAD, days[-1] + DAY)
-            change, alerts = Change(), {}
+            change, alerts = Change(), dict[str, Alert]()
             for name, stale in self._stale.items():
                 if not (own := sorted(stale.intersection(days))):
                     continue

@@ -18,7 +18,7 @@ from moodwatch.alerts.bursts.series import (
     before,
     window_sums,
 )
-from moodwatch.alerts.bursts.usual import usual_counts, usual_levels
+from moodwatch.alerts.bursts.usual import mean_before, usual_counts, usual_levels
 
 WINDOWS = (5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR)
 MONTH_DAYS = 28
@@ -64,7 +64,10 @@ def score_moods(series: Series) -> Iterator[Windows]:
 
     Posts are taken as votes for either end of the scale, so a few that agree are no surprise.
     """
-    for length, firsts, observed, expected, size in _levels(series, _LEAST_MOOD_WEIGHT, True):
+    fortnight = mean_before(series, 14 * 24)[series.hours]
+    for length, firsts, observed, lately, size in _levels(series, _LEAST_MOOD_WEIGHT, True):
+        # The return to normal after an odd day is no news, so anything between the two is usual.
+        expected = observed.clip(np.minimum(lately, fortnight), np.maximum(lately, fortnight))
         halves = [
             ((100 + side * observed) / 200, (100 + side * expected) / 200) for side in (1, -1)
         ]
@@ -142,7 +145,7 @@ def _spread(series: Series, scores: Floats) -> Floats:
     """The root mean square of standard scores in the week before each step, bursts aside."""
     squares, hours = _hourly_squares(series, scores)
     total = before(np.minimum(squares, _CLIP**2), 7 * 24, _SKIPPED_HOURS)
-    return np.sqrt((total + 6) / (hours + 6))[series.hours]
+    return np.array(np.sqrt((total + 6) / (hours + 6))[series.hours])
 
 
 def _hourly_squares(series: Series, scores: Floats) -> tuple[Floats, Floats]:

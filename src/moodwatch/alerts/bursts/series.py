@@ -43,7 +43,7 @@ class Series:
     @cached_property
     def hours(self) -> Ints:
         """The hour that each step starts in."""
-        return (self.starts - self.edges[0]) // HOUR
+        return (self.starts - int(self.edges[0])) // HOUR
 
     @cached_property
     def hours_covered(self) -> Floats:

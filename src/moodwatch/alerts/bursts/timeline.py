@@ -16,7 +16,7 @@ from moodwatch.storage.store import Store
 from moodwatch.streaming.figures import Figures
 
 MOOD_POSTS = 20  # The mood at a step is that of the fewest last steps that have this many posts...
-_MOOD_STEPS = 30  # ...if it takes no more than these.
+_MOOD_STEPS = 60  # ...if it takes no more than these.
 _FIRST_DAYS_S = 3 * 24 * HOUR
 
 

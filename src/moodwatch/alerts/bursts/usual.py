@@ -29,7 +29,7 @@ def usual_counts(series: Series) -> Floats:
     expected = profile * np.where(level > 1, level, np.sqrt(level))
 
     lately = [(before(counts, it) + 1) / _or_nan(before(covered, it)) for it in (1, 3, 24 * 14)]
-    return np.where(days > 0, expected, _FIRST_DAY_RISE * np.fmax.reduce(lately))
+    return np.array(np.where(days > 0, expected, _FIRST_DAY_RISE * np.fmax.reduce(lately)))
 
 
 def usual_levels(series: Series, is_sampled: bool) -> tuple[Floats, Floats]:
@@ -39,7 +39,7 @@ def usual_levels(series: Series, is_sampled: bool) -> tuple[Floats, Floats]:
     from posts, it takes many of them to show that the time of day matters.
     """
     weights, signed = series.by_hour(series.weights), series.by_hour(series.signed)
-    typical = before(weights, 7 * 24) / _or_nan(before(weights > 0, 7 * 24))
+    typical = before(weights, 7 * 24) / _or_nan(before(np.sign(weights), 7 * 24))
     # An hour with a flood of posts is not the next one's baseline.
     share = np.where(weights > 3 * typical, typical / 4 / _or_nan(weights), 1)
     weights, signed = weights * share, signed * share
@@ -51,6 +51,12 @@ def usual_levels(series: Series, is_sampled: bool) -> tuple[Floats, Floats]:
     known = series.days_ago(np.where(np.isnan(level), np.nan, weights), range(1, 15))
     doubt = 3 * _PRIOR_WEIGHT if is_sampled else typical
     return level + np.nansum(departures, axis=1) / (np.nansum(known, axis=1) + doubt), evidence
+
+
+def mean_before(series: Series, hours: int) -> Floats:
+    """For each hour, the level of some hours before it."""
+    weights, signed = series.by_hour(series.weights), series.by_hour(series.signed)
+    return before(signed, hours) / _or_nan(before(weights, hours))
 
 
 def _level(counts: Floats, usual: Floats) -> Floats:

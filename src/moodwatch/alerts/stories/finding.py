@@ -10,6 +10,7 @@ import polars as pl
 from moodwatch.alerts.bursts.series import Floats
 from moodwatch.alerts.stories.figures import story_figures
 from moodwatch.alerts.stories.grouping import Group, group_spikes
+from moodwatch.alerts.stories.leads import find_leads
 from moodwatch.alerts.stories.naming import Name, name_story
 from moodwatch.alerts.stories.spikes import DAY, WEEK, Ints, Stream, WordIndex, find_spikes
 from moodwatch.alerts.stories.stored import Story
@@ -18,6 +19,7 @@ from moodwatch.text.tokens import tokenise
 
 WARM_UP = 2 * DAY  # Words may join a story that was raised this long before them.
 LEAD = WARM_UP + WEEK + DAY  # The posts before a time that its stories depend on.
+_TWINS = DAY // 12
 
 
 class Found(NamedTuple):
@@ -27,6 +29,12 @@ class Found(NamedTuple):
     seconds: Ints
     authors: Ints
     stands_for: Floats
+
+
+class _Draft(NamedTuple):
+    group: Group
+    members: Ints
+    name: Name
 
 
 class Talk:
@@ -44,18 +52,46 @@ class Talk:
         """
         stream, index = self._stream, self._index
         spikes = find_spikes(stream, index, start - WARM_UP)
-        if not (strong := [index.post(spike.raised) for spike in spikes if spike.raised >= 0]):
+        if not (strong := [spike for spike in spikes if spike.raised >= 0]):
             return []
-        groups = group_spikes(stream, spikes, index, self._spellings(strong))
-        if not (groups := [group for group in groups if start <= stream.times[group.raised] < end]):
+        spelt = self._spellings(index.post(spike.raised) for spike in strong)
+        leads = find_leads(stream, index, strong, spelt, self._posts["text"])
+        groups = group_spikes(stream, index, spikes, leads)
+        drafts = self._merged(
+            group for group in groups if start - DAY <= stream.times[group.raised] < end + _TWINS
+        )
+        drafts = [draft for draft in drafts if start <= stream.times[draft.group.raised] < end]
+        if not drafts:
             return []
-        members = [_members(group, stream, index) for group in groups]
-        names = [name_story(*pair, stream, index) for pair in zip(groups, members, strict=True)]
-        spelt = self._spellings(post for name in names for post in name.examples + name.holders)
-        figures = story_figures(self._posts, members)
-        return [
-            self._found(*each, spelt) for each in zip(groups, members, names, figures, strict=True)
-        ]
+        spelt = self._spellings(
+            post for _, _, name in drafts for post in name.examples + name.holders
+        )
+        figures = story_figures(self._posts, [draft.members for draft in drafts])
+        return [self._found(*draft, row, spelt) for draft, row in zip(drafts, figures, strict=True)]
+
+    def _merged(self, groups: Iterable[Group]) -> list[_Draft]:
+        """Stories that were raised together and came to have the same words are one."""
+        drafts: list[_Draft] = []
+        for group in groups:
+            draft, times = self._draft(group), self._stream.times
+            for place in reversed(range(len(drafts))):
+                twin = drafts[place]
+                if times[group.raised] - times[twin.group.raised] > _TWINS:
+                    drafts.append(draft)
+                    break
+                shared = len(set(twin.name.codes).intersection(draft.name.codes))
+                if shared >= max(2, min(len(twin.name.codes), len(draft.name.codes)) / 2):
+                    drafts[place] = self._draft(
+                        Group(twin.group.raised, twin.group.joined | group.joined)
+                    )
+                    break
+            else:
+                drafts.append(draft)
+        return drafts
+
+    def _draft(self, group: Group) -> _Draft:
+        members = _members(group, self._stream, self._index)
+        return _Draft(group, members, name_story(group, members, self._stream, self._index))
 
     def leading_words(self, start: int, end: int) -> tuple[str, ...]:
         """The words that set the posts of some seconds apart, whether or not they are a story."""
@@ -110,10 +146,10 @@ def _as_stream(posts: pl.DataFrame) -> Stream:
 
 
 def _members(group: Group, stream: Stream, index: WordIndex) -> Ints:
-    own = group.members(index)
-    own = own[np.abs(stream.times[own] - stream.times[group.raised]) <= DAY]
+    found = group.members(index)
+    own: Ints = found[np.abs(stream.times[found] - stream.times[group.raised]) <= DAY]
     # Stray uses of its words in the hours before are not its start, which is where its share of
     # the posts first holds up to a quarter of what it is in its middle.
     share = len(own) / 2 / max(own[3 * len(own) // 4] - own[len(own) // 4], 1)
     gains = (len(own) - np.arange(len(own))) - min(share, 1) / 4 * (own[-1] - own)
-    return own[np.argmax(gains[: max(1, np.searchsorted(own, group.raised) - 3)]) :]
+    return own[int(np.argmax(gains[: max(1, int(np.searchsorted(own, group.raised)) - 3)])) :]

@@ -42,9 +42,8 @@ def stories_of_days(
 ) -> list[Story]:
     """The stories of some topics, or of all, that touch some local days, in the order raised."""
     definitions = current_definitions(store)
-    start, end = (
-        day and start_of(day, definitions.timezone) for day in (first, last and last + DAY)
-    )
+    start = start_of(first, definitions.timezone) if first else None
+    end = start_of(last + DAY, definitions.timezone) if last else None
     stories = []
     for name in dict.fromkeys(topics or definitions.topics):
         definitions.topic(name)  # Refuses an unknown one.

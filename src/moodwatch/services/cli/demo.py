@@ -24,7 +24,7 @@ def demo(config: "Config") -> None:
     with api.demo(config) as address:
         click.echo(f"Dashboard: {address}", err=True)
         click.echo(
-            "Synthetic posts, real pipeline. Planted: an outage, one viral text on transport, "
+            "Synthetic posts, real pipeline. Planted: breaking news, an outage, one viral text, "
             "and a lasting shift on housing. Ctrl-C stops it.",
             err=True,
         )

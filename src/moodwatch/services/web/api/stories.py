@@ -76,8 +76,8 @@ def now(site: Here, topic: Name | None = None) -> Now:
     week = stories_of_days(store, names, last_day - 7 * DAY)
     earlier = [story for story in reversed(week) if story not in going][:_LATEST]
     bursts = _bursts(site, until - timedelta(hours=1), until)
-    liveliest = next(filter(None, (it.topic for it in (*bursts, *going))), None)
-    name = topic or (liveliest if liveliest in names else None) or names[0]
+    lively = [alert.topic for alert in bursts] + [story.topic for story in going]
+    name = topic or next((name for name in lively if name and name in names), names[0])
     day = stored.read_minutes(store, name, until.date() - DAY, until.date())
     posts = day.filter(pl.col("minute") >= end - 3 * HOUR)["posts"].sum()
     rate = max(posts / 3, day["posts"].sum() / 48) / HOUR

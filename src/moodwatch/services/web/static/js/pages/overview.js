@@ -30,7 +30,7 @@ export function overview(search, status) {
       const tileOf = (line) =>
         tile(
           line,
-          alerts.filter((alert) => alert.topic === line.topic && alert.rule === "daily"),
+          alerts.filter((alert) => alert.topic === line.topic),
           status,
           link("topic", { topic: line.topic }),
         );
