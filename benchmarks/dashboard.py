@@ -147,10 +147,10 @@ class Flood:
 
         from moodwatch.sources.feed import Delivery
         from moodwatch.sources.rows import Rows
-        from moodwatch.sources.synthetic import Story
+        from moodwatch.sources.synthetic import Scenario
 
         end = int(datetime.combine(DAYS[-1], datetime.max.time(), UTC).timestamp())
-        posts = Story(DAYS[-1]).posts(end - 86_000, end).with_row_index("line")
+        posts = Scenario(DAYS[-1]).posts(end - 86_000, end).with_row_index("line")
         posts = posts.with_columns(pl.col("line").cast(pl.Int64), problem=pl.lit(None, pl.String))
         covered, number = np.array([[end + 1 - 86_400 * len(DAYS), end]]), int(cursor or 0)
         while not stop.is_set():
