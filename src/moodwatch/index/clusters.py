@@ -37,7 +37,7 @@ def ratio_terms(cells: pl.DataFrame, weight: pl.Expr, signed: pl.Expr) -> Terms:
     """Two columns in whole millionths, as they are tallied. A null adds nothing."""
     wholes = ((term.cast(pl.Float64) * UNIT).round().fill_null(0) for term in (weight, signed))
     table = cells.select(**dict(zip(Terms._fields, wholes, strict=True)))
-    return Terms(*(np.require(column.to_numpy(), requirements="CW") for column in table))
+    return Terms(*(np.require(column.to_numpy(), requirements=["C", "W"]) for column in table))
 
 
 class Clusters:

@@ -57,7 +57,8 @@ def day_effects(
         return NO_EFFECTS
     width = -(-(np.ptp(days) + 1) // _MOST_STEPS)
     blocks, places = np.unique(2 * ((days - days.min()) // width) + stretch, return_inverse=True)
-    share, residual, noise = (np.bincount(places, values) for values in (share, residual, noise))
+    sums = np.array([np.bincount(places, values) for values in (share, residual, noise)])
+    share, residual, noise = sums
     steps, stretch = np.divmod(blocks, 2)
     stretches = np.unique(stretch)
     if len(blocks) <= len(stretches) or not (noise > 0).all():

@@ -69,13 +69,11 @@ def levels(cells: pl.DataFrame, by: list[str], measures: Sequence[str] = ("mood"
     """
     groups, places = numbered(cells, by)
     clusters = Clusters(cells, places, groups.height)
-    counts = {
-        "posts": clusters.sums(np.ones(cells.height)),
-        "scored": clusters.sums(cells["weight"].is_not_null().cast(pl.Float64).to_numpy()),
-        "authors": author_counts(cells, clusters),
-    }
-    table = groups.with_columns(pl.Series(name, n[:, 0], pl.Int64) for name, n in counts.items())
-    table = table.with_columns(pl.when(pl.col("authors") > 0).then("authors"))
+    table = groups.with_columns(
+        posts=_known(clusters, cells["key"]),
+        scored=_known(clusters, cells["weight"]),
+        authors=pl.Series(author_counts(cells, clusters)[:, 0]).cast(pl.Int64).replace(0, None),
+    )
     for name in measures:
         if name == VOLUME:
             table = table.hstack(_volume(clusters, table["posts"], cells.height))
@@ -84,6 +82,8 @@ def levels(cells: pl.DataFrame, by: list[str], measures: Sequence[str] = ("mood"
         else:
             blank = pl.lit(None, pl.Float64)
             table = table.with_columns(blank.alias(name + end) for end in ("", "_low", "_high"))
+        if name in EMOTIONS:  # Only some languages are judged for each.
+            table = table.with_columns(_known(clusters, cells[name]).alias(f"{name}_posts"))
     return table
 
 
@@ -98,6 +98,12 @@ def sample_sizes(clusters: Clusters, terms: Terms, spread: Spread) -> Floats:
     with np.errstate(invalid="ignore", divide="ignore"):
         effective = clusters.sums(terms.weight) ** 2 / clusters.sums(terms.weight**2)
     return np.minimum(effective, spread.texts)
+
+
+def _known(clusters: Clusters, column: pl.Series) -> pl.Series:
+    """How many of each group's posts have a value."""
+    counts = clusters.sums(column.is_not_null().cast(pl.Float64).to_numpy())
+    return pl.Series(counts[:, 0]).cast(pl.Int64)
 
 
 def _level(name: str, clusters: Clusters, terms: Terms) -> pl.DataFrame:

@@ -107,7 +107,7 @@ def _spreads() -> dict[str, pl.Expr]:
 
 
 def _emotions() -> dict[str, pl.Expr]:
-    columns = {}
+    columns: dict[str, pl.Expr] = {}
     for name in EMOTIONS:
         posts, stored = pl.col(f"{name}_posts"), pl.col(f"{name}_margin")
         share = _ratio(f"{name}_shown", f"{name}_posts")

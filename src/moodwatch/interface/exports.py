@@ -17,7 +17,6 @@ from moodwatch.interface.loose_posts import read_loose_posts
 from moodwatch.models.sentiment import LABELS
 from moodwatch.storage import rejected_rows, validations
 from moodwatch.storage.definitions import current_definitions
-from moodwatch.storage.parts import SCHEMA
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
@@ -153,7 +152,7 @@ def _keyed_posts(
     names = {topic.series: name for name, topic in definitions.topics.items()}
     parts = snapshot.contents.values()
     days = [day for day in local_days_with_posts(parts) if (first or day) <= day <= (last or day)]
-    scores = [*LABELS, *(name for name in EMOTIONS if name in SCHEMA)]
+    scores = [*LABELS, *EMOTIONS]
     columns = ["key", *_POST_COLUMNS, "regions", "located_by", "series", *scores, *_ORIGIN]
     carried = carried_names(snapshot)
     for span in list(spans_of(days, parts)) or [[first or last or date(1970, 1, 1)]]:

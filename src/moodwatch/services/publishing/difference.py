@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MOST_GROUPS = 12
 MOST_TESTS = 20_000
+_NO_POSTS = "there are no posts to compare"
 _LEADING = (
     *("measure", "group", "against", "difference", "difference_low", "difference_high"),
     *("p_value", "status", "value", "baseline"),
@@ -87,6 +88,8 @@ def between_table(
     reader = Reader(workspace, selection, [*by, column])
     cells = pl.concat(cells_by_period(reader, period, emotions=_has_emotions(measures)))
     reader.check_found()
+    if cells.is_empty():
+        raise MoodwatchError(_NO_POSTS)
     sides = cells[column_of(column)]
     found = {*sides.drop_nulls().unique()} - ({ALL_REGIONS} if column == "region" else set())
     values = values or sorted(found)
@@ -95,7 +98,7 @@ def between_table(
             f"'{column}' has {len(values):,} value{'s' * (len(values) != 1)} here: "
             f"name from 2 to {MOST_GROUPS} to compare, as in --between {column}=A,B"
         )
-    when = [period] * (period != "all")
+    when = [str(period)] * (period != "all")
     keys = list(dict.fromkeys([*map(column_of, by), *when]))
     tables = []
     for pair in combinations(values, 2):
@@ -189,7 +192,7 @@ def _finished(
     several: bool = True,
 ) -> pl.DataFrame:
     if not tables:
-        raise MoodwatchError("there are no posts to compare")
+        raise MoodwatchError(_NO_POSTS)
     fewest = pl.min_horizontal("scored", "baseline_scored")
     status = pl.when(fewest < reader.definitions.min_posts).then(pl.lit("thin"))
     table = pl.concat(part.cast({pl.Categorical: pl.String}) for part in tables)

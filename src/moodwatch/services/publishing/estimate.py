@@ -84,7 +84,7 @@ def estimate_table(
     reader.check_found()
     if not measures:  # Leave out those that the store does not have.
         absent = [name for name in names[1:] if name != VOLUME and not found[name].count()]
-        found = found.drop(name + end for name in absent for end in ("", "_low", "_high"))
+        found = found.drop(f"^{name}(_low|_high|_posts)?$" for name in absent)
     table = _grid(reader, found, groups, period).join(
         found, [*groups, *when], how="left", nulls_equal=True
     )
@@ -235,7 +235,7 @@ def arranged(
     named = list(dict.fromkeys([*map(column_of, by), *when, *["topic"] * several]))
     lines = [name for name in named if name not in when]
     is_part = [pl.col("region") != ALL_REGIONS] if "region" in table else []
-    order = [key for name in lines for key in (*is_part * (name == "region"), name)]
+    order = [key for name in lines for key in (*is_part * (name == "region"), pl.col(name))]
     table = table.sort(*order, *when, "topic", nulls_last=True, maintain_order=True)
     trailing = ["topic"] * ("topic" not in named)
     table = table.select(*named, *leading, pl.exclude(*named, *leading, "topic"), *trailing)

@@ -105,30 +105,31 @@ def _points(frame: "pd.DataFrame", measure: str | None) -> tuple[pl.DataFrame, s
     if not ends or "status" not in table or table.is_empty():
         raise MoodwatchError("plot takes rows of `export_index`, `estimate` or `difference`")
     named = [*table.columns[: table.columns.index(ends[0])], *{"topic"} & {*table.columns}]
-    lines = [name for name in dict.fromkeys(named) if name not in _PERIODS]
-    lines = [name for name in lines if table[name].n_unique() > 1]
-    labels = [pl.col(name).cast(pl.String).fill_null(f"no {name}") for name in lines]
-    sample = pl.col("scored")
+    period = _period(table)
+    lines = [name for name in dict.fromkeys(named) if name != period and table[name].n_unique() > 1]
     if "difference" in table:
         measure = measure or table["measure"][0]
         table, column = table.filter(measure=pl.lit(measure)), "difference"
         pair = pl.format("{} − {}", "group", "against")
         pairs = table.select(pair).to_series().unique()
-        labels += [pair] * (len(pairs) > 1)
+        table, lines = table.with_columns(pair=pair), lines + ["pair"] * (len(pairs) > 1)
         axis = f"Difference in {_spoken(measure).lower()}{' a day' * (measure == 'volume')}"
         axis += f"\n({pairs[0]})" if len(pairs) == 1 else ""
         sample = pl.min_horizontal("scored", "baseline_scored")
     else:
         measure = measure or "mood"
         column, axis = "posts" if measure == "volume" else measure, _spoken(measure)
+        sample = pl.col(
+            next(name for name in (f"{measure}_posts", "scored", "posts") if name in table)
+        )
     if column not in table or not table[column].count():
         raise MoodwatchError(f"these rows have no figures for '{measure}'")
     is_count = pl.lit(measure in ("volume", "posts"))
     value = pl.col(column).cast(pl.Float64)
     mean = pl.when(pl.col("mood_7d_margin") < _WIDEST_MEAN).then("mood_7d")
     points = table.select(
-        *_when(table),
-        line=pl.concat_str(labels or [pl.lit("")], separator=", "),
+        *_when(table, period),
+        line=pl.concat_str([_names(table[name]) for name in lines] or [pl.lit("")], separator=", "),
         value=value,
         low=f"{column}_low" if f"{column}_low" in table else value,
         high=f"{column}_high" if f"{column}_high" in table else value,
@@ -148,16 +149,32 @@ def _points(frame: "pd.DataFrame", measure: str | None) -> tuple[pl.DataFrame, s
     return points, axis
 
 
-def _when(table: pl.DataFrame) -> list[pl.Expr]:
-    for period in _PERIODS:
-        if period in table:
-            when = pl.col(period)
-            if table[period].dtype == pl.String:
-                when = (when + "-01" * (period == "month")).str.to_datetime()
-            elif period == "hour":
-                when = when.dt.replace_time_zone(None)
-            return [when.cast(pl.Datetime).alias("when"), pl.lit(period).alias("period")]
-    return []
+def _period(table: pl.DataFrame) -> str | None:
+    """The column of periods. A carried one may have the same name, and then holds other texts."""
+    for name in (name for name in _PERIODS if name in table):
+        if table[name].cast(pl.String).str.contains(r"^\d{4}-\d\d").all():
+            return name
+    return None
+
+
+def _when(table: pl.DataFrame, period: str | None) -> list[pl.Expr]:
+    if period is None:
+        return []
+    when = pl.col(period)
+    if table[period].dtype == pl.String:
+        when = (when + "-01" * (period == "month")).str.to_datetime()
+    elif period == "hour":
+        when = when.dt.replace_time_zone(None)
+    return [when.cast(pl.Datetime).alias("when"), pl.lit(period).alias("period")]
+
+
+def _names(column: pl.Series) -> pl.Expr:
+    """A column as labels. Files go by their own names, unless two share one."""
+    texts = column.cast(pl.String).fill_null(f"no {column.name}")
+    short = texts.str.replace(r"^.*[/\\]", "")
+    return pl.lit(
+        short if column.name == "file" and short.n_unique() == texts.n_unique() else texts
+    )
 
 
 def _spoken(measure: str) -> str:

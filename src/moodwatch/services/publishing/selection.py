@@ -14,7 +14,6 @@ from moodwatch.index.tally import ALL_REGIONS, EMOTIONS, MEMBERSHIP, by_region
 from moodwatch.interface.carried import carried_columns, carried_names
 from moodwatch.models.sentiment import LABELS
 from moodwatch.storage.definitions import Filter, Topic
-from moodwatch.storage.parts import SCHEMA
 from moodwatch.storage.verdicts import in_force
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import make_filter, stored_pipeline
@@ -53,6 +52,8 @@ class Selection:
 
 def column_of(name: str) -> str:
     """Where the cells have a column to group by. Carried ones are kept apart from ours."""
+    if name == "language":
+        return "lang"
     return name if name in BUILT_IN else f"carried.{name}"
 
 
@@ -68,7 +69,7 @@ class Reader:
         self.days = self._days()
         self._by = list(dict.fromkeys(by))
         self._named = list(dict.fromkeys([*by, *selection.where]))
-        self._carried = [name for name in self._named if name not in BUILT_IN]
+        self._carried = [name for name in self._named if column_of(name) not in BUILT_IN]
         self._check_carried()
         self._values: dict[str, set[str]] = {name: set() for name in selection.where}
         self._has_reach = False
@@ -139,12 +140,12 @@ class Reader:
         Grouped by region, each is also there once for each of its regions and for the total.
         """
         columns = {"key", "time", "author", "text_key", "repost", *LABELS, *extra}
-        columns |= {name for name in EMOTIONS if emotions and name in SCHEMA}
+        columns |= {name for name in EMOTIONS if emotions}
         columns |= {"text"} if self._filter else set()
         columns |= set() if self._is_alone else {*MEMBERSHIP}
         columns |= {"like_count", "repost_count"} if self.selection.weight == "reach" else set()
         sources = {"topic": "key", "region": "regions", "lang": "lang", "file": "file"}
-        columns |= {sources.get(name, "carried") for name in self._named}
+        columns |= {sources.get(column_of(name), "carried") for name in self._named}
         batches = read_posts(self.snapshot, self._pipeline, sorted(columns), first, last)
         return pl.concat([self._cells_of(posts, extra) for posts in batches], how="diagonal")
 
@@ -162,7 +163,7 @@ class Reader:
             cells = cells.filter(pl.col(column_of(name)).is_in(list(values)))
         if "region" in self._named and "region" not in self._by:
             cells = cells.unique(["key", "topic"])
-        reach = []
+        reach: list[pl.Expr] = []
         if self.selection.weight == "reach":
             counts = pl.col("like_count", "repost_count")
             self._has_reach |= any(cells.select(counts.count()).row(0))
@@ -173,7 +174,9 @@ class Reader:
         grouped = dict.fromkeys(["topic", *map(column_of, self._by)])
         return cells.select(
             pl.col(*grouped).cast(pl.Categorical),
-            *("key", "text_key", "day", *extra, _SAID, *reach),
+            pl.col("key", "text_key", "day", *extra),
+            _SAID,
+            *reach,
             author=pl.when(pl.col("author").is_not_null()).then(pl.col("author").hash()),
         )
 
