@@ -158,7 +158,7 @@ class RedisStore:
                 lock.reacquire()
 
     def _keys(self, kind: str) -> set[str]:
-        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", self._prefix + kind) + "*"
+        pattern = f"{self._prefix}{kind}*"
         with self._explained():
             return {key.decode() for key in self._client.scan_iter(pattern, count=_BATCH_KEYS)}
 
