@@ -32,5 +32,5 @@ class Outside(Section, frozen=True):
         check_encoding(self.encoding)
 
     def located(self, folder: Path) -> Self:
-        series = tuple(beside(folder, it) for it in self.series)
+        series = tuple(beside(folder, file) for file in self.series)
         return replace(self, series=series, events=self.events and beside(folder, self.events))

@@ -15,7 +15,7 @@ from moodwatch.interface.tables import write_csv
 from moodwatch.storage.workspace import Workspace
 
 PAGE_ROWS = 25
-_EXAMPLES = 8
+_EXAMPLES = 6
 
 Search = Annotated[str, Field(max_length=1000)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]

@@ -22,21 +22,30 @@ def job_table(config: Config) -> list[Job]:
     """The jobs for these settings, in the order in which they should run when due together."""
     return [
         Job(
-            "flush", 5, lambda it, _: it.archive.flush(min_posts=FILE_POSTS, max_age_s=_FLUSH_AGE_S)
+            "flush",
+            5,
+            lambda workspace, _: workspace.archive.flush(
+                min_posts=FILE_POSTS, max_age_s=_FLUSH_AGE_S
+            ),
         ),
-        Job("checkpoint", 5, lambda it, _: checkpoint_or_catch_up(it), lane="checkpoint"),
-        Job("erase", 10, lambda it, _: erasure.erase_when_due(it, analyses.forget)),
-        Job("close-days", 10, lambda it, _: settle(it)),
+        Job(
+            "checkpoint",
+            5,
+            lambda workspace, _: checkpoint_or_catch_up(workspace),
+            lane="checkpoint",
+        ),
+        Job("erase", 10, lambda workspace, _: erasure.erase_when_due(workspace, analyses.forget)),
+        Job("close-days", 10, lambda workspace, _: settle(workspace)),
         Job("stories", 3, Monitor(), lane="stories"),
-        Job("detect", 10, lambda it, _: check(it)),
-        Job("outages", 30, lambda it, _: check_feeds(it, time.time())),
-        Job("deliver", 2, lambda it, _: deliver(it, time.time()), lane="delivery"),
-        Job("compact", 10 * _MINUTE, lambda it, _: it.archive.compact(time.time())),
-        Job("retention", _HOUR, lambda it, _: retention.retire(it)),
+        Job("detect", 10, lambda workspace, _: check(workspace)),
+        Job("outages", 30, lambda workspace, _: check_feeds(workspace, time.time())),
+        Job("deliver", 2, lambda workspace, _: deliver(workspace, time.time()), lane="delivery"),
+        Job("compact", 10 * _MINUTE, lambda workspace, _: workspace.archive.compact(time.time())),
+        Job("retention", _HOUR, lambda workspace, _: retention.retire(workspace)),
         Job(
             "expire-rejected",
             _HOUR,
-            lambda it, _: rejected_rows.expire_raw_rows(it.store, time.time()),
+            lambda workspace, _: rejected_rows.expire_raw_rows(workspace.store, time.time()),
         ),
         *analyses.jobs(config),
     ]

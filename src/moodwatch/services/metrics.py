@@ -72,7 +72,9 @@ def _index(workspace: Workspace) -> Iterator[Metric]:
     yield _gauge("day_posts", "The posts of the latest day.", "topic", posts)
     enough = figures.definitions.min_posts
     for name, summary in _INDEX.items():
-        values = {topic: it[name] for topic, it in latest.items() if (it["scored"] or 0) >= enough}
+        values = {
+            topic: row[name] for topic, row in latest.items() if (row["scored"] or 0) >= enough
+        }
         yield _gauge(name, summary, "topic", values)
     shares = GaugeMetricFamily(
         "moodwatch_emotion_share",
@@ -99,7 +101,9 @@ def _sources(workspace: Workspace) -> Iterator[Metric]:
     """Files are summed under one label, as there is no end to their names."""
     sources, now = SOURCES.all(workspace.store), time.time()
     feeds = {source.name for source in sources.values() if source.live}
-    labels = {key: it.name if it.name in feeds else "files" for key, it in sources.items()}
+    labels = {
+        key: source.name if source.name in feeds else "files" for key, source in sources.items()
+    }
     accounts = defaultdict[str, RowCounts](RowCounts)
     for key, source in sources.items():
         accounts[labels[key]] += source.account
@@ -111,7 +115,7 @@ def _sources(workspace: Workspace) -> Iterator[Metric]:
             rows.add_metric([label, outcome], getattr(account, outcome))
     yield rows
 
-    last_posts = sorted(progress.LAST_POST.all(workspace.store).items(), key=lambda it: it[1])
+    last_posts = sorted(progress.LAST_POST.all(workspace.store).items(), key=lambda pair: pair[1])
     ages = {labels[key]: now - posted for key, posted in last_posts if key in labels}
     yield _gauge("last_post_age_seconds", "How old the last post stored is.", "source", ages)
     lags = {
@@ -141,9 +145,9 @@ def _flow(workspace: Workspace) -> Iterator[Metric]:
 def _jobs(workspace: Workspace) -> Iterator[Metric]:
     """The label is `task`, because Prometheus gives every series a `job` of its own."""
     states, now = JOB_STATES.all(workspace.store), time.time()
-    ages = {name: now - it.succeeded for name, it in states.items() if it.succeeded}
+    ages = {name: now - state.succeeded for name, state in states.items() if state.succeeded}
     yield _gauge("job_age_seconds", "How long ago a job last succeeded.", "task", ages)
-    failing = {name: it.error is not None for name, it in states.items()}
+    failing = {name: state.error is not None for name, state in states.items()}
     yield _gauge("job_failing", "1 if a job's last run failed.", "task", failing)
     failures = CounterMetricFamily("moodwatch_job_failures", "Failed runs.", labels=["task"])
     for name, state in states.items():

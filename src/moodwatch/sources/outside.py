@@ -52,8 +52,12 @@ def read_series(
         table = _with_days(cells, settings.date_order)
         if zone and table["day"].n_unique() < cells["day"].n_unique():
             table = _with_times(cells, zone, settings.date_order)
-        numbers = (_numbers(it, table["line"], decimal) for it in table.drop("line", *_ROLES))
-        table = table.select("line", *_ROLES).hstack([it for it in numbers if it is not None])
+        numbers = (
+            _numbers(column, table["line"], decimal) for column in table.drop("line", *_ROLES)
+        )
+        table = table.select("line", *_ROLES).hstack(
+            [column for column in numbers if column is not None]
+        )
         if table.width == 3:
             raise MoodwatchError("no column holds numbers")
         repeats = table.filter(~pl.struct(*_ROLES).is_first_distinct())
@@ -85,7 +89,9 @@ def _read_cells(file: InputFile, roles: Roles, encoding: str | None) -> tuple[pl
         raise MoodwatchError("the file is empty")
     layout = find_layout(first.data, roles)
     header = [name.strip() for name in layout.header]
-    named = {it: name for it, name in enumerate(header) if name and not name.startswith("Unnamed:")}
+    named = {
+        place: name for place, name in enumerate(header) if name and not name.startswith("Unnamed:")
+    }
     if len(set(named.values())) < len(named):
         raise MoodwatchError("two columns have the same name")
     layout = replace(layout, places={f"c{place}": place for place in named})
@@ -106,7 +112,7 @@ def _from_wide(
     header = pl.Series(table.columns[1:], dtype=pl.String)
     days = header.filter(_days(header, settings.date_order).is_not_null()).to_list()
     if 2 * len(days) <= len(header):
-        shown = ", ".join(repr(it[:30]) for it in header[:12])
+        shown = ", ".join(repr(name[:30]) for name in header[:12])
         raise MoodwatchError(f"no day column among {shown}: name it with --columns day=NAME")
     wide = cells.hstack(table[days])
     return wide.unpivot(index=cells.columns, variable_name="day", value_name=name or "value")

@@ -155,7 +155,9 @@ def _fit_files(
     recipe = refitting.with_settings(Recipe(refitting.hidden(sides, pseudonyms)), config)
     seed_terms, lexicon = refitting.prepare(recipe)
     queries = config.keep or "*", config.topics.get(topic or "", "*")
-    matcher = Matcher([And(tuple(make_filter(it, config, pseudonyms).parse() for it in queries))])
+    matcher = Matcher(
+        [And(tuple(make_filter(query, config, pseudonyms).parse() for query in queries))]
+    )
     names: list[pl.DataFrame] = []
     batches = _matching(read_loose_posts(inputs, config, pseudonyms), matcher, names)
     if lexicon is None:

@@ -62,7 +62,7 @@ def attitudes(
         raise click.ClickException("give --side or --seeds, not both")
     if drop and (files or sides or seeds):
         raise click.ClickException("--drop takes no files or sides")
-    if not files and any(click.get_current_context().params[it] for it in ("keep", "timezone")):
+    if not files and any(click.get_current_context().params[flag] for flag in ("keep", "timezone")):
         raise click.ClickException("--keep and --timezone are for files: a store has its own")
     if drop:
         api.drop_attitudes(config, topic=choices["topic"])
@@ -98,7 +98,7 @@ def _show(report: "AttitudeReport", table: str, out: str | None) -> None:
     click.echo(f"{name}: {authors['posts'].sum():,} posts by {authors.height:,} authors", err=True)
     is_disputed = pl.any_horizontal(pl.selectors.matches("on_its_side") < 0.5, False)
     for sign, side in zip("+-", report.sides, strict=True):
-        leaning, labelled = ((authors[it] == side.name).sum() for it in ("side", "labelled"))
+        leaning, labelled = ((authors[name] == side.name).sum() for name in ("side", "labelled"))
         click.echo(f"  {sign} {side.name}: {leaning:,} authors, {labelled:,} by seeds", err=True)
         seeds = report.tables["seeds"].filter(side=side.name)
         lists = {

@@ -59,7 +59,7 @@ def due_topics(workspace: Workspace) -> list[str]:
     A topic that has been dropped is due as well, to have its fit deleted.
     """
     topics, attempts = current_definitions(workspace.store).topics, ATTEMPTS.all(workspace.store)
-    recipes = {name: it for name in topics if (it := recipe_for(workspace, name))}
+    recipes = {name: recipe for name in topics if (recipe := recipe_for(workspace, name))}
     archived = sum(part.posts for part in workspace.archive.contents()) if recipes else 0
     every_s = 3600 * workspace.config.attitudes.refit_hours
 
@@ -105,7 +105,9 @@ def with_settings(recipe: Recipe, config: Config) -> Recipe:
 
 def hidden(sides: Sides, pseudonyms: Pseudonyms) -> Sides:
     """Sides whose seeds find the stored form of the account names in them."""
-    first, second = (Side(it.name, tuple(pseudonyms.in_texts(pl.Series(it.seeds)))) for it in sides)
+    first, second = (
+        Side(side.name, tuple(pseudonyms.in_texts(pl.Series(side.seeds)))) for side in sides
+    )
     return first, second
 
 
@@ -134,7 +136,7 @@ def refit(
         raise MoodwatchError(f"'{topic}' has no sides: give --side NAME=TERM,TERM twice")
     seeds, lexicon = prepare(recipe)
     snapshot = workspace.archive.snapshot()
-    attempt = _attempt(recipe, definition, sum(it.posts for it in snapshot.contents.values()))
+    attempt = _attempt(recipe, definition, sum(part.posts for part in snapshot.contents.values()))
     most = workspace.config.attitudes.max_posts
     columns = ["text", *POST_COLUMNS, *(FEELINGS if lexicon is None else ())]
     newest = read_posts(_newest_first(snapshot), stored_pipeline(workspace.store), columns)
@@ -178,7 +180,7 @@ def _refit_or_note(workspace: Workspace, topic: str) -> None:
     if definition is None or recipe is None:
         stored.drop(workspace.store, topic)
         return
-    attempt = _attempt(recipe, definition, sum(it.posts for it in workspace.archive.contents()))
+    attempt = _attempt(recipe, definition, sum(part.posts for part in workspace.archive.contents()))
     last = FITS.get(workspace.store, topic)
     try:
         refit(workspace, topic, is_routine=last is not None and last.recipe == recipe)

@@ -16,7 +16,7 @@ def steadiness(seeds: pl.DataFrame) -> tuple[bool, str] | None:
     if not seeds.get_column("change_without", default=pl.Series()).count():
         return None
     seed, share = seeds.top_k(1, by="change_without").select("seed", "change_without").row(0)
-    effect = f"{share:.0%} of the clearly placed authors change side"
+    effect = f"{max(share, 0.01):.0%} of the clearly placed authors change side"
     if share > _UNSTEADY:
         return (
             False,

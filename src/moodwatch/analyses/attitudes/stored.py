@@ -123,7 +123,9 @@ def drop(store: Store, topic: str) -> None:
     """Delete all that is kept about a topic's attitudes."""
     change = Change()
     if fit := FITS.get(store, topic, unchanged_in=change):
-        change.put |= {(WEIGHTS, f"{topic}/{it}"): None for it in (fit.id, fit.previous) if it}
+        change.put |= {
+            (WEIGHTS, f"{topic}/{fit_id}"): None for fit_id in (fit.id, fit.previous) if fit_id
+        }
     change.put |= {(_TABLES, f"{topic}/{name}"): None for name in TABLES}
     store.apply(ATTEMPTS.put(FITS.put(change, topic, None), topic, None))
 

@@ -29,7 +29,11 @@ def by_author(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             for (place,), piece in pieces.items():
                 buckets[place].append(Path(scratch, f"{place}-{number}"))
                 piece.write_ipc(buckets[place][-1], compression="lz4")
-        stored = (pl.concat(pl.read_ipc(it.read_bytes()) for it in its) for its in buckets if its)
+        stored = (
+            pl.concat(pl.read_ipc(file.read_bytes()) for file in files)
+            for files in buckets
+            if files
+        )
         yield from map(_sorted, _gathered(stored, GROUP_POSTS))
 
 

@@ -70,7 +70,7 @@ def _effective_days(x: Floats, y: Floats, days: NDArray[np.int64]) -> float:
     """
     span, weekdays = int(days[-1]) + 1, days % _WEEK
     per_weekday = np.bincount(weekdays)[weekdays]
-    weekly = [np.bincount(weekdays, it)[weekdays] / per_weekday for it in (x, y)]
+    weekly = [np.bincount(weekdays, values)[weekdays] / per_weekday for values in (x, y)]
     series = np.zeros((5, span))
     series[:, days] = [x, y, *weekly, np.ones(len(days))]
     size = 1 << (2 * span).bit_length()

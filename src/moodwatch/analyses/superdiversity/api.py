@@ -122,9 +122,9 @@ class Study:
 
     def measures_table(self) -> pl.DataFrame:
         measured, tables = self._measured(), list[pl.DataFrame]()
-        for last_day in dict.fromkeys(it.last_day for it, _ in measured):
-            period = [it for it, _ in measured if it.last_day == last_day]
-            regions = [it for it in period if it.region != ALL_REGIONS] or period
+        for last_day in dict.fromkeys(group.last_day for group, _ in measured):
+            period = [group for group, _ in measured if group.last_day == last_day]
+            regions = [group for group in period if group.region != ALL_REGIONS] or period
             mixed = shuffled(map(self._lemmas, regions), self.measurer.settings.seed)
             tables += map_in_order(self._rivals, zip(regions, mixed, strict=True))
         figures = self.index_table().select(*GROUP, "rate", "si")

@@ -58,4 +58,4 @@ class Superdiversity(Section, frozen=True):
 
     def located(self, folder: Path) -> Self:
         files = {name: getattr(self, name) for name in ("lexicon", "auxiliary", "rates")}
-        return replace(self, **{name: beside(folder, it) for name, it in files.items() if it})
+        return replace(self, **{name: beside(folder, file) for name, file in files.items() if file})

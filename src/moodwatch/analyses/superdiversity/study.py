@@ -137,7 +137,7 @@ class Measurer:
             return replace(result, reason=refused), None
         low, high = fitted.interval
         figures = {"si": fitted.si, "si_low": low, "si_high": high, "r": fitted.r}
-        return replace(result, **{name: round(it, 6) for name, it in figures.items()}), fitted
+        return replace(result, **{name: round(value, 6) for name, value in figures.items()}), fitted
 
 
 def with_valences(measured: Iterable[tuple[Result, Fit | None]]) -> list[Outcome]:

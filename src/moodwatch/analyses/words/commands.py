@@ -39,7 +39,9 @@ def train(config: "Config", **flags: Any) -> None:
     """Train word vectors on the archive."""
     from moodwatch.analyses.words.api import train_words
 
-    count = train_words(config, **{name: it for name, it in flags.items() if it is not None})
+    count = train_words(
+        config, **{name: value for name, value in flags.items() if value is not None}
+    )
     click.echo(f"{count:,} words have vectors, in {flags['out'] or 'the store'}", err=True)
 
 

@@ -85,7 +85,9 @@ def _sum_shares(
         rows = (1 / corpus.tokens.lengths[post], term, np.r_[np.flatnonzero(is_new), len(post)])
         shares = (sparse.csr_array(rows, (is_new.sum(), len(terms))) @ belongs).tocoo()
         cell = group[post[is_new]][shares.row].astype(np.int64) * len(names) + shares.col
-        totals += [np.bincount(cell, it, totals.shape[1]) for it in (shares.data, shares.data**2)]
+        totals += [
+            np.bincount(cell, part, totals.shape[1]) for part in (shares.data, shares.data**2)
+        ]
     return names, totals[0], totals[1]
 
 

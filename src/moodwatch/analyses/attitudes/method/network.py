@@ -38,7 +38,7 @@ def networks(corpus: Corpus, sides: NDArray[np.float64]) -> tuple[pl.DataFrame, 
         links = graph.tocoo()
         in_core = largest_strong_component(graph)
         is_core = in_core[links.row] & in_core[links.col]
-        alike = [assortativity(it, links.row[is_core], links.col[is_core]) for it in sides.T]
+        alike = [assortativity(side, links.row[is_core], links.col[is_core]) for side in sides.T]
         nodes = len(np.union1d(links.row, links.col))
         rows.append((kind, nodes, links.nnz, int(in_core.sum()), int(is_core.sum()), *alike))
         columns = {

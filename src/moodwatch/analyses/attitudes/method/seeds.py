@@ -34,7 +34,7 @@ class Seeds:
 
     def count(self, corpus: Corpus) -> sparse.csc_array:
         """How often each author uses each seed."""
-        found = [(it.text, it.term) for it in corpus.matches(self.terms)]
+        found = [(batch.text, batch.term) for batch in corpus.matches(self.terms)]
         posts, seeds = map(np.concatenate, zip(*found, strict=True))
         cells = np.ones(len(posts), np.float32), (corpus.writers[posts], seeds)
         return sparse.csc_array(cells, (len(corpus.authors), len(self.terms)))

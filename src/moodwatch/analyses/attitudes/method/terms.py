@@ -51,7 +51,7 @@ def suggested_seeds(model: Model, words: pl.Series) -> pl.DataFrame:
         best = eligible[np.argsort(-evidence[eligible], kind="stable")[:_CANDIDATES]]
         for term, users in zip(spell(model.spellings[best], words), model.users[best], strict=True):
             padded = f" {term} "
-            if chosen < SUGGESTIONS and not any(it in padded or padded in it for it in taken):
+            if chosen < SUGGESTIONS and not any(old in padded or padded in old for old in taken):
                 taken.append(padded)
                 rows.append((side.name, term, int(users[own]), int(users[other]), int(users[2])))
                 chosen += 1

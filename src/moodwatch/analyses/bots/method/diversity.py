@@ -25,7 +25,7 @@ def diversity(ids: NDArray[np.int32], offsets: Numbers) -> dict[str, Floats]:
             "mtld": mtld,
             "hdd": hdd,
         }
-    return {name: np.where(np.isfinite(it), it, np.nan) for name, it in measures.items()}
+    return {name: np.where(np.isfinite(value), value, np.nan) for name, value in measures.items()}
 
 
 @inlined

@@ -18,7 +18,7 @@ _BETWEEN_POSTS = pl.col("^(copy_share|same_.*|.*_(spread|overlap|reuse))$")
 def post_features(timelines: Timelines, topics: Mapping[str, BotTopics]) -> pl.DataFrame:
     """A row for each post. The posts also need their `lang` and the model's scores."""
     words, languages = timelines.words, timelines.posts["lang"]
-    shares = _by_language(languages, topics, lambda it: it.share(timelines))
+    shares = _by_language(languages, topics, lambda known: known.share(timelines))
     table = pl.DataFrame(diversity(words.ids, words.offsets) | {"bot_topic_share": shares})
     return _plain_features(timelines).hstack(table).fill_nan(None)
 
@@ -31,7 +31,7 @@ def author_features(timelines: Timelines, topics: Mapping[str, BotTopics]) -> pl
         pl.len().cast(pl.Int64).alias("posts"),
         pl.exclude("lang").mean(),
     )
-    overlap = _by_language(means["lang"], topics, lambda it: it.jaccard(timelines))
+    overlap = _by_language(means["lang"], topics, lambda known: known.jaccard(timelines))
     whole = diversity(timelines.words.ids, timelines.words.offsets[timelines.bounds])
     recent = Timelines(latest(timelines.posts)) if timelines.sizes.max() > MAX_POSTS else timelines
     return (
@@ -90,8 +90,10 @@ def prune(features: pl.DataFrame, min_variance: float, max_correlation: float) -
         if variance <= min_variance:
             dropped[column.name] = f"variance {variance:.3f}"
             continue
-        links = numbers.select(pl.corr(column.name, it).fill_nan(0).abs().alias(it) for it in kept)
-        strength, closest = max(((it[0] or 0, it.name) for it in links), default=(0, ""))
+        links = numbers.select(
+            pl.corr(column.name, name).fill_nan(0).abs().alias(name) for name in kept
+        )
+        strength, closest = max(((link[0] or 0, link.name) for link in links), default=(0, ""))
         if strength > max_correlation:
             dropped[column.name] = f"correlation {strength:.2f} with {closest}"
         else:

@@ -72,7 +72,7 @@ def _habits(timelines: Timelines) -> dict[str, Floats]:
     is_repost = (posts["repost"] | posts["text"].str.contains(REPOST_PREFIX)).to_numpy()
     is_reply = posts["reply_to"].is_not_null().to_numpy() | edge(timelines.kinds == Kind.MENTION, 0)
     capitalised, some_words = total(is_word & matching(r"^\p{Lu}")), np.maximum(mean(words), 1)
-    return {name: mean(total(matching(it)) > 0) for name, it in _MARKS.items()} | {
+    return {name: mean(total(matching(mark)) > 0) for name, mark in _MARKS.items()} | {
         "repost_share": mean(is_repost),
         "reply_share": mean(is_reply & ~is_repost),
         "link_share": mean(counts[Kind.LINK] > 0),

@@ -39,7 +39,7 @@ class BotTopics(Struct, frozen=True):
         rows = own.reshape(-1, TOPIC_WORDS)
         offsets = np.r_[0, np.cumsum((rows >= 0).sum(axis=1))]
         (shared,) = top_words(rows[rows >= 0], offsets, np.array([0, len(rows)]), len(authors))
-        topics = [tokens.words.gather(it[it >= 0]).to_list() for it in shared if it[0] >= 0]
+        topics = [tokens.words.gather(row[row >= 0]).to_list() for row in shared if row[0] >= 0]
         return BotTopics(stop_words.to_list(), topics)
 
     def share(self, timelines: Timelines) -> Floats:

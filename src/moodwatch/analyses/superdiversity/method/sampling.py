@@ -64,4 +64,4 @@ def shuffled(samples: Iterable[pl.Series], seed: int) -> list[pl.Series]:
     """The null model: for each sample, as many posts drawn from all the samples together."""
     samples = list(samples)
     pool, random = pl.concat(samples).unique().sort(), np.random.default_rng(seed)
-    return [pool.gather(random.choice(len(pool), len(it), replace=False)) for it in samples]
+    return [pool.gather(random.choice(len(pool), len(sample), replace=False)) for sample in samples]

@@ -90,7 +90,7 @@ class Usage:
         if phrase and has_phrase[split:].sum() >= MIN_POSTS / 2:
             after = self._company(posts[has_phrase & is_later], phrase)
         before, after = before - usual, after - usual
-        shown = (self._nearest(it.mean(axis=0), term) for it in (before, after))
+        shown = (self._nearest(side.mean(axis=0), term) for side in (before, after))
         return Change(_distance(before, after), int(days[split]), next(shown), next(shown), phrase)
 
     def theme(self, posts: Rows, without: Term | None = None) -> Matrix:
@@ -138,7 +138,7 @@ class Usage:
             )
             rise = np.where(after > 3 * before, after - before, 0)
             rises.append((rise.max(), places, rows == rise.argmax()))
-        rise, places, has_phrase = max(rises, key=lambda it: it[0])
+        rise, places, has_phrase = max(rises, key=lambda found: found[0])
         if rise < _MIN_RISE:
             return None, has_phrase
         first = np.argmax(has_phrase & is_later)
@@ -155,8 +155,8 @@ def _distance(first: Matrix, second: Matrix) -> float:
     The lengths leave out each row's product with itself, which is sampling noise.
     """
     squares = sum(
-        (np.sum(it.sum(axis=0) ** 2) - np.sum(it**2)) / (len(it) * (len(it) - 1))
-        for it in (first, second)
+        (np.sum(rows.sum(axis=0) ** 2) - np.sum(rows**2)) / (len(rows) * (len(rows) - 1))
+        for rows in (first, second)
     )
     apart = squares - 2 * first.mean(axis=0) @ second.mean(axis=0)
     return float(np.clip(apart / (max(squares, 0) + _FAINT), 0, 2))

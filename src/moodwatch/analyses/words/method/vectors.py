@@ -93,9 +93,13 @@ class Vectors:
         root = " ".join(self.words.gather(self.find(word)))
         reached, level, edges = {root}, [root], []
         for step in range(1, depth + 1):
-            found = [(it, *edge) for it in level for edge in self.neighbours(it, count).rows()]
+            found = [
+                (node, *edge) for node in level for edge in self.neighbours(node, count).rows()
+            ]
             edges += [(*edge, step) for edge in found]
-            level = [it for it in dict.fromkeys(edge[1] for edge in found) if it not in reached]
+            level = [
+                node for node in dict.fromkeys(edge[1] for edge in found) if node not in reached
+            ]
             reached.update(level)
             if len(reached) > MAX_GRAPH_WORDS:
                 raise MoodwatchError(f"the graph passes {MAX_GRAPH_WORDS:,} words: ask for fewer")
@@ -107,7 +111,9 @@ class Vectors:
 
 def stability(first: Vectors, second: Vectors, words: Sequence[str] = ()) -> pl.DataFrame:
     """The share of each word's 25 neighbours that two models agree on, among the words of both."""
-    tables = [it.words.to_frame().with_row_index(f"row{n}") for n, it in enumerate((first, second))]
+    tables = [
+        model.words.to_frame().with_row_index(f"row{n}") for n, model in enumerate((first, second))
+    ]
     shared = tables[0].join(tables[1], "word", maintain_order="left")
     if shared.height <= STABILITY_NEIGHBOURS:
         raise MoodwatchError(f"the two models have only {shared.height} words in common")

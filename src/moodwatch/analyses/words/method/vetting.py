@@ -201,7 +201,7 @@ class _Vetting:
 
     def _direction(self, rows: list[Rows]) -> Matrix:
         counts, centred = self.usage.counts, self.usage.centred
-        return unit(np.sum([unit((counts[it] + 1e-3) @ centred[it]) for it in rows], axis=0))
+        return unit(np.sum([unit((counts[word] + 1e-3) @ centred[word]) for word in rows], axis=0))
 
     def _write(self, query: Query) -> str:
         return queries.write(query, self.folding)

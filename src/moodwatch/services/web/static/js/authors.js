@@ -72,8 +72,11 @@ function showPosts(place, path, author) {
     () => get(`${path}/posts`, { author }),
     (rows) =>
       rows.length
-        ? rows.map((row) =>
-            h("div", postText(row.text), h("p.note", moment(row.time, status.timezone))),
+        ? h(
+            "ul.list",
+            rows.map((row) =>
+              h("li", postText(row.text), h("p.note", moment(row.time, status.timezone))),
+            ),
           )
         : empty("The archive no longer has their posts"),
     { live: false, waiting: "Reading the archive…" },

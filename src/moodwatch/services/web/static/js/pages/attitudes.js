@@ -167,7 +167,7 @@ function fitCards(fit, days, status) {
   );
   const categories = (side) =>
     chartCard(
-      `Profile of ${side} posts`,
+      `Profile of the posts of ${side}`,
       heatFigure(
         months.filter((row) => row.side === side),
         ["month", "category", "z"],
@@ -209,7 +209,7 @@ function fitCards(fit, days, status) {
     h("div.columns", terms(first), terms(second)),
     h("div.columns", categories(first), categories(second)),
     h(
-      "div.columns",
+      "div.stack",
       card(
         "Seed terms",
         "A good seed’s users end up on its side, and few authors change side without it.",

@@ -116,11 +116,14 @@ const fileForm = () =>
         h(
           "select",
           { name: "total" },
-          h("option", { value: "" }, "Match them with the index's"),
+          h("option", { value: "" }, "Match by name"),
           h("option", { value: "sum" }, "Add them up"),
           h("option", { value: "mean" }, "Take their mean"),
         ),
       ),
+    ),
+    h(
+      "div.row",
       field("Only rows where the column", h("input", { name: "column" })),
       field("has the value", h("input", { name: "value" })),
     ),
@@ -145,7 +148,9 @@ const heat = (title, rows) =>
 
 function strongest(rows) {
   const best = [...Map.groupBy(rows, (row) => row.series).values()].map((lags) =>
-    lags.reduce((a, b) => (Math.abs(b.rho) > Math.abs(a.rho) ? b : a)),
+    lags.reduce((a, b) =>
+      (Math.abs(b.rho) - Math.abs(a.rho) || Math.abs(a.lag) - Math.abs(b.lag)) > 0 ? b : a,
+    ),
   );
   return card(
     "The strongest lag of each",

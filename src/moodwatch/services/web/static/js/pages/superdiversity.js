@@ -63,10 +63,10 @@ function results({ origin, origins, periods, last_day, regions, agreement, ...sh
           title: "SI",
           measure: "SI",
           show: fine,
-          note: span(parts[0]),
+          note: `${span(parts[0])}.`,
         }),
       ),
-    community && communityCards(regionName(region), community),
+    community && communityCards(regionName(region), community, origin),
     parts.some((row) => row.rate != null) && againstRate(parts, agreement[0]),
   ];
 }
@@ -108,8 +108,11 @@ const studyForm = () =>
     ),
   );
 
-function communityCards(name, { history, valences }) {
-  const rows = history.filter((row) => row.last_day).map((row) => ({ day: row.last_day, ...row }));
+function communityCards(name, { history, valences }, origin) {
+  const end = origin === "job" ? "last" : "first";
+  const rows = history
+    .filter((row) => row.last_day)
+    .map((row) => ({ day: row[`${end}_day`], ...row }));
   const one = (value) => decimal(value, 1);
   return h(
     "div.columns",
@@ -120,7 +123,7 @@ function communityCards(name, { history, valences }) {
         show: fine,
         height: 360,
         legend: null,
-        note: "By the last day of each period, with 95% intervals.",
+        note: `By the ${end} day of each period, with 95% intervals.`,
         empty: "No dated figures yet",
       }),
     ),

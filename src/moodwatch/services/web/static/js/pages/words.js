@@ -12,12 +12,14 @@ import { taskForm } from "../tasks.js";
 
 const TONES = {
   keep: "good",
-  add: "info",
+
   rare: "",
   "off topic": "alarm",
   drifted: "warn",
   mixed: "warn",
 };
+// In about pixels: the chart snaps a link upright or level if its ends are under half a unit apart.
+const RING = 100;
 const two = (value) => decimal(value, 2);
 
 export function words(search, status) {
@@ -55,7 +57,8 @@ function keywords(topic, takesAll, status) {
     if (!has_vectors) return nothing("There are no word vectors yet", "Train them below.");
     const first = advice.find((row) => row.neighbours)?.word;
     if (first && !around.firstChild) explore(first);
-    return adviceCard(topic, advice);
+    const { true: additions, false: own } = Object.groupBy(advice, (row) => row.advice === "add");
+    return [adviceCard(topic, own), additions && additionsCard(topic, additions)];
   };
   if (word.value) explore(word.value);
   return [
@@ -85,7 +88,14 @@ function keywords(topic, takesAll, status) {
   ];
 }
 
-const use = (text) => h(text.endsWith("(off topic)") ? "p.negative" : "p", text);
+const use = (text, n) => [
+  n > 0 && ", ",
+  h(text.endsWith("(off topic)") ? "strong.negative" : "span", text),
+];
+
+function neighboursOf({ neighbours, since, neighbours_before }) {
+  return [neighbours, since && h("p.note", `Until ${longDay(since)}: ${neighbours_before}`)];
+}
 
 const adviceCard = (topic, rows) =>
   card(
@@ -97,31 +107,35 @@ const adviceCard = (topic, rows) =>
       ["Posts", (row) => count(row.posts), "number"],
       ["Authors", (row) => count(row.authors), "number"],
       ["Uses", (row) => row.uses?.split("; ").map(use), "prose"],
-      [
-        "Neighbours",
-        (row) => [
-          row.advice === "add" && h("span.soft", "Near "),
-          row.neighbours,
-          row.since && h("p.note", `Until ${longDay(row.since)}: ${row.neighbours_before}`),
-        ],
-        "prose",
-      ],
-      ["Change in posts", (row) => signed(row.posts_change, 0), "number"],
-      [
-        "Preview",
-        (row) =>
-          row.query &&
-          h(
-            "a",
-            {
-              href: link("queries", { topic, query: row.query }),
-              "aria-label": `Try it: ${row.word}`,
-            },
-            "Try it",
-          ),
-      ],
+      ["Neighbours", neighboursOf, "prose"],
+      ...changeColumns(topic),
     ]),
   );
+
+const additionsCard = (topic, rows) =>
+  card(
+    "Words to add",
+    "Each is used like two of the sound keywords.",
+    table("Words to add", rows, [
+      ["Word", (row) => h("strong", row.word)],
+      ["Nearest keyword", (row) => row.neighbours],
+      ...changeColumns(topic),
+    ]),
+  );
+
+const changeColumns = (topic) => [
+  ["Change in posts", (row) => signed(row.posts_change, 0), "number"],
+  [
+    "Preview",
+    ({ word, query }) =>
+      query &&
+      h(
+        "a",
+        { href: link("queries", { topic, query }), "aria-label": `Try it: ${word}` },
+        "Try it",
+      ),
+  ],
+];
 
 function neighbourhood(word, { neighbours, graph }) {
   const steps = new Map([[graph[0]?.source, 0]]);
@@ -132,8 +146,8 @@ function neighbourhood(word, { neighbours, graph }) {
       const angle = (2 * Math.PI * (n + 0.5)) / names.length;
       return {
         name,
-        x: 1.2 * step * Math.sin(angle),
-        y: -step * Math.cos(angle),
+        x: 1.2 * step * RING * Math.sin(angle),
+        y: -step * RING * Math.cos(angle),
         size: [20, 13, 8][step],
         colour: ["series-1", "accent", "edge"][step],
       };
