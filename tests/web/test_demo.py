@@ -5,7 +5,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moodwatch.sources.synthetic import Scenario
+from moodwatch.sources.synthetic import START_HOUR, Scenario
 
 SCENARIO = Scenario(date(2024, 6, 1))
 START = int(datetime(2024, 4, 20, tzinfo=UTC).timestamp())  # The outage begins on this day.
@@ -24,6 +24,12 @@ def test_nothing_is_collected_in_the_outage():
     assert resumed - stopped == 3 * 86_400
     assert SCENARIO.posts(stopped, resumed).is_empty()
     assert SCENARIO.posts(resumed, END).height > 100
+
+
+def test_news_is_breaking_when_the_stream_starts():
+    start = int(datetime(2024, 6, 1, START_HOUR, tzinfo=UTC).timestamp())
+    for first, last in ((start - 1800, start), (start, start + 1800)):
+        assert SCENARIO.posts(first, last)["text"].str.contains("Eastgate").sum() > 15
 
 
 def test_the_demo_leaves_a_real_store_alone(cli, stored):

@@ -33,13 +33,14 @@ from moodwatch.storage.store import Change, ConflictError, Range, Store
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
-from moodwatch.streaming.history import posts_by_utc_day, spans_of
+from moodwatch.streaming.history import posts_by_utc_day
 
 _LEAD = timedelta(seconds=LEAD)
 _HISTORY = DAY * HISTORY_DAYS
 _SLIGHT = 0.02  # Late or erased posts that change an old day by less than this share can wait.
 _REST_FACTOR, _LONGEST_REST_S = 15, 15  # A pass rests this many times as long as it took.
 _REVISION_REST_FACTOR = 200
+_SPAN_POSTS = 150_000
 _TRIES = 5
 log = logging.getLogger(__name__)
 
@@ -165,7 +166,7 @@ class _Pass:
 
     def run(self, snapshot: Snapshot) -> None:
         counts = posts_by_utc_day(snapshot.contents.values())
-        for days in _spans(set().union(*self._stale.values()), snapshot):
+        for days in _spans(set().union(*self._stale.values()), counts):
             self._recent.follow(snapshot, days[0] - _LEAD, days[-1] + DAY)
             change, alerts = Change(), dict[str, Alert]()
             for name, stale in self._stale.items():
@@ -245,14 +246,18 @@ def _reason(done: _Progress | None, wanted: _Progress) -> str:
     return alert_log.NEW_POSTS if is_same else "the settings changed"
 
 
-def _spans(days: set[date], snapshot: Snapshot) -> Iterator[list[date]]:
-    """Runs of days that fit in memory together. A stray date years away is a run of its own."""
-    for span in spans_of(days, snapshot.contents.values()):
-        first = 0
-        for place, day in enumerate([*span[1:], date.max], 1):
-            if day - span[place - 1] > _HISTORY:
-                yield span[first:place]
-                first = place
+def _spans(days: set[date], counts: dict[date, int]) -> Iterator[list[date]]:
+    """Runs of days that fit in memory together, none with a long gap."""
+    span: list[date] = []
+    posts = 0
+    for day in sorted(days):
+        if span and (posts + counts[day] > _SPAN_POSTS or day - span[-1] > _LEAD):
+            yield span
+            span, posts = [], 0
+        span.append(day)
+        posts += counts[day]
+    if span:
+        yield span
 
 
 def _confirm(store: Store, reached: float) -> None:

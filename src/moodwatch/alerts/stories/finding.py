@@ -54,7 +54,8 @@ class Talk:
         spikes = find_spikes(stream, index, start - WARM_UP)
         if not (strong := [spike for spike in spikes if spike.raised >= 0]):
             return []
-        spelt = self._spellings(index.post(spike.raised) for spike in strong)
+        holders = [index.post(spike.raised) for spike in strong]
+        spelt = self._spellings([Name([spike.code for spike in strong], holders, [])])
         leads = find_leads(stream, index, strong, spelt, self._posts["text"])
         groups = group_spikes(stream, index, spikes, leads)
         drafts = self._merged(
@@ -63,9 +64,7 @@ class Talk:
         drafts = [draft for draft in drafts if start <= stream.times[draft.group.raised] < end]
         if not drafts:
             return []
-        spelt = self._spellings(
-            post for _, _, name in drafts for post in name.examples + name.holders
-        )
+        spelt = self._spellings([draft.name for draft in drafts])
         figures = story_figures(self._posts, [draft.members for draft in drafts])
         return [self._found(*draft, row, spelt) for draft, row in zip(drafts, figures, strict=True)]
 
@@ -99,8 +98,8 @@ class Talk:
         if first == last:
             return ()
         name = name_story(Group(0), np.arange(first, last), self._stream, self._index)
-        spelt = self._spellings(name.holders) if name.codes else {}
-        return tuple(spelt[code] for code in name.codes)
+        spelt = self._spellings([name]) if name.codes else {}
+        return tuple(spelt[code] for code in name.codes if code in spelt)
 
     def _found(
         self, group: Group, own: Ints, name: Name, figures: dict[str, Any], spelt: dict[int, str]
@@ -113,7 +112,7 @@ class Talk:
         story = Story(
             id=f"{raised:%Y-%m-%d-%H%M}-{next(iter(group.joined)).code:08x}",
             topic=self._topic,
-            words=tuple(spelt[code] for code in name.codes),
+            words=tuple(spelt[code] for code in name.codes if code in spelt),
             start=min(first, raised),
             raised=raised,
             end=max(last, raised),
@@ -126,8 +125,10 @@ class Talk:
             story, times[own], self._stream.authors[own], posts["stands_for"].to_numpy()[own]
         )
 
-    def _spellings(self, numbers: Iterable[int]) -> dict[int, str]:
-        return spellings(tokenise(self._posts["text"].gather(sorted(set(numbers)))))
+    def _spellings(self, names: list[Name]) -> dict[int, str]:
+        numbers = sorted({post for name in names for post in name.holders + name.examples})
+        codes = (code for name in names for code in name.codes)
+        return spellings(tokenise(self._posts["text"].gather(numbers)), codes)
 
 
 def _as_stream(posts: pl.DataFrame) -> Stream:

@@ -39,8 +39,8 @@ def find_leads(
     """Of the spikes that passed the limit, those that enough authors put in their own words."""
     is_rerun, leads = _reruns(stream), {}
     for spike in strong:
-        post, word = _strong_at(stream, spike, index, is_rerun), spellings[spike.code]
-        if post is not None and not _is_respelt(word, spike, index, texts):
+        post, word = _strong_at(stream, spike, index, is_rerun), spellings.get(spike.code)
+        if word and post is not None and not _is_respelt(word, spike, index, texts):
             leads[spike] = Lead(word, post)
     return leads
 

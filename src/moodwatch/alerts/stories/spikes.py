@@ -8,6 +8,7 @@ a busy one, and nothing that comes later changes when a spike was raised.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from moodwatch.alerts.stories.words import NO_WORD
@@ -19,6 +20,7 @@ HOUR, DAY, WEEK = 3600, 86_400, 7 * 86_400
 LIMIT = 22.0  # The log-likelihood ratio at which a spike starts a story.
 FAINT = 9.0  # From here on, it may add its word to a story that there is.
 _RATIO = 2.0  # Ordinary talk may be this many times a word's usual share.
+_KEPT_UP = 1.25  # No window is tried beyond one that has under this many times as much.
 _FEWEST_AUTHORS = 5
 _LEAST_SHARE = 0.015  # Of the authors in the window.
 _LEAST_HISTORY = 30  # Authors before the window.
@@ -104,7 +106,7 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> NDArray[np.floa
         while times[post] < times[now] - WEEK - DAY // 2:
             post += 1
         week_ago[now] = post
-    counted_for = np.zeros(len(times), np.int64)
+    voted = np.zeros(len(times), np.int64)  # Each author's last use that counted.
     votes, places = np.empty(len(times), np.int64), np.empty(len(times), np.int64)
     found, spikes = np.empty((len(uses) // _FEWEST_AUTHORS + 1, 7)), 0
     at = 0
@@ -115,10 +117,10 @@ def _scan(uses: Ints, times: Ints, authors: Ints, since: int) -> NDArray[np.floa
             continue
         while at < len(uses) and uses[at] >> _BITS == code:
             post = uses[at] & _POST
-            author = authors[post]
-            if counted_for[author] != code or times[post] - counted[author] >= DAY // 2:
-                counted_for[author], counted[author] = code, times[post]
-                votes[count], places[count] = post, at
+            earlier = voted[uint64(authors[uint64(post)])]
+            if earlier >> _BITS != code or times[post] - times[earlier & _POST] >= DAY // 2:
+                voted[uint64(authors[uint64(post)])] = uses[uint64(at)]
+                votes[uint64(count)], places[uint64(count)] = post, at
                 count += 1
             at += 1
         if count >= _FEWEST_AUTHORS:
@@ -163,8 +165,8 @@ def _follow(
             if is_quiet or times[post] - times[votes[int(found[spikes - 1, 2])]] > DAY:
                 is_open, floor = False, last + 1
         history = visits[post] - visits[week_ago[post]] + 1
-        lately = 4 / (visits[post + 1] - visits[votes[now - 4] + 1] + 1)
-        if lately < max(_LEAST_SHARE, 2.5 * (usual if is_open else (now - oldest) / history)):
+        lately = visits[post + 1] - visits[votes[now - 4] + 1] + 1  # For its last four authors.
+        if lately * max(_LEAST_SHARE, 2.5 * (usual if is_open else (now - oldest) / history)) > 4:
             continue
         if not is_open or found[spikes - 1, 3] < 0:
             start, share, score = _best_window(votes, now, floor, oldest, times, visits, week_ago)
@@ -201,7 +203,7 @@ def _best_window(
             break
         share = (first - oldest + 1 + np.sqrt(first - oldest)) / among  # At most, with so few.
         expected = _RATIO * share * authors
-        if size < expected:
+        if size < _KEPT_UP * expected:
             break
         bar = max(FAINT, best[2])
         may_pass = (size - expected) ** 2 > 2 * expected * bar  # A bound that needs no logarithm.

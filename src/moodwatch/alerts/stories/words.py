@@ -1,5 +1,7 @@
 """The words, tags and links that can name a story, as 32-bit codes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -10,10 +12,7 @@ from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import Tokens
 
 NO_WORD = 0
-# Two characters or more, one of them a letter. A mention is left out, and so is a link to an
-# account, so that no story holds a handle.
-_WORD = r"^#?(?:\p{L}\w|\w+\p{L})"
-_NAMES_ACCOUNT = r"@|anon_|^anon$|^rt$"
+_WORD = r"^#?(?:\p{L}\w|\d+\p{L})"  # Two characters or more, with a letter. No mention is one.
 _HIDING = Pseudonyms(b"any key")  # It knows the links to accounts, should handles be kept.
 
 
@@ -21,10 +20,7 @@ def word_codes(tokens: Tokens) -> NDArray[np.uint32]:
     """A code for each of `tokens.words`, or `NO_WORD`. Case and a leading # make no difference."""
     words = tokens.lowercase
     codes = hash_each(*to_utf8(words.str.strip_prefix("#"))).astype(np.uint32)
-    codes[(~words.str.contains(_WORD) | words.str.contains(_NAMES_ACCOUNT)).to_numpy()] = NO_WORD
-    links = words.str.contains("/", literal=True).arg_true()
-    names_account = _HIDING.in_texts(words.gather(links)) != words.gather(links)
-    codes[links.filter(names_account).to_numpy()] = NO_WORD
+    codes[(~words.str.contains(_WORD) | words.is_in(["rt", "anon"])).to_numpy()] = NO_WORD
     return codes
 
 
@@ -33,11 +29,17 @@ def coded(tokens: Tokens) -> pl.Series:
     return to_lists(pl.Series(word_codes(tokens).take(tokens.ids)), tokens.offsets)
 
 
-def spellings(tokens: Tokens) -> dict[int, str]:
-    """The commonest spelling of each code in some texts: in lower case, unless it is a link."""
-    is_link = tokens.words.str.contains("/", literal=True)
-    words = tokens.words.zip_with(is_link, tokens.lowercase)
-    uses = np.bincount(tokens.ids, minlength=len(words))
-    table = pl.DataFrame({"code": word_codes(tokens), "word": words, "uses": uses})
-    ranked = table.group_by("code", "word").sum().sort("uses", "word")
-    return dict(ranked.select("code", "word").rows())
+def spellings(tokens: Tokens, codes: Iterable[int]) -> dict[int, str]:
+    """The commonest spelling of some codes in some texts: in lower case, unless it is a link.
+
+    A link to an account is left out, so that no story holds a handle.
+    """
+    uses = np.bincount(tokens.ids, minlength=len(tokens.words))
+    columns = {"code": word_codes(tokens), "written": tokens.words, "lower": tokens.lowercase}
+    table = pl.DataFrame(columns | {"uses": uses}).filter(pl.col("code").is_in(list(codes)))
+    is_link = pl.col("written").str.contains("/", literal=True)
+    word = pl.when(is_link).then("written").otherwise("lower")
+    ranked = table.group_by("code", word=word).agg(pl.sum("uses")).sort("uses", "word")
+    words = ranked["word"]
+    is_safe = (_HIDING.in_texts(words) == words) & ~words.str.contains("@|anon_")
+    return dict(ranked.filter(is_safe).select("code", "word").rows())
