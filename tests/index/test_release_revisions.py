@@ -1,5 +1,8 @@
+import hashlib
 import json
+import tarfile
 from datetime import timedelta
+from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -52,3 +55,19 @@ def test_a_release_describes_its_methods(run, config, tmp_path):
     facts = json.loads(manifest.read_text())
     wanted = ("3,600 distinct posts", "joy: love", "Europe/Rome", f"{facts['models']['en']} for en")
     assert [it for it in wanted if it not in facts["methods"]] == []
+
+
+def test_a_release_of_the_first_format_keeps_its_bytes(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "fixtures/format-1.tar.xz") as fixture:
+        fixture.extractall(tmp_path, filter="data")
+    folder = mw.write_release(1, tmp_path, mw.Config.load(tmp_path / "moodwatch.toml"))
+    digests = {
+        file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in folder.iterdir()
+    }
+    del digests["release.xlsx"]  # It also depends on the version of the library that writes it.
+    assert {name: digest[:12] for name, digest in digests.items()} == {
+        "daily.csv": "78a78a2cf0c7",
+        "manifest.json": "b55ef28d13c0",
+        "monthly.csv": "1704ac750bfa",
+        "revisions.csv": "8697dbad77f3",
+    }

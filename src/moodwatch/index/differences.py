@@ -78,7 +78,8 @@ class _Comparison:
         terms = measure.terms(self._cells)
         ratios, totals = self.whole.ratios(terms)
         spread = self.whole.spread(terms, ratios, totals)
-        variance, reach = spread.variance, np.inf
+        # The jackknife's usual (n - 1) / n, short of the few clusters at which it would mislead.
+        variance, reach = spread.variance * (1 - 1 / spread.freedom.clip(10)), np.inf
         if measure.kind != "mean":  # As for one level, like posts leave room for unlike ones.
             bottom = -1 if measure.kind == "mood" else 0
             unseen = Z**2 / (sample_sizes(self.whole, terms, spread) + Z**2)

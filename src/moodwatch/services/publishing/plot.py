@@ -23,6 +23,8 @@ MOST_LINES = 8
 MOST_POINTS = 60
 FEWEST_DRAWN = 5  # A figure from fewer posts would only stretch the axis.
 _WIDEST_MEAN = 50  # Likewise a 7-day mean with a wider margin.
+_MOST_BANDS = 3
+_LEGEND_LETTERS = 90
 _FORMATS = (".svg", ".pdf", ".png")
 _PERIODS = ("hour", "day", "week", "month")
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and shapes for print.
@@ -110,7 +112,7 @@ def _points(frame: "pd.DataFrame", measure: str | None) -> tuple[pl.DataFrame, s
     if "difference" in table:
         measure = measure or table["measure"][0]
         table, column = table.filter(measure=pl.lit(measure)), "difference"
-        pair = pl.format("{} − {}", "group", "against")
+        pair = pl.format("{} less {}", "group", "against")
         pairs = table.select(pair).to_series().unique()
         table, lines = table.with_columns(pair=pair), lines + ["pair"] * (len(pairs) > 1)
         axis = f"Difference in {_spoken(measure).lower()}{' a day' * (measure == 'volume')}"
@@ -195,7 +197,7 @@ def _over_time(axes: "Axes", points: pl.DataFrame, label: str) -> None:
             "choose some with --topic or --where"
         )
     for line, colour, marker in zip(lines, _COLOURS, _MARKERS, strict=False):
-        _draw_line(axes, line.sort("when"), colour, marker, banded=len(lines) <= 3)
+        _draw_line(axes, line.sort("when"), colour, marker, banded=len(lines) <= _MOST_BANDS)
     ticks = dates.AutoDateLocator(minticks=3)  # type: ignore[no-untyped-call]
     if points["period"][0] == "month" and points["when"].n_unique() <= 18:
         ticks = dates.MonthLocator()  # type: ignore[assignment, no-untyped-call]
@@ -209,7 +211,8 @@ def _over_time(axes: "Axes", points: pl.DataFrame, label: str) -> None:
     if len(lines) > 1:  # Named outright, since matplotlib drops a label that begins with _.
         handles = [artist for artist in axes.lines if artist.get_gid() == "line"]
         names = [line["line"][0] for line in lines]
-        axes.figure.legend(handles, names, loc="outside upper right", ncols=min(len(lines), 4))
+        across = max(_LEGEND_LETTERS // (max(map(len, names)) + 8), 1)
+        axes.figure.legend(handles, names, loc="outside upper right", ncols=across)
 
 
 def _draw_line(axes: "Axes", line: pl.DataFrame, colour: str, marker: str, *, banded: bool) -> None:
@@ -232,7 +235,7 @@ def _draw_line(axes: "Axes", line: pl.DataFrame, colour: str, marker: str, *, ba
     is_alone = known[1:-1] & ~known[:-2] & ~known[2:]
     dots = (line["kind"] == "ok").fill_null(False).to_numpy() & (is_alone | (not is_dense))
     axes.plot(when[dots], value[dots], linestyle="none", **style)
-    if not is_dense:  # A band needs neighbours.
+    if banded and not is_dense:  # A band needs neighbours.
         barred = line.filter((pl.col("kind") == "thin") | is_alone)
         axes.vlines(
             barred["when"], barred["low"], barred["high"], color=colour, linewidth=0.6, alpha=0.5
@@ -265,9 +268,11 @@ def _by_group(axes: "Axes", points: pl.DataFrame, label: str) -> None:
 
 def _note(points: pl.DataFrame) -> str:
     kinds = set(points["kind"])
+    is_crowded = "when" in points and points["line"].n_unique() > _MOST_BANDS
     has_mean = points["mean"].count() and points["line"].value_counts()["count"][0] > MOST_POINTS
     notes = {
-        "Bands and bars: 95% intervals.": (points["low"] < points["high"]).any(),
+        "Bands and bars: 95% intervals.": not is_crowded and (points["low"] < points["high"]).any(),
+        f"Intervals are drawn for up to {_MOST_BANDS} lines.": is_crowded,
         "Heavy line: 7-day mean.": has_mean,
         "Hollow: thin sample.": "thin" in kinds,
         "Half filled: partly collected.": "partial" in kinds,

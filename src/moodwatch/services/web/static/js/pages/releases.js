@@ -31,7 +31,9 @@ export function releases(search, status) {
     const [all, alerts] = await Promise.all([get("releases"), get("alerts")]);
     const shown = asked ? all.find(({ number }) => `${number}` === asked) : all[0];
     const release = shown && (await get(`releases/${shown.number}`, { topic }));
-    const unreviewed = alerts.filter((alert) => alert.open && alert.topic).length;
+    const unreviewed = alerts.filter(
+      (alert) => alert.open && alert.topic && alert.rule === "daily",
+    ).length;
     return { all, unreviewed, number: shown?.number, release };
   }
 
@@ -181,10 +183,17 @@ const monthTable = (rows) =>
     ["Its 95% interval", (row) => interval(row.change_low, row.change_high), "number"],
     ["Revision", (row) => signed(row.revision), "number"],
     ["Posts", (row) => count(row.posts), "number"],
-    ["Imputed", (row) => count(row.imputed_days), "number"],
-    ["Provisional", (row) => count(row.provisional_days), "number"],
-    ["Status", (row) => row.status && badge(...dayStatus(row))],
+    ["Status", monthStatus, "prose"],
   ]);
+
+function monthStatus(row) {
+  const labels = { missing: ["Too few days", "alarm"] };
+  const reviewed = ["provisional", "imputed"].filter((kind) => row[`${kind}_days`]);
+  return [
+    row.status && badge(...(labels[row.status] ?? dayStatus(row))),
+    reviewed.map((kind) => h("div.note", plural(row[`${kind}_days`], `${kind} day`))),
+  ];
+}
 
 const peakTable = (rows) =>
   table("Peaks", rows, [
