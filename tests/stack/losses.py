@@ -43,9 +43,11 @@ class Loss:
         posts[::100] = [post | {"author": FORGOTTEN} for post in posts[::100]]
         self.erased = {post["id"] for post in posts if post["author"] == FORGOTTEN}
         quarters = (posts[start : start + POSTS // 4] for start in range(0, POSTS, POSTS // 4))
+        first, second, third, fourth = quarters
+        # The last two have the same hours, so that losing one leaves no silence to tell by.
+        parts = first, second, (third + fourth)[::2], (third + fourth)[1::2]
         self.files = [
-            write_posts(cluster.folder / f"{number}.csv", some)
-            for number, some in enumerate(quarters)
+            write_posts(cluster.folder / f"{number}.csv", some) for number, some in enumerate(parts)
         ]
         self.worker = cluster.start("worker").ready()
         self.older = cluster.folder / "older-redis"
