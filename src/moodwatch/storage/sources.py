@@ -13,7 +13,7 @@ from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.posts import Reading
 from moodwatch.storage.definitions import Keep, current_definitions
 from moodwatch.storage.records import Records
-from moodwatch.storage.store import SUM_TYPE, Change, Range, Store, from_vector, get
+from moodwatch.storage.store import SUM_TYPE, Address, Change, Range, Store, from_vector, get
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
@@ -42,6 +42,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
 SOURCES = Records("sources", Source)
 CURSORS = Records("sources/cursors", str)  # By name: where a live source resumes.
 _COVERAGE = "coverage"
+# Spans by file, as for `cluster.losses`: rows that are in Kafka alone, and rows that it has lost.
+UNCONFIRMED, LOST = "coverage/unconfirmed", "coverage/lost"
 _ROWS_BY_DAY = "coverage/rows"
 
 
@@ -70,29 +72,38 @@ def closed_until(store: Store) -> float | None:
 
 def add_coverage(store: Store, change: Change, source: str, spans: Spans) -> None:
     """Extend a source's coverage. Only the holder of its position may."""
-    address = _COVERAGE, source
+    add_spans(store, change, (_COVERAGE, source), spans)
+
+
+def add_spans(store: Store, change: Change, address: Address, spans: Spans) -> None:
+    """Extend the spans that are stored at an address."""
     if len(spans):
         known = change.put[address] if address in change.put else get(store, address)
-        if (extended := _to_bytes(union([_to_spans(known), spans]))) != known:
+        if (extended := _to_bytes(union([to_spans(known), spans]))) != known:
             change.put[address] = extended
 
 
 def uncover(store: Store, change: Change, start: int, end: int) -> None:
     """Take a stretch of time, in seconds since 1970, out of every source's coverage."""
     for source, stored in store.read(Range(_COVERAGE))[0].items():
-        left = without(_to_spans(stored), np.array([[start, end]]))
+        left = without(to_spans(stored), np.array([[start, end]]))
         change.put[_COVERAGE, source] = _to_bytes(left)
+
+
+def lost_spans(store: Store) -> Spans:
+    """The times of which some posts are known to be lost."""
+    return union(map(to_spans, store.read(Range(LOST))[0].values()))
 
 
 def coverage_of(store: Store, source: str) -> Spans:
     """The coverage of one source."""
-    return _to_spans(get(store, (_COVERAGE, source)))
+    return to_spans(get(store, (_COVERAGE, source)))
 
 
 def coverage(store: Store) -> list[tuple[Source, Spans]]:
     """Each source with its coverage."""
     sources, spans = store.read(Range(SOURCES.collection), Range(_COVERAGE))
-    return [(source, _to_spans(spans.get(key))) for key, source in SOURCES.decode(sources).items()]
+    return [(source, to_spans(spans.get(key))) for key, source in SOURCES.decode(sources).items()]
 
 
 def count_rows(change: Change, *by_day: Mapping[int, int]) -> None:
@@ -112,11 +123,12 @@ def rows_by_day(store: Store) -> dict[int, int]:
 
 def remove(change: Change, source: str) -> Change:
     """Add to a change the deletion of a source's record and coverage."""
-    change.put[_COVERAGE, source] = None
+    change.put[_COVERAGE, source] = change.put[LOST, source] = None
     return SOURCES.put(change, source, None)
 
 
-def _to_spans(stored: bytes | None) -> Spans:
+def to_spans(stored: bytes | None) -> Spans:
+    """Spans from their stored form."""
     return np.frombuffer(stored, SUM_TYPE).reshape(-1, 2) if stored else NO_SPANS
 
 

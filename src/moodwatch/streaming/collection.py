@@ -114,6 +114,8 @@ class Collection:
             seen = union(spans for keep, spans in self._activity.items() if keep in keeps)
             left_out = union(spans for keep, spans in self._activity.items() if keep not in keeps)
             spans = union([connected, self._vouched_by(seen)])
+            if len(lost := sources.lost_spans(self._store)):
+                spans, connected = without(spans, lost), without(connected, lost)
             self._coverages[keeps] = Coverage(spans, connected, seen, left_out)
         return self._coverages[keeps]
 

@@ -15,7 +15,7 @@ from moodwatch.storage.records import Records
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, Store
 from moodwatch.streaming.clock import after_rows, clock_key
-from moodwatch.streaming.cluster import positions, wire
+from moodwatch.streaming.cluster import losses, positions, wire
 from moodwatch.streaming.cluster.broker import POSTS, SCORED, Sender
 from moodwatch.streaming.cluster.context import Context
 
@@ -56,12 +56,13 @@ def beat(context: Context, sender: Sender, topic: str) -> list[tuple[int, int]]:
 def barrier(context: Context, sender: Sender) -> Iterator[None]:
     """Yield until all that Kafka has now is in the store, then move the clocks."""
     store = context.workspace.store
-    claims, noted = CLAIMS.all(store), time.time()
+    claims, sent, noted = CLAIMS.all(store), losses.unconfirmed(store), time.time()
     for topic in (POSTS, SCORED):
         marks = beat(context, sender, topic)
         while not positions.has_passed(store, context.topics[topic], marks):
             yield
     change, known, latest = Change(), SOURCES.all(store), CLAIMS.all(store)
+    losses.confirm(store, change, context.topics, sent, noted)
     claimed = set(map(clock_key, latest))
     for key, source in known.items():
         if source.live and not source.finished and key not in claimed:

@@ -13,6 +13,7 @@ from moodwatch.storage.definitions import CURRENT, DEFINITIONS
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, ConflictError, Store
 from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.cluster import losses
 from moodwatch.streaming.cluster.broker import POSTS, SCORED, Topic
 from moodwatch.streaming.define import define, stored_pipeline
 from moodwatch.streaming.pipeline import Pipeline
@@ -73,7 +74,7 @@ def _note_topics(store: Store, topics: dict[str, Topic]) -> None:
         if known not in (None, topics[name].id):
             lost = progress.BACKLOG.get(store, name) or 0
             log.error("%s was deleted, with at least %d records unread.", topics[name].name, lost)
-            progress.note_lost(progress.BACKLOG.put(change, name, None), lost)
+            losses.note_lost(store, progress.BACKLOG.put(change, name, None), lost)
         _IDS.put(change, name, topics[name].id)
     store.apply(change)
 

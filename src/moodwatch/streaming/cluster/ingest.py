@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import polars as pl
@@ -17,11 +18,11 @@ from moodwatch.sources.decode import Batch
 from moodwatch.sources.live import LiveSource
 from moodwatch.sources.owners import Owners
 from moodwatch.sources.reader import Piece, Unread, read_files
-from moodwatch.storage import progress, rejected_rows
+from moodwatch.storage import rejected_rows
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change
-from moodwatch.streaming.cluster import clocks, wire
-from moodwatch.streaming.cluster.broker import POSTS, SCORED, Message, Sender
+from moodwatch.streaming.cluster import clocks, losses, wire
+from moodwatch.streaming.cluster.broker import POSTS, Message, Sender
 from moodwatch.streaming.cluster.context import Context, Retry
 from moodwatch.streaming.cluster.wire import FILES, WIRE_VERSION, Note, Origin
 from moodwatch.streaming.file_plan import Task, unfinished, withdraw
@@ -127,8 +128,7 @@ class Ingest:
 
     def _without_losses(self, tasks: Sequence[Task]) -> list[Task]:
         """A file starts again if Kafka may have lost part of it."""
-        topics = [self._context.topics[topic].id for topic in (POSTS, SCORED)]
-        now = fingerprint(topics, self.retry(lambda: progress.lost(self._store)))
+        now = self.retry(lambda: losses.kafka_state(self._store, self._context.topics))
         fresh = {"account": RowCounts(), "position": "", "finished": False, "sent_to": now}
         return [
             task
@@ -143,6 +143,7 @@ class Ingest:
         note = Note(WIRE_VERSION, Origin(FILES, sent[pieces[0][0]].keep), time.time())
         for key, piece in pieces:
             messages += wire.coverage(key, piece.batch.covered, note)
+            self.retry(partial(losses.note_sent, self._store, change, key, piece.batch.covered))
             messages += _reasons(sent[key].name, piece.batch)
             position = str(int(sent[key].position or 0) + piece.rows)
             moved = structs.replace(sent[key], position=position, finished=piece.is_last)

@@ -15,9 +15,8 @@ from aiokafka.errors import (
 )
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.storage import progress
 from moodwatch.storage.store import Change
-from moodwatch.streaming.cluster import positions
+from moodwatch.streaming.cluster import losses, positions
 from moodwatch.streaming.cluster.broker import JOBS, connection
 from moodwatch.streaming.cluster.context import Context
 from moodwatch.streaming.cluster.inbox import Inbox
@@ -120,6 +119,7 @@ class Reader:
 
     async def _skip(self, consumer: Any, missing: dict[TopicPartition, int]) -> None:
         """Carry on from the oldest record that Kafka still has."""
+        store = self._context.workspace.store
         for place, oldest in (await consumer.beginning_offsets(list(missing))).items():
             topic, change = self._topics[place.topic], Change()
             if topic != self._context.topics[JOBS]:
@@ -127,8 +127,9 @@ class Reader:
                     "Partition %d of %s has no offset %d: reading from %d instead.",
                     *(place.partition, place.topic, missing[place], oldest),
                 )
-                progress.note_lost(change, max(0, oldest - missing[place]))
-            store = self._context.workspace.store
+                first = (await consumer.offsets_for_times({place: 0}))[place]
+                count, until = max(0, oldest - missing[place]), first and first.timestamp / 1000
+                await asyncio.to_thread(losses.note_lost, store, change, count, until)
             await asyncio.to_thread(
                 positions.skip, store, topic, place.partition, missing[place], oldest, change
             )
