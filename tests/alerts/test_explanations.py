@@ -170,3 +170,9 @@ def test_a_window_of_days_and_windows_that_cannot_be(planted, config, cli):
         (["--from", "2001-01-01", "--to", "2001-01-02"], "outside the days collected"),
     ]:
         assert message in cli("explain", *arguments, ok=False).stderr
+
+
+def test_a_busy_day_in_a_thin_stream_is_no_change_of_collection(run, config):
+    days = (FIRST + timedelta(n) for n in range(DAYS))
+    run([post for day in days for post in day_of_posts(day, 150 if day == EVENT else 15)])
+    assert mw.explain(EVENT, config, measure="volume").reading == "broad shift"

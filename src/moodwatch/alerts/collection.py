@@ -20,6 +20,7 @@ from moodwatch.streaming.scoring import fingerprint
 # By local day: what the archive held when the day was counted, and its posts in each hour.
 _HOURLY = Records("alerts/collected", tuple[str, list[int]])
 _PRIOR_POSTS = 5
+_LEAST_POSTS = 40  # On a usual day. In a thinner stream, any day of news lifts every hour.
 _WEEK = 7
 _FIRST_DAYS = 3  # Too few to say what is usual.
 _SHARE_DAYS = 28  # For this long after a change, counts are judged as shares.
@@ -74,7 +75,7 @@ class Stream:
         changes = np.zeros(len(hours), bool)
         recent: list[int] = []  # The last days since the last change.
         for day in np.flatnonzero(~np.isnan(posts)).tolist():
-            if recent and _is_rescaled(hours[day], np.median(hours[recent], axis=0)):
+            if recent and _is_rescaled(hours[day], _typical(hours[recent])):
                 folds = np.exp(np.abs(np.log((posts[day] + 1) / (posts[:day] + 1))))
                 is_abrupt = folds[recent[-1]] >= 2 or folds[recent[-2:][0]] >= 3
                 # A quiet Sunday is no change, but going back on this week's change is one.
@@ -89,7 +90,7 @@ class Stream:
         others = np.maximum(self.posts - counts, 0) + 0.5
         rescaled, as_share = np.zeros((2, *counts.shape), bool)
         known, start = np.flatnonzero(~np.isnan(self.posts)), 0
-        for day in np.flatnonzero(self.changes):
+        for day in np.flatnonzero(self.changes).tolist():
             before = known[(known >= start) & (known < day)][-_WEEK:]
             usual, usual_others = (
                 np.median(part[:, before], axis=1) for part in (counts + 0.5, others)
@@ -113,13 +114,18 @@ class Effects:
     as_share: Flags  # It has done so lately, and enough else is collected to measure it by.
 
 
+def _typical(hours: Floats) -> Floats:
+    """Some days' mean shape over the hours, at their median size."""
+    return np.asarray(hours.sum(axis=0) * np.median(hours.sum(axis=1)) / max(hours.sum(), 1))
+
+
 def _is_rescaled(hours: Floats, usual: Floats) -> bool:
     """News breaks at some hour, and lifts some topics. A new keyword or quota lifts everything:
     twofold in each quarter of a usual day's posts or, if begun in the morning, fourfold in three.
     """
-    if not (total := usual.sum() + hours.sum()):
+    if usual.sum() < _LEAST_POSTS:
         return False
-    smaller = min(hours, usual, key=np.sum) + total / 1000
+    smaller = min(hours, usual, key=np.sum) + (usual.sum() + hours.sum()) / 1000
     quarters = (4 * (smaller.cumsum() - smaller / 2) / smaller.sum()).astype(int)
     now, before = (np.bincount(quarters, part, 4) + _PRIOR_POSTS for part in (hours, usual))
     return any(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -84,7 +85,7 @@ class Comparer:
         assumed = value_of(posts, is_count=is_count) or 0 if expected is None else expected
         pooled = pl.concat([posts.clear(), *parts], how="diagonal")
         since = usual[0].days[-1] if usual else window.days[0] - DAY
-        changes = [scored.days[place] for place in np.flatnonzero(scored.rescaled[0])]
+        changes = compress(scored.days, scored.rescaled[0])
         return Comparison(
             Shift.of(posts, pooled, assumed, scale / max(len(parts), 1), is_count=is_count),
             everyone,
@@ -115,7 +116,7 @@ class Comparer:
         scores = dict(zip(scored.days, scored.forecasts.score[0], strict=True))
         whole = history.filter(pl.col("status").is_in(["ok", "thin"]))["day"].to_list()
         ordinary = {day for day in whole if not abs(scores.get(day, 0)) > _ODD}
-        changes = [scored.days[place] for place in np.flatnonzero(scored.rescaled[0])]
+        changes = compress(scored.days, scored.rescaled[0])
         changed = max((day for day in changes if day < first), default=date.min)
         # A day that is unusual since collection changed is compared with the days before that.
         is_settled = (

@@ -206,7 +206,8 @@ def deviance_residual(count: Floats, mean: Floats, dispersion: Floats) -> Floats
     """
     count, size = np.maximum(count, 0.15), 1 / dispersion  # A zero gets about its true chance.
     spread = (count + size) * np.log((count + size) / (mean + size))
-    return np.sign(count - mean) * np.sqrt(2 * (count * np.log(count / mean) - spread).clip(0))
+    deviance = 2 * (count * np.log(count / mean) - spread).clip(0)
+    return np.asarray(np.sign(count - mean) * np.sqrt(deviance))
 
 
 def _least_noise(values: Floats, kind: Kind) -> Floats:

@@ -65,18 +65,20 @@ class Evidence:
 
     def describe(self, alert: Alert) -> Alert:
         """A daily alert with its reading and its story or, if it is to be sent on, its words."""
-        assert alert.topic
+        topic = alert.topic
+        if topic is None:
+            return alert
         window = Window.between(alert.peak, alert.peak, self._zone)
         needs_words = alert.announced or bool(
-            alert.region == ALL_REGIONS and self._large_stories(alert.topic, window, alert.posts)
+            alert.region == ALL_REGIONS and self._large_stories(topic, window, alert.posts)
         )
         comparer = self._with_text if needs_words else self._without_text
-        found = comparer.compare(alert.topic, alert.region, alert.measure, window)
+        found = comparer.compare(topic, alert.region, alert.measure, window)
         alert = replace(alert, reading=_reading(found, alert.measure), story=None, words=())
         if not needs_words or alert.reading == attribution.COLLECTION:
             return alert
         words = WordShift(found.shift)
-        if stories := self._stories(alert.topic, window, found, words):
+        if stories := self._stories(topic, window, found, words):
             return replace(alert, story=stories[0].id, words=stories[0].words)
         risen = words.words().filter(
             pl.col("uses") > pl.col("usual_uses"), pl.col("contribution") * found.shift.size > 0
@@ -87,7 +89,9 @@ class Evidence:
         self, topic: str, region: str, measure: Measure | None, window: Window
     ) -> Explanation:
         """See `explain`."""
-        measures: list[Measure] = [measure] if measure else ["mood", "volume"][: 2 - window.is_day]
+        measures: list[Measure] = [measure or "mood"]
+        if not (measure or window.is_day):
+            measures.append("volume")
         measure, found = max(
             ((name, self._with_text.compare(topic, region, name, window)) for name in measures),
             key=lambda pair: (pair[1].shift.observed is not None, abs(pair[1].score or 0)),

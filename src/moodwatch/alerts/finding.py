@@ -71,7 +71,7 @@ def collection_alerts(
     totals = (one for one in found if (one.region, one.measure) == (ALL_REGIONS, "volume"))
     shown = {day for alert in totals for day in alert.days}
     limit = threshold(false_alerts_per_year, 2)
-    for place in np.flatnonzero(stream.changes & (np.abs(score) > limit)):
+    for place in np.flatnonzero(stream.changes & (np.abs(score) > limit)).tolist():
         if days[place] not in shown:
             yield Alert(
                 topic=None,
@@ -99,7 +99,7 @@ def surveys(watched: Sequence[Scored]) -> dict[str, Survey]:
         notability = np.sqrt(squares.sum(axis=0))
         notable = []
         for day in tested[np.argsort(-notability[tested], kind="stable")[:_NOTABLE_DAYS]]:
-            scored = watched[np.nanargmax(np.abs(scores[:, day]))]
+            scored = watched[int(np.nanargmax(np.abs(scores[:, day])))]
             numbers = (scored.values, *scored.forecasts)
             observed, expected, score = (round(float(part[row, day]), 4) for part in numbers)
             rank = round(float(notability[day]), 2)

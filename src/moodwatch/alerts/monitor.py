@@ -188,7 +188,7 @@ class _Reconciler:
 
     def _with_evidence(self, alert: Alert) -> Alert:
         """Add an alert's reading and, if it is to be sent on, what it is about."""
-        if alert.topic and alert.peak >= self._scores.figures.definitions.archived_from:
+        if alert.peak >= self._scores.figures.definitions.archived_from:
             with suppress(MoodwatchError):  # Its posts are gone.
                 return self._evidence.describe(alert)
         return alert

@@ -53,7 +53,8 @@ class Noise:
 
     def freedom(self, variance: Floats) -> Floats:
         """The degrees of freedom of a day's variance. A thin day's is mostly sampling error."""
-        return (self._freedom * np.minimum(variance / self._latest, 100) ** 2).clip(1, 1e4)
+        thinness = np.minimum(variance / self._latest, 100)
+        return np.asarray(self._freedom * thinness**2).clip(1, 1e4)
 
     def learn(self, series: Flags, errors: Floats, sampling: Floats, doubt: Floats) -> None:
         """Add the errors of some series today, with their sampling variance and doubt."""
@@ -67,4 +68,4 @@ class Noise:
     def _recent_median(self) -> Floats:
         count = np.minimum(self._days, _RECENT)
         ordered = np.sort(self._squares[:, :_RECENT], axis=1)  # Days not yet seen are zeros.
-        return ordered[np.arange(len(count)), _RECENT - 1 - count // 2]
+        return np.asarray(ordered[np.arange(len(count)), _RECENT - 1 - count // 2])
