@@ -77,6 +77,6 @@ const STATUSES = {
 /** How a day's collection went, as a label and a tone. */
 export function dayStatus({ day, status, posts }, today) {
   if (status === "thin" && posts === 0) return ["No posts", "warn"];
-  if (day === today && status === "partial") return ["In progress", "info"];
+  if (today && day === today && status === "partial") return ["In progress", "info"];
   return STATUSES[status] ?? [sentence(status), "info"];
 }

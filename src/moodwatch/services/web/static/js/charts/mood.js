@@ -145,7 +145,11 @@ export function moodFigure(
       ["7-day mean", "ink"],
       ["30-day mean", "series-1", "dashed"],
       ["Posts", "edge", "box"],
-      shown.some((row) => alertsOn(row.day).length) && ["Alert", "alarm", "diamond"],
+      shown.some((row) => alertsOn(row.day).some((alert) => alert.rule === "daily")) && [
+        "Alert",
+        "alarm",
+        "diamond",
+      ],
       shown.some((row) => row.status === "missing") && ["Not collected", "soft", "area"],
     ].filter(Boolean),
     option(colours, width) {

@@ -26,7 +26,10 @@ export function sparkline(rows, alerts) {
   const marked = days.filter(
     (row) =>
       row.mood != null &&
-      alerts.some((alert) => alert.peak_day === row.day && alert.state !== "withdrawn"),
+      alerts.some(
+        (alert) =>
+          alert.rule === "daily" && alert.peak_day === row.day && alert.state !== "withdrawn",
+      ),
   );
   return h(
     "svg.spark",

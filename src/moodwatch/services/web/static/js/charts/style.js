@@ -86,7 +86,7 @@ function ticks(first, last, width) {
     { length: end - start + 1 },
     (_, n) => new Date((start + n) * 2 * HALF_DAY),
   );
-  const room = (days.length * 78) / (width - 50); // The days that one label takes up.
+  const room = (days.length * 72) / (width - 50); // The days that one label takes up.
   // A label too near the end would be cut off.
   days.length -= Math.min(days.length - 1, Math.floor(room / 4));
   const step = [1, 2, 7, 14].find((size) => size >= room);
@@ -95,7 +95,7 @@ function ticks(first, last, width) {
       customValues: days.filter((_, n) => (start + n - MONDAY) % step === 0).map(Number),
       formatter: shortDay,
     };
-  const months = [1, 2, 3, 6, 12, 24].find((size) => size * 30 >= room) ?? 48;
+  const months = [1, 2, 3, 4, 6, 12, 24].find((size) => size * 30 >= room) ?? 48;
   const isChosen = (day) =>
     day.getUTCDate() === 1 && (12 * day.getUTCFullYear() + day.getUTCMonth()) % months === 0;
   return { customValues: days.filter(isChosen).map(Number), formatter: month };

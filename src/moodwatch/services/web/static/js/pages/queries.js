@@ -68,9 +68,9 @@ function lists([topics, history], status) {
       "A definition is a fingerprint of the query, time zone, models and word lists.",
       table("Topics", topics, [
         ["Topic", ({ name }) => h("a", { href: link("topic", { topic: name }) }, name)],
+        ["Edit", (topic) => [changeLink(topic), " ", remove(topic)]],
         ["Query", queryCell, "prose"],
         ["Definition", definitionCell],
-        ["Edit", (topic) => [changeLink(topic), " ", remove(topic)]],
       ]),
       output,
     ),
@@ -79,10 +79,10 @@ function lists([topics, history], status) {
         "History",
         "A live feed keeps no posts for a removed topic, so restoring it may leave a gap.",
         table("History", history, [
-          ["When", ({ time }) => (time ? moment(time, status.timezone) : "Earlier")],
           ["Topic", (edit) => edit.topic],
-          ["Query", (edit) => (edit.query == null ? badge("Removed") : queryCell(edit)), "prose"],
           ["State", restore],
+          ["Query", (edit) => (edit.query == null ? badge("Removed") : queryCell(edit)), "prose"],
+          ["When", ({ time }) => (time ? moment(time, status.timezone) : "Earlier")],
         ]),
       ),
   ];
