@@ -134,6 +134,8 @@ def test_the_choice_and_its_doubts_are_told_once_a_run(cli, tmp_path, caplog):
         ({"country_code": ["NA", "ZA", ""]}, [["Namibia"], ["South Africa"], []]),
         ({"country_code": ["NA", "ZA", "NA"], "likes": [1, "NA", 2]}, [[], ["South Africa"], []]),
         ({"region": ["NA", "EMEA", "NA"]}, [["NA"], ["EMEA"], ["NA"]]),
+        ({"lat": ["38.72° N"] * 3, "lon": ["9.14° W", "(9.14)", "9.14-"]}, [["Portugal"]] * 3),
+        ({"city": ["Köln", "Ko\u0308ln", "KÃ¶ln"]}, [["Köln"]] * 3),
         ({"lat": [38.72] * 3, "lon": ["−9.14", "–9,14", "-9.14"]}, [["Portugal"]] * 3),
     ],
 )

@@ -1,5 +1,6 @@
 """Choosing the columns of a table of posts. A name proposes a role, and the values must agree."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -22,12 +23,13 @@ from moodwatch.sources.times import SHARED_ZONE_NAMES
 from moodwatch.sources.unescape import damage_in
 
 WHOLE_TEXT = "whole_text."  # Numbered roles: columns that may hold the rest of a text cut short.
-_SAME_VALUES: dict[str, Callable[[Column], bool]] = {
+_DIGIT = re.compile(r"\d")
+_FITS: dict[str, Callable[[Column], bool]] = {
     "lang": lambda column: (
         not (column.is_numeric or (column.is_flag and "no" not in column.distinct))
     ),
-    "latitude": lambda column: column.is_numeric,
-    "longitude": lambda column: column.is_numeric,
+    "latitude": lambda column: column.mostly(_DIGIT.search),
+    "longitude": lambda column: column.mostly(_DIGIT.search),
     "likes": lambda column: column.is_numeric,
     "reposts": lambda column: column.is_numeric,
     "matched": lambda column: column.is_flag,
@@ -89,6 +91,10 @@ class _Chooser:
                 self.chosen[f"{WHOLE_TEXT}{number}"] = column
         if "text" not in self.chosen:
             self.problem = self._lack("text", [own for own in self.columns if own.is_prose])
+        elif len(self.chosen["text"].cells) > 1 and not (
+            any(self.chosen["text"].cells) or "title" in self.chosen
+        ):
+            self.doubts.append(f"The first rows have no text in {self.chosen['text'].name!r}")
         elif damage := damage_in(self.chosen["text"].values):
             self.doubts.append(f"Some texts in {self.chosen['text'].name!r} {damage}")
         places = {role: self.columns.index(column) for role, column in self.chosen.items()}
@@ -130,7 +136,7 @@ class _Chooser:
         """Those whose values fit the role, then those that have none so far."""
         if role == "country" and "region" in self.closed:
             return []
-        found, fits = self._candidates(role), _SAME_VALUES.get(role, lambda column: True)
+        found, fits = self._candidates(role), _FITS.get(role, lambda column: True)
         fitting = [column for column in found if column.values and fits(column)]
         return fitting + [column for column in found if not column.values]
 

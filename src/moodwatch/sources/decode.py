@@ -243,10 +243,13 @@ class Decoder:
 
 def _one_language(stated: pl.Series, texts: pl.Series) -> pl.Series:
     """Of several, as in `en,pt`, the one that the text is in, or else the first."""
-    rows = stated.str.contains(",", literal=True).arg_true()
+    rows = stated.str.contains(r"[^\-_A-Za-z]").arg_true()
     if rows.is_empty():
         return stated
-    listed = stated[rows].str.to_lowercase().str.replace_all(r"-\w+| ", "").str.split(",")
+    listed = stated[rows].str.normalize("NFKC").str.to_lowercase()
+    listed = listed.str.replace_all(r"-\w+|[^\w,]", "").str.split(",")
+    if (listed.list.len() == 1).all():
+        return stated.clone().scatter(rows, listed.list.first())
     table = pl.DataFrame({"listed": listed, "found": detect_languages(texts[rows])})
     is_listed = pl.col("listed").list.contains(pl.col("found"))
     chosen = table.select(pl.when(is_listed).then("found").otherwise(pl.col("listed").list.first()))
@@ -276,7 +279,7 @@ def _count(table: pl.DataFrame, role: str) -> pl.Expr | pl.Series:
     counts = table[role].cast(pl.Int64, strict=False)
     if counts.null_count() == table[role].null_count():
         return counts
-    written = pl.col(role).str.to_lowercase().str.replace_all(r"[,.' ](\d{3})\b", "$1")
+    written = pl.col(role).str.to_lowercase().str.replace_all(r"[,.'’\s](\d{3})\b", "$1")
     number = written.str.replace_many([",", "k", "m"], [".", "e3", "e6"])
     return number.cast(pl.Float64, strict=False).round().cast(pl.Int64, strict=False)
 

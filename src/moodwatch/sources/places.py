@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PLACE_ROLES = ("latitude", "longitude", "coordinates", "place", "country_code", "profile")
 _NUMBER = r"([-+]?\d+(?:\.\d*)?(?:e-\d+)?)"
+_MINUS = r"[\p{Pd}−]\s*"
 _SPOT = pl.Schema(
     {"country": pl.String, "state": pl.String, "longitude": pl.Float64, "latitude": pl.Float64}
 )
@@ -49,7 +50,7 @@ class Locator:
         """The `row`, `_SPOT` and `located_by` of the rows that can be placed."""
         code = pl.col("country_code").str.to_uppercase().replace("UK", "GB")
         rows = rows.with_columns(
-            *_degrees(), country_code=pl.when(code.is_in(list(towns.countries()))).then(code)
+            *_degrees(rows), country_code=pl.when(code.is_in(list(towns.countries()))).then(code)
         )
         longitude, latitude = pl.col("longitude"), pl.col("latitude")
         # Zero and zero is what software writes for no position.
@@ -128,17 +129,27 @@ def _not_total(region: pl.Expr) -> pl.Expr:
     return region.replace(ALL_REGIONS, f"{ALL_REGIONS} (region)")
 
 
-def _degrees() -> list[pl.Expr]:
+def _degrees(rows: pl.DataFrame) -> list[pl.Series]:
     """From their own columns, or from a pair with the longitude first, as in GeoJSON."""
-
-    def signed(name: str) -> pl.Expr:
-        return pl.col(name).str.replace_all(r"[\p{Pd}−]\s*", "-")
-
-    pair = signed("coordinates").str.extract_groups(rf"{_NUMBER}[,; ]+{_NUMBER}").struct
+    pair = rows["coordinates"].str.replace_all(_MINUS, "-")
+    parts = pair.str.extract_groups(rf"{_NUMBER}[,; ]+{_NUMBER}").struct.unnest()
     return [
-        pl.coalesce(signed(name).str.replace(",", "."), pair[place]).cast(pl.Float64, strict=False)
-        for place, name in enumerate(["longitude", "latitude"])
+        _signed(rows[name].fill_null(part))
+        for name, part in zip(["longitude", "latitude"], parts, strict=True)
     ]
+
+
+def _signed(written: pl.Series) -> pl.Series:
+    """Decimal degrees, with the sign in any of its forms: `-9.1`, `9,1-`, `(9.1)` or `9.1° W`."""
+    degrees = written.cast(pl.Float64, strict=False)
+    odd = (degrees.is_null() & written.is_not_null()).arg_true()
+    if odd.is_empty():
+        return degrees
+    text = written[odd].str.normalize("NFKC").str.replace(",", ".")
+    size = text.str.extract(r"^[\W NSEW]*?(\d+(?:\.\d*)?)[\W NSEW]*$").cast(
+        pl.Float64, strict=False
+    )
+    return degrees.scatter(odd, size.zip_with(~text.str.contains(f"{_MINUS}|[(SW]"), -size))
 
 
 def _by_name(rows: pl.DataFrame, field: str) -> pl.DataFrame:

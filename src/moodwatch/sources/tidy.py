@@ -8,7 +8,7 @@ from moodwatch.sources.evidence import EMPTY_MARKERS, NO
 from moodwatch.sources.rows import NOT_A_POST
 from moodwatch.sources.times import ONLY_CLOCK
 from moodwatch.sources.unescape import mend_encoding, unescape
-from moodwatch.text.editing import edit_some
+from moodwatch.text.editing import edit_some, is_beyond_ascii
 
 _ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
 _ALWAYS += ["repost", "repost_of", "reply_to"]
@@ -53,7 +53,7 @@ def with_whole_texts(table: pl.DataFrame) -> pl.DataFrame:
     is_exact = table["exact"]
     table = table.with_columns(
         *(_mended(table[name], is_exact) for name in ("text", "title", *wholes) if name in table),
-        *(mend_encoding(table[name]) for name in _NAMES if name in table and not is_exact.all()),
+        *(_mended_name(table[name]) for name in _NAMES if name in table and not is_exact.all()),
     )
     text = pl.col("text")
     for name in wholes:
@@ -83,6 +83,13 @@ def _mended(texts: pl.Series, is_exact: pl.Series) -> pl.Series:
     short = (texts.str.len_bytes() < 30).arg_true()
     blank = short.filter(texts.gather(short).is_in(_PLACEHOLDERS))
     return texts.clone().scatter(blank, None) if len(blank) else texts
+
+
+def _mended_name(names: pl.Series) -> pl.Series:
+    """One spelling for a name, so that it makes one region or author."""
+    return edit_some(
+        names, is_beyond_ascii, lambda names: mend_encoding(names).str.normalize("NFC")
+    )
 
 
 def _completed(text: pl.Expr, whole: pl.Expr) -> pl.Expr:
