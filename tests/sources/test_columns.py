@@ -41,6 +41,7 @@ def table(**columns):
             [True, False, False],
             [1200, 3500, None],
         ),
+        ({"Engagement Type": ["RETWEET", "REPLY", ""]}, [True, False, False], [None] * 3),
         ({"retweet_id": ["NA", FIRST_ID, "NaN"]}, [False, True, False], [None] * 3),
     ],
 )
@@ -113,6 +114,11 @@ def test_an_error_names_the_likely_columns(read_text, columns, message, as_json)
         read_text({"rows": list(csv.DictReader(io.StringIO(content)))} if as_json else content)
 
 
+def test_an_author_is_taken_out_of_a_printed_object(read_text):
+    users = [str({"id": 1, "username": "ann", "followers": count}) for count in range(3)]
+    assert read_text(table(user=users)).posts["author"].to_list() == ["ann"] * 3
+
+
 def test_the_choice_and_its_doubts_are_told_once_a_run(cli, tmp_path, caplog):
     for number in range(3):
         content = table(body=[f"{text} {number}" for text in TEXTS], retweet=[0, 1, 0])
@@ -163,6 +169,7 @@ def test_placeholders_and_photos_are_not_posts(config, tmp_path):
     ("columns", "named", "first"),
     [
         ({"title": ["Good news", "Bad news", "Some news"]}, {}, f"Good news\n{TEXTS[0]}"),
+        ({"title": [text[:12] + "..." for text in TEXTS]}, {}, TEXTS[0]),
         ({"title": ["One video"] * 3}, {}, TEXTS[0]),
         ({"top": ["Hurray"] * 3}, {"text": "top+text"}, f"Hurray\n{TEXTS[0]}"),
         ({"text": None, "title": TEXTS, "selftext": ["[removed]", "", "x"]}, {}, TEXTS[0]),

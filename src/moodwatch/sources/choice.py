@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from moodwatch.sources.evidence import Column
+from moodwatch.sources.evidence import REPOST_KINDS, Column
 from moodwatch.sources.identity import is_often
 from moodwatch.sources.names import (
     LONGEST_NAME,
@@ -32,6 +32,7 @@ _FITS: dict[str, Callable[[Column], bool]] = {
     "longitude": lambda column: column.mostly(_DIGIT.search),
     "likes": lambda column: column.is_numeric,
     "reposts": lambda column: column.is_numeric,
+    "kind": lambda column: any(value.lower() in REPOST_KINDS for value in column.distinct),
     "matched": lambda column: column.is_flag,
     "repost_of": lambda column: not column.is_flag,
     "reply_to": lambda column: not column.is_flag,

@@ -12,7 +12,7 @@ from moodwatch.config.places import Places
 from moodwatch.index.coverage import Spans, merge, spans_around
 from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.counts import RowCounts
-from moodwatch.sources.evidence import NO
+from moodwatch.sources.evidence import NO, REPOST_KINDS
 from moodwatch.sources.identity import is_ruined, is_shared, post_keys
 from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.owners import Owners
@@ -202,7 +202,9 @@ class Decoder:
 
     def _languages(self, table: pl.DataFrame) -> pl.Series:
         """As stated by the post, or else by the user, or else as detected."""
-        stated = language_codes(_one_language(table["lang"], table["text"]))
+        stated = table["lang"]
+        if stated.null_count() < len(stated):
+            stated = language_codes(_one_language(stated, table["text"]))
         if self.lang:
             return stated.fill_null(self.lang)
         return detect_languages(table["text"], table["author"], stated)
@@ -215,6 +217,8 @@ class Decoder:
             repost_of=pl.coalesce("repost_of", quoted.str.extract(f"^RT @({HANDLE_PATTERN})"))
         )
         marked = ~pl.col("repost").str.to_lowercase().is_in(NO)
+        if "kind" in table:
+            marked |= pl.col("kind").str.to_lowercase().is_in(REPOST_KINDS)
         posts = table.select(
             id=hide.hide_known_names(table["id"]),
             time=pl.col("time").cast(UTC_TIME),
@@ -279,7 +283,12 @@ def _count(table: pl.DataFrame, role: str) -> pl.Expr | pl.Series:
     counts = table[role].cast(pl.Int64, strict=False)
     if counts.null_count() == table[role].null_count():
         return counts
-    written = pl.col(role).str.to_lowercase().str.replace_all(r"[,.'’\s](\d{3})\b", "$1")
+    written = (
+        pl.col(role)
+        .str.strip_chars()
+        .str.to_lowercase()
+        .str.replace_all(r"[,.'’\s](\d{3})\b", "$1")
+    )
     number = written.str.replace_many([",", "k", "m"], [".", "e3", "e6"])
     return number.cast(pl.Float64, strict=False).round().cast(pl.Int64, strict=False)
 

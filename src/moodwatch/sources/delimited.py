@@ -151,18 +151,18 @@ def _to_rows(
         texts = pl.Series(
             [_utf8(cells[a:b].tobytes()) for a, b in pairwise(bounds)], dtype=pl.String
         )
-    texts = restore(texts)
+    # Each test below spares most blocks a step that costs a small file more than its rows do.
     order = sorted(set(layout.places.values()))
-    table = pl.DataFrame(
-        {
-            role: texts.gather_every(len(order), order.index(place))
-            for role, place in layout.places.items()
-        }
-    )
-    problem = pl.lit(None, pl.String)
-    # Most blocks have no problem, which is much quicker to tell than which it is.
-    role, place = next(iter(layout.places.items()))
-    may_repeat_header = table[role].str.ends_with(layout.header[place]).any()
+    sizes = np.diff(bounds)
+    if (cells[bounds[:-1][sizes > 0]] == ord("'")).any():
+        texts = restore(texts)
+    firsts = np.arange(0, len(texts), len(order), dtype=np.uint32)
+    columns = {role: texts[firsts + order.index(place)] for role, place in layout.places.items()}
+    lines, numbers = rows[:-1, 1].copy(), rows[:-1, 3].copy()
+    none = pl.Series(dtype=pl.String).clear(len(lines))
+    table = pl.DataFrame(columns | {"line": lines, "row": numbers, "problem": none})
+    header_sizes = [len(layout.header[place].encode()) for place in order]
+    may_repeat_header = (sizes.reshape(-1, len(order)) == header_sizes)[:, 1:].all(axis=1).any()
     if may_repeat_header or texts.has_nulls() or rows[:-1, 2].any():
         is_header = pl.all_horizontal(
             pl.col(role).str.strip_prefix("\ufeff") == layout.header[place]
@@ -170,15 +170,17 @@ def _to_rows(
         )
         problem = pl.coalesce(
             pl.lit(pl.Series(rows[:-1, 2])).replace_strict(_PROBLEMS, default=None),
-            pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.lit(NOT_UTF8)),
+            pl.when(pl.any_horizontal(pl.nth(range(len(columns))).is_null())).then(
+                pl.lit(NOT_UTF8)
+            ),
             pl.when(is_header).then(pl.lit(NOT_A_POST)),
         )
+        table = table.with_columns(problem=problem)
 
     def raw(line: int) -> bytes:
         row = np.searchsorted(rows[:-1, 1], line)
         return data[rows[row, 0] : rows[row + 1, 0]]
 
-    table = table.with_columns(line=rows[:-1, 1], row=rows[:-1, 3], problem=problem)
     return Rows(mend(layout.choice.without_na(table), layout.header), raw, len(data))
 
 

@@ -16,8 +16,9 @@ EMPTY_MARKERS = frozenset(
     ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N"]
 ) | {"-", "[]", "{}", "Unknown", "unknown", "[deleted]", "[removed]"}
 NO = ("false", "0", "0.0", "no", "n", "f", "none", "falso", "falsch", "faux", "nein", "non")
+REPOST_KINDS = ("retweet", "retweeted", "repost", "reposted")
 _FLAGS = frozenset([*NO, "true", "1", "1.0", "yes", "y", "t", "vero", "verdadero", "wahr", "vrai"])
-_TESTED = 40  # Values are alike enough that a few tell their kind.
+_TESTED = 16  # Values are alike enough that a few tell their kind.
 _NUMBER = re.compile(r"[-+−]?[\d.,' ]+(?:[eE][-+]?\d+|[kKM])?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<clock>[T ]\d\d:\d\d(?::[\d.]+)?(?P<zone>Z|[+-][\d:]+)?)?")
 _MAY_BE_DATE = re.compile(
@@ -68,11 +69,17 @@ class Column:
     @cached_property
     def is_prose(self) -> bool:
         """Whether it holds words, as opposed to numbers, dates, codes, links or JSON."""
-        return self.mostly(_is_prose) and not self.precision
+        return self.mostly(_is_prose)
 
     @cached_property
     def precision(self) -> Precision:
         """That of the commonest ways in which it writes a time."""
+        if (
+            self.values
+            and _ISO.fullmatch(first := self.values[0])
+            and len(first) == len(self.values[-1])
+        ):
+            return _precision(_time_form(first))  # The usual case, and much quicker.
         forms = Counter(filter(None, map(_time_form, self._tested)))
         if 4 * forms.total() < len(self._tested):
             return Precision.NONE
@@ -89,14 +96,14 @@ class Column:
 
 def _is_prose(value: str) -> bool:
     has_words = " " in value or not value.isascii()
-    return (
-        has_words and not value.startswith(("{", "[{", "['", '["')) and not _NUMBER.fullmatch(value)
-    )
+    is_json = value.startswith(("{", "[{", "['", '["'))
+    is_date = len(value) < 50 and _MAY_BE_DATE.match(value)
+    return has_words and not (is_json or is_date or _NUMBER.fullmatch(value))
 
 
 def _time_form(value: str) -> str:
     """One time for all those that are written alike, so that few need parsing."""
-    if re.fullmatch(r"\d+(?:\.\d+)?", value):
+    if value.replace(".", "", 1).isdecimal():
         whole = value.partition(".")[0]
         if len(whole) in (8, 14) and whole[:2] in ("19", "20"):
             return "20111111111111"[: len(whole)]

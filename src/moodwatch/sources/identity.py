@@ -37,7 +37,11 @@ def is_shared(
     differ too. Where another author or time is common, no id counts in that part of the table.
     """
     rows = (keys.is_duplicated() & suspects if suspects.any() else suspects).arg_true()
-    if rows.is_empty():
+    repeats = keys[rows]
+    if (
+        rows.is_empty()
+        or (repeats.hash() ^ posts["text"][rows].hash()).n_unique() == repeats.n_unique()
+    ):
         return pl.repeat(False, len(keys), eager=True)
     text, author, time = (
         (pl.col(name) != pl.col(name).first().over("part", "key")).fill_null(False)

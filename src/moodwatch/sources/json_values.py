@@ -23,6 +23,8 @@ def follow(value: Any, path: Path) -> Any:
 def paths_in(key: str, values: Sequence[Any], depth: int = 0) -> list[Path]:
     """The key, and the path of every key in the objects among its values."""
     objects = [value for value in values if isinstance(value, dict) and len(value) <= _WIDEST]
+    if not objects:
+        return [(key,)]
     keys = list(dict.fromkeys(inner for value in objects for inner in value))[:_WIDEST]
     return [(key,)] + [
         (key, *rest)

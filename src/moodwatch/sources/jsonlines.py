@@ -199,6 +199,7 @@ def _frame(columns: dict[str, Sequence[Any]]) -> pl.DataFrame:
             for role, cells in columns.items()
             if role in ("text", "problem")
             or role.startswith(CARRIED)
-            or cells.count(None) < len(cells)
+            or any(cells)
+            or (role in ("likes", "reposts") and 0 in cells)
         ]
     )

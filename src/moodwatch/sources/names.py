@@ -8,7 +8,7 @@ POST_ROLES = {
     "text": "full_text raw_content text tweet_text post_text content tweet tweets message body "
     "selftext post comment testo texto texte",
     "title": "title",
-    "time": "created_at timestamp datetime created created_utc created_time published "
+    "time": "created_at created_utc timestamp datetime created created_time published "
     "published_at posted posted_at time timestamp_ms",
     "date": "date day tweet_date post_date date_created fecha datum data",
     "id": "comment_id id_str tweet_id id_tweet status_id post_id message_id uri id",
@@ -19,6 +19,7 @@ POST_ROLES = {
     "country": "country country_name",
     "repost": "repost is_repost is_retweet retweet retweet_id retweeted_tweet "
     "referenced_tweets.retweeted.id retweeted_status.id retweet_status_id retweeted_id",
+    "kind": "tweet_type post_type engagement_type reference_type sourcetweet_type type",
     "repost_of": "repost_of retweet_screen_name retweeted_username retweeted_user_id "
     "retweeted_user retweeted_status.user.screen_name",
     "reply_to": "reply_to in_reply_to_screen_name in_reply_to_username in_reply_to_user_id "
@@ -41,7 +42,7 @@ _NEUTRAL = "post tweet status message msg comment review twitter x of the extra 
 _COUNT = "count counts num number n no nb total public metrics stats statistics"
 _VOCABULARY = {
     "text": (
-        "text content body message msg comment comments caption tweet post review sentence status "
+        "text content body message msg comment comments caption tweet post review sentence status desc "
         "testo texto texte mensaje comentario commento commentaire kommentar nachricht inhalt",
         "full raw original display plain rendered hit embedded",
     ),
@@ -68,7 +69,7 @@ _WORDS = {
 }
 # Words that make a name about an account, another post, or the collecting.
 _ELSEWHERE = re.compile(
-    r"\b(?:user|author|account|owner|profile|joined|quoted?|retweet\w*|repost\w*|reblog|rt|reply"
+    r"\b(?:user|author|account|owner|profile|joined|quoted?|retweet\w*|repost\w*|reblog|rt|repl(?:y|ied)"
     r"|referenced|parent|root|entities|embed|pinned|collect\w*|retriev\w*|scrap\w*|crawl\w*"
     r"|fetch\w*|download\w*|export\w*|updated?|edited|modified|deleted|birth\w*|dob|last)\b"
 )

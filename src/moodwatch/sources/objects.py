@@ -110,7 +110,7 @@ class PostFinder:
         plan = self._plans.get((path, keys)) or self._make_plan(value, path, peers)
         text_path = plan.paths.get("text", ())
         text = follow(value, text_path) if text_path else None
-        is_post = plan.is_complete and is_text(text)
+        is_post = plan.is_complete and is_text(text) and (text is not None or len(text_path) < 2)
         if is_post and len(text_path) < 2 and not plan.is_title:
             inner = self._inside(value, plan.replies, path, peers) if plan.replies else []
             self.likely = plan.flat if is_line else None
@@ -169,7 +169,8 @@ class PostFinder:
                 for inner in value.values()
             )
         )
-        if not self._misfit and (plan.is_textless_post or is_wrapper):
+        is_blank = plan.is_complete and follow(value, plan.paths.get("text", ())) is None
+        if not self._misfit and (plan.is_textless_post or is_wrapper or is_blank):
             return NOTICE
         if not self._misfit and self.complaint and not (plan.paths or path or self.has_posts):
             return Post(problem=self.complaint[2])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # A file may unpack to this many times its size, and to this many bytes in any case.
 MAX_RATIO, ALWAYS_BYTES = 1000, 256 << 20
 _BATCH_ROWS = 10_000
-_STEP_ROWS, _STEP_BYTES = 256, 32 << 20
+_PROBE_ROWS, _STEP_ROWS, _STEP_BYTES = 128, 2500, 64 << 20
 
 
 def read_parquet(file: IO[bytes], roles: Roles) -> Iterator[Rows]:
@@ -57,11 +57,11 @@ class _Frames:
             if chunk.total_uncompressed_size > 15 * chunk.total_compressed_size
         ]
         longest = max(sizes, default=1)
-        self._step = max(1, min(_STEP_ROWS, (_STEP_BYTES + most_bytes // 8) // longest))
+        self._most_rows = max(1, (_STEP_BYTES // 2 + most_bytes // 8) // longest)
 
     def first(self, name: str) -> list[str | None]:
         """The first cells of a column."""
-        for batch in self._parquet.iter_batches(self._step, columns=[name]):
+        for batch in self._parquet.iter_batches(min(_PROBE_ROWS, self._most_rows), columns=[name]):
             frame = pl.DataFrame(batch)
             return frame.select(_as_text(frame, name).str.head(1000)).to_series().to_list()
         return []
@@ -69,16 +69,20 @@ class _Frames:
     def frames(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         import pyarrow as pa
 
+        read = partial(self._parquet.iter_batches, columns=columns, use_threads=False)
+        probe = next(read(min(_PROBE_ROWS, self._most_rows)), None)
+        row_bytes = probe.get_total_buffer_size() // len(probe) if probe else 0
+        step = max(1, min(_STEP_ROWS, self._most_rows, BLOCK_BYTES // (row_bytes + 1)))
         held, held_bytes, rows, size = [], 0, 0, 0
-        for batch in self._parquet.iter_batches(self._step, columns=columns, use_threads=False):
+        for batch in read(step):
             held.append(batch)
             held_bytes, rows = held_bytes + batch.get_total_buffer_size(), rows + len(batch)
             total = self._parquet.metadata.num_rows
-            if held_bytes >= BLOCK_BYTES or len(held) * self._step >= _BATCH_ROWS or rows == total:
+            if held_bytes >= BLOCK_BYTES or len(held) * step >= _BATCH_ROWS or rows == total:
                 size += held_bytes
                 if size * total > self._most_bytes * rows:
                     raise self._too_large
-                yield pl.DataFrame(pa.Table.from_batches(held).combine_chunks())
+                yield pl.DataFrame(pa.Table.from_batches(held))
                 held, held_bytes = [], 0
         if held:
             yield pl.DataFrame(pa.Table.from_batches(held))

@@ -121,6 +121,8 @@ def _stated(table: pl.DataFrame) -> pl.Series:
     if "country" in table:
         both = pl.concat_list(region, _not_total(pl.col("country")))
         return table.select(both.list.drop_nulls().list.unique(maintain_order=True)).to_series()
+    if table["region"].null_count() == table.height:
+        return pl.Series([[]], dtype=pl.List(pl.String)).new_from_index(0, table.height)
     named = table.select(region).to_series()
     return to_lists(named.drop_nulls(), np.r_[0, np.cumsum(named.is_not_null().to_numpy())])
 

@@ -90,11 +90,10 @@ class PostFile:
             if not before:
                 self._check_stated(rows.table)
             if before + len(rows) > skip:
-                table = rows.table.hstack(
-                    [pl.repeat(self.file.name, len(rows), eager=True).alias("file")]
-                )
-                if "row" not in table:
-                    table = table.hstack([pl.Series("row", np.arange(len(rows)) + before + 1)])
+                added = [pl.Series("file", [self.file.name]).new_from_index(0, len(rows))]
+                if "row" not in rows.table:
+                    added.append(pl.Series("row", np.arange(len(rows)) + before + 1))
+                table = rows.table.hstack(added)
                 yield replace(rows, table=table.slice(max(0, skip - before)))
             before += len(rows)
 
@@ -141,7 +140,7 @@ def check_mostly_good(batch: Batch, earlier: RowCounts = RowCounts()) -> None:  
 
 def _check_encoding(rows: Rows) -> None:
     """A stray byte costs one row. Mostly broken accents mean that the file is not UTF-8."""
-    if rows.table["problem"].count() < 2:
+    if len(rows) - rows.table["problem"].null_count() < 2:
         return
     broken = rows.table.filter(problem=NOT_UTF8)
     if broken.height > 1 and "text" in rows.table:

@@ -14,9 +14,21 @@ _ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
 _ALWAYS += ["repost", "repost_of", "reply_to"]
 _NAMES = ("author", "region", "country", "place", "profile")
 _MAY_BE_NA = ("region", "country", "country_code")  # The reader has judged these.
-_NOT_CELLS = ("text", "title", "problem", "file", "uri", "deleted_post", "deleted_author")
+_NOT_CELLS = (
+    "text",
+    "likes",
+    "reposts",
+    "title",
+    "problem",
+    "file",
+    "uri",
+    "deleted_post",
+    "deleted_author",
+)
 _PLACEHOLDERS = ["", "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"]
 _PLACEHOLDERS += ["<Media omitted>", "This message was deleted"]
+# pandas writes a whole user or place into one cell.
+_NAME_IN_OBJECT = r"""['"](?:screen_name|username|handle|acct|full_?[nN]ame)['"]: ?['"]([^'"]+)"""
 _REPOST = r"^(RT @[\w.@-]+: )"
 
 
@@ -28,7 +40,7 @@ def tidy(table: pl.DataFrame) -> pl.DataFrame:
         if kind == pl.String
         and name not in _NOT_CELLS
         and not name.startswith(CARRIED)
-        and table[name].count()
+        and table[name].null_count() < table.height
     ]
     absent = {role: pl.lit(None, pl.String) for role in _ALWAYS if role not in table}
     exact = pl.col("exact").fill_null(False) if "exact" in table else False
@@ -38,7 +50,7 @@ def tidy(table: pl.DataFrame) -> pl.DataFrame:
     changes = {"id": pl.col("id").str.strip_chars("'=\"").str.strip_suffix(".0")}
     if "link" in table:
         changes |= {"id": pl.coalesce(changes["id"], "link"), "is_link": pl.col("id").is_null()}
-    if table["date"].count():
+    if table["date"].null_count() < table.height:
         is_clock = date.is_not_null() & time.str.contains(ONLY_CLOCK)
         day = date.str.replace(r"[ T]00:00:00$", "")
         changes["time"] = (
@@ -59,7 +71,9 @@ def with_whole_texts(table: pl.DataFrame) -> pl.DataFrame:
     for name in wholes:
         table = table.with_columns(text=_completed(text, pl.col(name)))
     if "title" in table:
-        title = pl.when(~text.str.starts_with(pl.col("title")).fill_null(False)).then("title")
+        # Some tools make a title from the start of the text.
+        start = pl.col("title").str.strip_chars_end(".… ").str.head(40)
+        title = pl.when(~text.str.contains(start, literal=True).fill_null(False)).then("title")
         table = table.with_columns(
             text=pl.concat_str(title, text, separator="\n", ignore_nulls=True).replace("", None)
         )
@@ -87,6 +101,11 @@ def _mended(texts: pl.Series, is_exact: pl.Series) -> pl.Series:
 
 def _mended_name(names: pl.Series) -> pl.Series:
     """One spelling for a name, so that it makes one region or author."""
+    names = edit_some(
+        names,
+        lambda names: names.str.starts_with("{"),
+        lambda objects: objects.str.extract(_NAME_IN_OBJECT).fill_null(objects),
+    )
     return edit_some(
         names, is_beyond_ascii, lambda names: mend_encoding(names).str.normalize("NFC")
     )

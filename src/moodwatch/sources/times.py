@@ -1,11 +1,13 @@
 """Times as tools and people write them. Nothing ambiguous is guessed."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
@@ -14,6 +16,7 @@ DateOrder = Literal["dmy", "mdy"]
 UTC_TIME = pl.Datetime("us", "UTC")
 
 _MACHINE_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%a %b %d %H:%M:%S %z %Y")
+_UTC_LAYOUT = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3}|\.\d{6})?(Z|\+00:00)")
 _EPOCH = "whole seconds, milliseconds or microseconds"
 ONLY_CLOCK = r"^[0-9][0-9]?[:.][0-9][0-9]([:.][0-9][0-9]([.,][0-9]+)?)?([ A-Za-z+-]|$)"
 _ZONE_NAMES = {  # By hours east of Greenwich.
@@ -93,8 +96,10 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
 
     `date_order` is only called if a date such as 03/04/2024 needs it.
     """
-    times = pl.repeat(None, len(written), dtype=UTC_TIME, eager=True)
-    left = written.is_not_null().arg_true()
+    times = _as_the_first(written)
+    if times.null_count() == written.null_count():
+        return Times(times, pl.Series(np.zeros(len(times), bool)))
+    left = (written.is_not_null() & times.is_null()).arg_true()
     for pattern in (*_MACHINE_FORMATS, _EPOCH):
         if left.len() and _by_pattern(written.gather(left[:5]), pattern).count():
             parsed = _by_pattern(written.gather(left), pattern)
@@ -128,6 +133,18 @@ def evident_order(written: pl.Series) -> DateOrder | None:
     ).struct.unnest()
     day_first, month_first = parts.select((pl.all().cast(pl.Int8, strict=False) > 12).sum()).row(0)
     return None if day_first == month_first else "dmy" if day_first > month_first else "mdy"
+
+
+def _as_the_first(written: pl.Series) -> pl.Series:
+    """The times in UTC that are spelt just as the first is. A fixed layout parses far faster."""
+    first = written.first(ignore_nulls=True)
+    if not (isinstance(first, str) and (layout := _UTC_LAYOUT.fullmatch(first))):
+        return pl.Series(dtype=UTC_TIME).clear(len(written))
+    fraction = f"%.{len(layout[2]) - 1}f" if layout[2] else ""
+    pattern = f"%Y-%m-%d{layout[1]}%H:%M:%S{fraction}{layout[3]}"
+    return written.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).cast(
+        UTC_TIME
+    )
 
 
 def _by_pattern(written: pl.Series, pattern: str) -> pl.Series:

@@ -8,31 +8,31 @@ from contextlib import suppress
 
 import polars as pl
 
-from moodwatch.text.editing import edit_some, is_beyond_ascii
+from moodwatch.text.editing import edit_some
 
 # Each pattern only spares a library the texts that it would leave alone.
 _LITERAL = r"""(?s)^b'.*'$|^b".*"$|^".*\\.*"$|^"RT @.*"$"""
 _BACKSLASHED = r"\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|(?:\\x[0-9a-f]{2}){2}"
 _ANGLED = r"<U\+(?:00(?:0[0-9A-F]|10))?[0-9A-F]{4}>|<[89a-f][0-9a-f]><"
 _TAG = (
-    r"</?(?:a|b|i|u|s|p|br|em|strong|span|div|del|sub|sup|ul|ol|li|h\d|blockquote|code|pre|img|font)"
-    r"(?:\s+[\w-]+=[^<>]*)?\s*/?>"
+    r"</?(?:a|b|i|u|s|p|br|em|strong|span|div|del|sub|sup|ul|ol|li|h[1-6]|blockquote|code|pre|img|font)"
+    r"(?: +[a-z-]+=[^<>]*)? */?>"
 )
 _BREAK = r"<br\s*/?>|</(?:p|div|li|h\d|blockquote)>"
 # Twitter's own three stay, as they do in its JSON, and the tokeniser reads them.
-_ENTITY = r"&(?:#\d+|#x[0-9a-fA-F]+|[b-fh-km-zA-Z]\w+|a[^m\W]\w+|[lg][^t\W]\w+);"
+_ENTITY = r"&(?:#x?[0-9a-fA-F]+|(?:[b-fh-km-zA-Z]|a[a-ln-z]|[lg][a-su-z])[a-zA-Z0-9]+);"
 _MOJIBAKE = r"[Â-ô][\x80-\xbfŒœŠšŸŽžƒˆ˜–-›€™]|Ã(?: |$)|‚[Äúùòôû]|[√≈¬\uf8ff][^\x00-\x7f]|вЂ|рџ"
+_ANY = "|".join([_LITERAL, _BACKSLASHED, _ANGLED, _TAG, _ENTITY, _MOJIBAKE])
 
 
 def unescape(texts: pl.Series) -> pl.Series:
     """Undo Python's and JSON's quoting, R's `<U+2764>`, HTML and mojibake."""
-    marks = ["\\", "<", 'b"', "b'", '"RT @', ";"]
-    return mend_encoding(edit_some(texts, lambda texts: texts.str.contains_any(marks), _unescape))
+    return _edit(texts, _ANY, _plain)
 
 
 def mend_encoding(texts: pl.Series) -> pl.Series:
     """Undo a reading of UTF-8 as another encoding, which spreadsheets leave behind."""
-    return edit_some(texts, is_beyond_ascii, lambda texts: _edit(texts, _MOJIBAKE, _fix_encoding))
+    return _edit(texts, _MOJIBAKE, _fix_encoding)
 
 
 def damage_in(texts: Sequence[str]) -> str | None:
@@ -47,10 +47,6 @@ def damage_in(texts: Sequence[str]) -> str | None:
         if 20 * sum(is_bad(_fix_encoding(text[:1000])) for text in garbled) > len(texts):
             return "were saved in a wrong encoding, past mending: export them again as UTF-8"
     return None
-
-
-def _unescape(texts: pl.Series) -> pl.Series:
-    return _edit(texts, "|".join([_LITERAL, _BACKSLASHED, _ANGLED, _TAG, _ENTITY]), _plain)
 
 
 def _edit(texts: pl.Series, pattern: str, edit: Callable[[str], str]) -> pl.Series:
@@ -88,4 +84,5 @@ def _plain(text: str) -> str:
         text = re.sub(_TAG, "", re.sub(_BREAK, "\n", text))
         text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
     # Escapes spell an emoji as two halves.
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return (_fix_encoding(text) if re.search(_MOJIBAKE, text) else text).strip()

@@ -1,8 +1,10 @@
 """Bluesky: Jetstream's events, v1 and v2, and the posts of its API."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 from msgspec import Raw, field
@@ -31,6 +33,8 @@ class _Facet(Shape):
     features: list[_Feature]
 
 
+_START = attrgetter("index.byteStart")
+_SHOWN_LINK = re.compile(rb"[^ .]*\.[^ ]*").fullmatch
 _read_facets = msgspec.json.Decoder(list[_Facet]).decode
 
 
@@ -121,18 +125,18 @@ def _moment(written: str) -> datetime:
 def _with_links(text: str, facets: Raw) -> str:
     """The app shortens a link and drops its scheme, which leaves words. A facet has it whole."""
     try:
-        listed = sorted(_read_facets(facets), key=lambda facet: -facet.index.byteStart)
-        data = text.encode()
-        limit = len(data)
-        for facet in listed:
-            start, end = facet.index.byteStart, facet.index.byteEnd
-            shown = data[start:end]
-            uri = next((part.uri for part in facet.features if part.uri.startswith("http")), "")
-            # A link may also be laid over words, which stay.
-            if uri and 0 <= start < end <= limit and b"." in shown and b" " not in shown:
-                data, limit = data[:start] + uri.replace(" ", "%20").encode() + data[end:], start
+        data, added, done = text.encode(), 0, 0
+        listed = _read_facets(facets)
+        for facet in sorted(listed, key=_START) if len(listed) > 1 else listed:
+            start, end = facet.index.byteStart + added, facet.index.byteEnd + added
+            for feature in facet.features:
+                # A link may also be laid over words, which stay.
+                if feature.uri[:4] == "http" and start >= done and _SHOWN_LINK(data, start, end):
+                    link = feature.uri.replace(" ", "%20").encode()
+                    data, done = data[:start] + link + data[end:], start + len(link)
+                    added += done - end
         return data.decode()
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, OverflowError):
         return text
 
 

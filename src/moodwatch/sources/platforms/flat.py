@@ -1,6 +1,7 @@
 """A format made to measure for objects whose keys are like a table's header."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -16,10 +17,19 @@ def flat_format(
 
     It gives a `Record` of the `wanted` keys' values. None if it cannot be made.
     """
-    if len(wanted) < 2 or not all(key.isprintable() and not {*key} & {'"', "\\"} for key in keys):
+    names = "".join(keys)
+    if len(wanted) < 2 or not names.isprintable() or '"' in names or "\\" in names:
         return None
+    kind, values = _shape(tuple(keys), tuple(wanted), tuple(plain))
+    return Format(kind, lambda decoded: Record(plan, values(decoded)))
+
+
+@lru_cache(maxsize=1024)
+def _shape(
+    keys: tuple[str, ...], wanted: tuple[str, ...], plain: tuple[str, ...]
+) -> tuple[type[Any], Callable[[Any], tuple[Any, ...]]]:
     fields = {key: f"field{place}" for place, key in enumerate(keys)}
-    kinds = dict.fromkeys(wanted, Any) | dict.fromkeys(plain, str | int | None)
+    kinds: dict[str, Any] = dict.fromkeys(wanted, Any) | dict.fromkeys(plain, str | int | None)
     kind = defstruct(
         "Flat",
         [(name, kinds.get(key, Raw)) for key, name in fields.items()],
@@ -27,5 +37,4 @@ def flat_format(
         rename={name: key for key, name in fields.items()},
         forbid_unknown_fields=True,
     )
-    values = attrgetter(*map(fields.get, wanted))  # type: ignore[arg-type]
-    return Format(kind, lambda decoded: Record(plan, values(decoded)))
+    return kind, attrgetter(*(fields[key] for key in wanted))
