@@ -31,6 +31,9 @@ DOCUMENTS = {
     "threads": {"items": [THREAD | {"replies": {"comments": [*map(comment, POSTS[1:])]}}]},
     "tree": POSTS[0] | {"replies": {"children": [{"data": POSTS[1] | {"replies": [POSTS[2]]}}]}},
     "quotes": {"found": [post | {"quoted": POSTS[0]} for post in POSTS], "includes": POSTS},
+    "wrapped": [
+        {"data": post | {"id": str(FIRST_ID), "sent": WHEN, "date": None}} for post in POSTS
+    ],
     "by id": {str(number): post for number, post in enumerate(POSTS)},
     "pandas": pd.DataFrame(POSTS).to_json(),
     "lists": pd.DataFrame(POSTS).to_dict("list"),
@@ -52,6 +55,7 @@ DOCUMENTS = {
 def test_posts_are_found_at_any_depth(read_text, name):
     batch = read_text(DOCUMENTS[name])
     assert (batch.posts.select("author", "text").rows(), batch.account.rejected) == (EXPECTED, 0)
+    assert set(batch.posts["time"].dt.to_string("%FT%TZ")) == {WHEN}
 
 
 @pytest.mark.parametrize("prefix", ["", "list.", "page.list."])
@@ -104,6 +108,11 @@ def test_a_large_document_that_is_cut_or_has_a_vast_post_loses_nothing_unseen(
 def test_a_document_with_no_posts_is_refused(read_text):
     with pytest.raises(MoodwatchError, match="text=bio"):
         read_text({"people": [{"bio": "a person who posts", "date": WHEN}] * 3})
+
+
+def test_objects_with_unknown_keys_are_rejected_and_empty_pages_are_not(read_text):
+    batch = read_text(lines(POSTS[0], {"said": "some more words", "tags": []}, {"data": []}))
+    assert ("text=said" in batch.rejected["reason"].item(), batch.account.not_a_post) == (True, 1)
 
 
 def test_a_web_clients_long_post(read_text):

@@ -35,7 +35,7 @@ class Places(Section, frozen=True):
 
     def located(self, folder: Path) -> Self:
         files = (
-            replace(it, file=str((folder / Path(it.file).expanduser()).resolve()))
-            for it in self.polygons
+            replace(polygons, file=str((folder / Path(polygons.file).expanduser()).resolve()))
+            for polygons in self.polygons
         )
         return replace(self, polygons=tuple(files))

@@ -23,6 +23,7 @@ from moodwatch.sources.times import SHARED_ZONE_NAMES
 from moodwatch.sources.unescape import damage_in
 
 WHOLE_TEXT = "whole_text."  # Numbered roles: columns that may hold the rest of a text cut short.
+MAY_BE_NA: Sequence[str] = ("region", "country", "country_code")  # Namibia, or North America.
 _DIGIT = re.compile(r"\d")
 _FITS: dict[str, Callable[[Column], bool]] = {
     "lang": lambda column: (
@@ -99,8 +100,7 @@ class _Chooser:
         elif damage := damage_in(self.chosen["text"].values):
             self.doubts.append(f"Some texts in {self.chosen['text'].name!r} {damage}")
         places = {role: self.columns.index(column) for role, column in self.chosen.items()}
-        areas = [role for role in ("region", "country", "country_code") if role in places]
-        blanked = [role for role in areas if self._is_na_empty(role)]
+        blanked = [role for role in MAY_BE_NA if role in places and self._is_na_empty(role)]
         return Choice(places, self.problem, self._summary(), self.doubts, blanked)
 
     def _rank_beside(self, text: Column | None) -> None:
@@ -149,8 +149,7 @@ class _Chooser:
                 rank = SUGGESTED + 3 + parents.count(".") if "text" in ranks_of(leaf) else None
             if rank is not None:
                 self.ranks["text"][column] = rank, 0
-        parents_of_text = {own.name.rpartition(".")[0] for own in self.ranks["text"]}
-        found = [own for own in self._candidates("text") if own.name not in parents_of_text]
+        found = self._candidates("text")
         usual = [column for column in found if self._is_usual(column, "text")]
         worded = [own for own in usual if own.values and not (own.is_numeric or own.is_flag)]
         prose = [own for own in found if own.is_prose or (own in worded and "text" in own.name)]
@@ -259,7 +258,7 @@ class _Chooser:
             return True
         if "NA" not in column.cells:
             return False
-        areas = [self.chosen.get(area) for area in ("region", "country", "country_code")]
+        areas = [self.chosen.get(area) for area in MAY_BE_NA]
         if any("NA" in other.cells for other in self.columns if other not in (text, *areas)):
             return True
         is_nearly_all = column.cells.count("NA") > max(50, 0.9 * len(column.cells))

@@ -83,7 +83,7 @@ class Batch:
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
         """Several batches as one, in order."""
-        batches = [it for it in batches if not it.is_blank] or batches[:1]
+        batches = [batch for batch in batches if not batch.is_blank] or batches[:1]
         if len(batches) == 1:
             return batches[0]
         return Batch(

@@ -6,6 +6,7 @@ An object too large to hold is opened: each object inside it gets a line, as `{"
 import re
 from collections.abc import Generator, Iterator
 from itertools import chain
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ OPENED = ""
 MAX_ITEMS = 1_000_000  # In one line. Decoded, each costs up to 200 bytes.
 TOO_DEEP = "the JSON is nested too deeply"
 _INNER_BYTES, _MOST_OPENED = 2 << 20, 64
+_UNQUOTED = cast("int", np.int64(0))  # Typed, or it would get its own compiled copy of a kernel.
 _LONG_FIRST_LINE = 1 << 20
 _SCRIPT = re.compile(rb"\s*(window\.YTD|Grailbird)[\w.]*\s*=")
 # An array of objects, or an object that goes on after its first line.
@@ -108,7 +110,7 @@ def _object_end(data: NDArray[np.uint8], start: int) -> int:
     """The place after the object that begins at `start`, or 0 if it goes on beyond the data."""
     at, depth = start, 0
     while True:
-        at = _next_brace(data, at, np.int64(0))[0]
+        at = _next_brace(data, at, _UNQUOTED)[0]
         if at == len(data):
             return 0
         depth, at = depth + (1 if data[at] == _OPEN else -1), at + 1

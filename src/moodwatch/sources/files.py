@@ -101,7 +101,9 @@ def files_under(folder: Path) -> list[Path]:
     if (folder / "store.sqlite").exists():
         return []
     visible = (child for child in sorted(folder.iterdir()) if not is_hidden(child.name))
-    return [file for it in visible for file in (files_under(it) if it.is_dir() else [it])]
+    return [
+        file for child in visible for file in (files_under(child) if child.is_dir() else [child])
+    ]
 
 
 def read_table(path: Path, roles: Roles, encoding: str | None = None) -> pl.DataFrame:

@@ -43,7 +43,7 @@ class Spot(NamedTuple):
         return self.country == other.country and self.state in (None, other.state)
 
     def is_beside(self, other: "Spot") -> bool:
-        mine, theirs = ((it.longitude or 0, it.latitude or 0) for it in (self, other))
+        mine, theirs = ((spot.longitude or 0, spot.latitude or 0) for spot in (self, other))
         return self.holds(other) and math.dist(mine, theirs) < _SAME_CITY_DEGREES
 
 
@@ -130,8 +130,8 @@ class Gazetteer:
     def _alone(self, name: str) -> Spot | None:
         if areas := self._areas.get(name):
             # The state of Washington shares its name with the capital.
-            rivals = [it for it in self._named(name) if it.population >= towns.LARGE_TOWN]
-            return _shared([*areas, *(it for it in rivals if it.country == areas[0].country)])
+            rivals = [spot for spot in self._named(name) if spot.population >= towns.LARGE_TOWN]
+            return _shared([*areas, *(spot for spot in rivals if spot.country == areas[0].country)])
         found = [] if name in self._nowhere else self._named(name)
         return _dominant(found) if found and found[0].population >= towns.LARGE_TOWN else None
 
@@ -140,11 +140,11 @@ class Gazetteer:
         found = None
         for place, name in reversed(list(enumerate(names))):
             narrower = self._areas.get(name) or (self._codes.get(name, []) if place else [])
-            inside = [it for it in narrower if any(a.holds(it) and a != it for a in areas)]
+            inside = [spot for spot in narrower if any(a.holds(spot) and a != spot for a in areas)]
             if inside:
                 areas, found = inside, inside[0]
             elif place == 0 or not narrower:
-                named = [it for it in self._named(name) if any(a.holds(it) for a in areas)]
+                named = [spot for spot in self._named(name) if any(a.holds(spot) for a in areas)]
                 found = _dominant(named) or found
         return found
 
@@ -160,9 +160,9 @@ class Gazetteer:
 
 def _dominant(namesakes: Sequence[Spot]) -> Spot | None:
     """What the towns that could be meant have in common. The largest comes first."""
-    rivals = [it for it in namesakes if it.population * _DOMINANCE >= namesakes[0].population]
+    rivals = [spot for spot in namesakes if spot.population * _DOMINANCE >= namesakes[0].population]
     # A city's districts may be listed under its name too.
-    return _shared([*rivals[:1], *(it for it in rivals[1:] if not it.is_beside(rivals[0]))])
+    return _shared([*rivals[:1], *(spot for spot in rivals[1:] if not spot.is_beside(rivals[0]))])
 
 
 def _shared(spots: Iterable[Spot]) -> Spot | None:
@@ -170,9 +170,9 @@ def _shared(spots: Iterable[Spot]) -> Spot | None:
     distinct = set(spots)
     if len(distinct) == 1:
         return distinct.pop()
-    if len(wider := {Spot(it.country, it.state) for it in distinct}) == 1:
+    if len(wider := {Spot(spot.country, spot.state) for spot in distinct}) == 1:
         return wider.pop()
-    return Spot(distinct.pop().country) if len({it.country for it in distinct}) == 1 else None
+    return Spot(distinct.pop().country) if len({spot.country for spot in distinct}) == 1 else None
 
 
 def _town_numbers() -> list[pl.Series]:
@@ -189,7 +189,8 @@ def _town_numbers() -> list[pl.Series]:
     is_own, is_large = pl.col("is_own"), pl.col("population") >= towns.LARGE_TOWN
     names = (
         pl.concat(
-            it.select("name", "number", "population", is_own=it is table) for it in (table, others)
+            part.select("name", "number", "population", is_own=part is table)
+            for part in (table, others)
         )
         .with_columns(
             plain.str.replace_all(_DROPPED, "").str.replace_all(_SPACED, " ").str.strip_chars()

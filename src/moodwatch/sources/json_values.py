@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-Path = tuple[str, ...]
+Object = dict[str, Any]
+Path = tuple[str, ...]  # Keys, each inside the one before.
 
 # Where a role holds an object, such as a user, these are the keys that name it.
 _NAMING_KEYS = (

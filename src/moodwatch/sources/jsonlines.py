@@ -19,8 +19,9 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.sources import documents
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, Block
 from moodwatch.sources.columns import CARRIED, Roles
-from moodwatch.sources.json_values import as_text, follow
-from moodwatch.sources.objects import PEERS, Object, Peers, Plan, PostFinder, Row
+from moodwatch.sources.json_values import Object, as_text, follow
+from moodwatch.sources.objects import PostFinder, Row
+from moodwatch.sources.plans import PEERS, Peers, Plan
 from moodwatch.sources.platforms.post import NOTICE, Post, Record
 from moodwatch.sources.rows import Rows, unreadable
 
@@ -75,7 +76,7 @@ class JsonLines:
             if type(found) is Post or type(found) is Record:
                 append(found)
             else:
-                several = found or self._examine(line, peers)
+                several = found if found and type(found) is list else self._examine(line, peers)
                 rows += several
                 irregular[number], likely = len(several), self._finder.likely
         counts = np.ones(len(lines), np.int64)
@@ -87,10 +88,11 @@ class JsonLines:
     def _check(self, *, is_enough: bool) -> None:
         if self._first_problem:
             raise MoodwatchError(self._first_problem)
-        if not self._finder.has_posts and self._finder.complaint:
-            _, path, problem = self._finder.complaint
-            if is_enough or documents.OPENED not in path:
-                raise MoodwatchError(problem)
+        items, path, problem = self._finder.complaint
+        # One odd line of a stream is only rejected, and a large document may have more to come.
+        is_clear = is_enough or (items > 1 and documents.OPENED not in path)
+        if items and is_clear and not self._finder.has_posts:
+            raise MoodwatchError(problem)
 
     def _examine(self, line: bytes, peers: Peers) -> list[Row]:
         """The rows of a line in any format."""

@@ -42,8 +42,8 @@ _NEUTRAL = "post tweet status message msg comment review twitter x of the extra 
 _COUNT = "count counts num number n no nb total public metrics stats statistics"
 _VOCABULARY = {
     "text": (
-        "text content body message msg comment comments caption tweet post review sentence status desc "
-        "testo texto texte mensaje comentario commento commentaire kommentar nachricht inhalt",
+        "text content body message msg comment comments caption tweet post review sentence status "
+        "desc testo texto texte mensaje comentario commento commentaire kommentar nachricht inhalt",
         "full raw original display plain rendered hit embedded",
     ),
     "time": (

@@ -19,7 +19,7 @@ class Outlines:
     def __init__(self, places: Places) -> None:
         named = [(name, _box(*edges)) for name, edges in places.boxes.items()]
         named += [feature for file in places.polygons for feature in _features(file)]
-        named.sort(key=lambda it: it[1].area)
+        named.sort(key=lambda pair: pair[1].area)
         self._names = pl.Series([name for name, _ in named], dtype=pl.String)
         self._shapes = np.array([outline for _, outline in named])
         self._tree = shapely.STRtree(self._shapes)
@@ -39,7 +39,7 @@ class Outlines:
         parts: dict[str, list[Any]] = {}
         for name, outline in zip(self._names[::-1], self._shapes[::-1], strict=True):
             parts.setdefault(name, []).append(outline)
-        return {name: mapping(shapely.union_all(it)) for name, it in parts.items()}
+        return {name: mapping(shapely.union_all(outline)) for name, outline in parts.items()}
 
 
 def _box(west: float, south: float, east: float, north: float) -> Any:

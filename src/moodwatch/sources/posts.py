@@ -56,7 +56,8 @@ def reading_of(config: Config) -> Reading:
         config.date_order,
         config.input_timezone,
         None if config.places == Places() else config.places,
-        " ".join(InputFile(Path(it.file)).fingerprint for it in config.places.polygons) or None,
+        " ".join(InputFile(Path(polygons.file)).fingerprint for polygons in config.places.polygons)
+        or None,
         tuple(config.carry),
     )
 

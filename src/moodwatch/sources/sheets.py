@@ -72,7 +72,9 @@ def read_workbook(file: IO[bytes], roles: Roles) -> Iterator[Rows]:
     try:
         workbook = CalamineWorkbook.from_filelike(file)
         names = [
-            it.name for it in workbook.sheets_metadata if it.visible == SheetVisibleEnum.Visible
+            sheet.name
+            for sheet in workbook.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
         ]
         for name in names:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
@@ -98,7 +100,10 @@ def _as_csv(rows: Iterator[list[Any]]) -> bytes:
     """The next rows, so that a sheet is understood just as its CSV would be."""
     text = io.StringIO()
     csv.writer(text).writerows(
-        [int(it) if type(it) is float and it.is_integer() and it < _EXACT else it for it in row]
+        [
+            int(cell) if type(cell) is float and cell.is_integer() and cell < _EXACT else cell
+            for cell in row
+        ]
         for row in islice(rows, _BATCH_ROWS)
     )
     return text.getvalue().encode()

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from moodwatch.sources.choice import WHOLE_TEXT
+from moodwatch.sources.choice import MAY_BE_NA, WHOLE_TEXT
 from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.evidence import EMPTY_MARKERS, NO
 from moodwatch.sources.rows import NOT_A_POST
@@ -13,7 +13,6 @@ from moodwatch.text.editing import edit_some, is_beyond_ascii
 _ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
 _ALWAYS += ["repost", "repost_of", "reply_to"]
 _NAMES = ("author", "region", "country", "place", "profile")
-_MAY_BE_NA = ("region", "country", "country_code")  # The reader has judged these.
 _NOT_CELLS = (
     "text",
     "likes",
@@ -35,7 +34,7 @@ _REPOST = r"^(RT @[\w.@-]+: )"
 def tidy(table: pl.DataFrame) -> pl.DataFrame:
     """Give a table the common roles, trimmed, with nulls for empty markers, and one time."""
     cells = [
-        _or_null(name, EMPTY_MARKERS - {"NA"} if name in _MAY_BE_NA else EMPTY_MARKERS)
+        _or_null(name, EMPTY_MARKERS - {"NA"} if name in MAY_BE_NA else EMPTY_MARKERS)
         for name, kind in table.schema.items()
         if kind == pl.String
         and name not in _NOT_CELLS

@@ -56,5 +56,6 @@ def _spellings(term: Term) -> list[str] | None:
         return None
     forms = dict.fromkeys([text, FOLD_ALL.apply(pl.Series([text]))[0]])
     return [
-        it if re.fullmatch(r"[#@]?\w+", it) else '"' + it.replace('"', r"\"") + '"' for it in forms
+        part if re.fullmatch(r"[#@]?\w+", part) else '"' + part.replace('"', r"\"") + '"'
+        for part in forms
     ]
