@@ -112,6 +112,7 @@ def main():
         )
         deleted = measure(sys.executable, __file__, "delete_posts", store)
         print(f"{DELETIONS:,} deletions: {deleted}")
+        print(f"  With settling a closed day again: {deleted.cpu_s + settled[1].cpu_s:.1f} CPU-s")
         print(f"  The last post went {(store / 'took').read_text()} s after its notice")
 
 

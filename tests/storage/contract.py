@@ -13,6 +13,14 @@ def keys(*values):
 
 
 class StoreContract:
+    def test_it_can_be_listed_and_cleared(self, store):
+        keys = np.array([-(2**63), 5, 2**63 - 1])
+        store.apply(Change(put={("b/c", "k"): b"1", ("a", ""): b"2"}, remember=keys))
+        assert store.collections() == ["a", "b/c"]
+        assert sorted(store.remembered()) == sorted(keys)
+        store.clear(spared="a")
+        assert (store.collections(), len(store.remembered())) == (["a"], 0)
+
     def test_ranges_are_sorted_and_inclusive(self, store):
         store.apply(Change(put={("a", key): key.encode() for key in ["é", "c", "a", "b", "😀"]}))
         store.apply(Change(put={("a/b", "a"): b"\x00\xff", ("a", "c"): None}))

@@ -74,6 +74,7 @@ def test_a_read_only_directory(config, stored):
 def test_a_backup_taken_while_collecting_carries_on(tmp_path, config, stored, cli):
     file, before, after = stored
     posts = mw.export_posts(config)
+    (tmp_path / "copy.part/archive").mkdir(parents=True)  # As a killed backup leaves it.
     with open_workspace(config, collecting=True):
         cli("backup", tmp_path / "copy")
     assert "exists already" in cli("backup", tmp_path / "copy", ok=False).stderr

@@ -1,16 +1,17 @@
 """`backup`: a copy of the archive as of one checkpoint, even while posts are being collected."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.services.rebuild import rebuild
 from moodwatch.storage import checkpoints
 from moodwatch.storage.catalogue import FILES
 from moodwatch.storage.folder import Folder
 from moodwatch.storage.snapshot import FileName
-from moodwatch.storage.workspace import Workspace, open_workspace
+from moodwatch.storage.sqlite import SqliteStore
+from moodwatch.storage.workspace import DATABASE, Workspace, open_workspace
 
 _TRIES = 20
 
@@ -30,28 +31,30 @@ def backup(folder: str | Path, config: Config | None = None) -> None:
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(mode=0o700, parents=True)
         try:
-            if not any(_copy(workspace, Folder(unfinished / "archive")) for _ in range(_TRIES)):
+            if not any(_copy(workspace, unfinished) for _ in range(_TRIES)):
                 raise MoodwatchError("the archive's files change faster than they can be copied")
             for key in config.data_path.glob("*.key"):
                 shutil.copy(key, unfinished)
-            if not config.cluster.enabled:
-                rebuild(Config(data=str(unfinished), keep_handles=config.keep_handles))
             unfinished.rename(folder)
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _copy(workspace: Workspace, copy: Folder) -> bool:
+def _copy(workspace: Workspace, folder: Path) -> bool:
     """Bring a copy up to a new checkpoint. False if one of its files was removed meanwhile."""
-    archive, copied_pages = workspace.archive, copy.within(checkpoints.FOLDER)
+    archive, copy = workspace.archive, Folder(folder / "archive")
     archive.checkpoint()
     with archive.store.lease(checkpoints.LEASE):
         manifest, entries = archive.checkpoints.load()
-        for name in copied_pages.names():
-            copied_pages.remove(name)
+        shutil.rmtree(folder / "archive" / checkpoints.FOLDER, ignore_errors=True)
         for name in manifest.files if manifest else ():
-            copied_pages.write(name, archive.checkpoints.files.read(name) or b"")
-    wanted, copied = set(entries.get(FILES.collection, ())), set(copy.names())
+            copy.within(checkpoints.FOLDER).write(name, archive.checkpoints.files.read(name) or b"")
+        wanted = set(entries.get(FILES.collection, ()))
+        if isinstance(backend := archive.store.backend, SqliteStore):  # It saves a rebuild.
+            backend.copy_to(folder / DATABASE)
+            with closing(SqliteStore(folder / DATABASE)) as store:
+                wanted = set(FILES.all(store))
+    copied = set(copy.names())
     for name in copied - wanted:
         copy.remove(name)
     for name in sorted(wanted - copied):

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -102,6 +102,11 @@ class SqliteStore:
         with self._connection():
             self._observer = self._observer or sqlite3.connect(self._path, check_same_thread=False)
             return int(self._observer.execute("PRAGMA data_version").fetchone()[0])
+
+    def copy_to(self, path: Path) -> None:
+        """Write the store as of one moment to another file."""
+        with self._connection() as database, closing(sqlite3.connect(path)) as copy:
+            database.backup(copy)
 
     def lease(self, name: str) -> FileLock:
         return FileLock(self._path.with_name(f"{name}.lock"))

@@ -56,7 +56,7 @@ def erase(workspace: Workspace, forget: Forget) -> None:
     """Carry out all that is pending, and settle the days that it changes, open or not."""
     _remove_pending(workspace, forget)
     _screen_new_rows(workspace)
-    _recount(workspace, float("inf"))
+    _recount(workspace, float("inf"), with_open_days=True)
 
 
 def erase_when_due(workspace: Workspace, forget: Forget) -> None:
@@ -66,7 +66,7 @@ def erase_when_due(workspace: Workspace, forget: Forget) -> None:
         cost_s = max(time.time() - began, time.process_time() - cpu_s)
         store.apply(_NEXT_PASS.put(Change(), "due", began + _REST_FACTOR * cost_s))
     _screen_new_rows(workspace)
-    _recount(workspace, time.time())
+    _recount(workspace, time.time(), with_open_days=False)  # They are settled when they close.
 
 
 def make_due(store: Store) -> None:
@@ -122,10 +122,10 @@ def _screen_new_rows(workspace: Workspace) -> None:
         rejected_rows.screen(workspace.store, workspace.pseudonyms())
 
 
-def _recount(workspace: Workspace, now: float) -> None:
+def _recount(workspace: Workspace, now: float, *, with_open_days: bool) -> None:
     waiting = _RECOUNTS.all(workspace.store)
     if days := [date.fromisoformat(day) for day, due in waiting.items() if due <= now]:
         tallies.mark_unsettled(change := Change(), days)
         workspace.store.apply(change)
-        settle(workspace, max(days) + DAY)
+        settle(workspace, max(days) + DAY if with_open_days else None)
         workspace.store.apply(Change(put={(_RECOUNTS.collection, str(day)): None for day in days}))
