@@ -2,13 +2,25 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
-from alerts.days import ANGRY, DAYS, EVENT, FIRST, VIRAL, archive, daily_alerts, day_of_posts, total
+from alerts.days import (
+    ANGRY,
+    DAYS,
+    EVENT,
+    FIRST,
+    VIRAL,
+    Live,
+    archive,
+    daily_alerts,
+    day_of_posts,
+    total,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
 import moodwatch as mw
 from moodwatch.alerts.attribution import Shift
 from moodwatch.alerts.word_shift import WordShift
+from moodwatch.storage.workspace import open_workspace
 
 
 @pytest.mark.parametrize(
@@ -176,3 +188,21 @@ def test_a_busy_day_in_a_thin_stream_is_no_change_of_collection(run, config):
     days = (FIRST + timedelta(n) for n in range(DAYS))
     run([post for day in days for post in day_of_posts(day, 150 if day == EVENT else 15)])
     assert mw.explain(EVENT, config, measure="volume").reading == "broad shift"
+
+
+def test_minutes_of_an_open_day_are_set_against_the_same_minutes_before(config):
+    config = config.replace(topics={"all": "*"})
+    with open_workspace(config, collecting=True) as workspace:
+        live = Live(workspace)
+        start = at(9, 50, live.day)
+        crowd = [
+            post
+            | {"time": (start + timedelta(seconds=n)).isoformat(), "text": f"{ANGRY} delay {n}"}
+            for n, post in enumerate(day_of_posts(live.day, 150))
+        ]
+        live.send(day_of_posts(live.day, 240)[:100] + crowd, 10)
+    # The window runs on past what has been collected, and nothing is expected of that part.
+    found = mw.explain(at(9, 0, live.day), config, to=at(18, 0, live.day))
+    assert (found.measure, found.observed, found.reading) == ("volume", 160, "broad shift")
+    assert found.expected == pytest.approx(10, abs=1)
+    assert found.leading_words(1) == ["delay ↑"]

@@ -34,13 +34,18 @@ def deliver(workspace: Workspace, now: float) -> None:
     if config.cluster.enabled:
         from moodwatch.streaming.cluster.alerts import publish
 
-        destinations["topic"] = "Kafka", lambda it: publish(config, it.id, msgspec.json.encode(it))
+        def to_kafka(event: AlertEvent) -> None:
+            publish(config, event.id, msgspec.json.encode(event))
+
+        destinations["topic"] = "Kafka", to_kafka
     failures = []
     for key, (name, send) in destinations.items():
         done = _DELIVERED.get(store, key)
         if done is None:
             events = ALERT_EVENTS.read(store).items()
-            done = max((number for number, it in events if it.time < now - _BACKLOG_S), default=0)
+            done = max(
+                (number for number, event in events if event.time < now - _BACKLOG_S), default=0
+            )
             store.apply(_DELIVERED.put(Change(), key, done))
         try:
             waiting = ALERT_EVENTS.read(store, done)

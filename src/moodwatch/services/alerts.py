@@ -110,7 +110,9 @@ def replay_table(config: Config) -> pl.DataFrame:
         alerts = closed_day_alerts(watched, false_alert_rate(workspace))
     days = Counter(f"{day:%Y-%m}" for day in figures.days if day < today)
     counts = Counter((f"{alert.day:%Y-%m}", alert.measure) for alert in alerts)
-    rows = [(month, size, *(counts[month, it] for it in COLUMNS)) for month, size in days.items()]
+    rows = [
+        (month, size, *(counts[month, name] for name in COLUMNS)) for month, size in days.items()
+    ]
     schema = {"month": pl.String} | dict.fromkeys(["days", *COLUMNS], pl.Int64)
     table = pl.DataFrame(rows, schema, orient="row")
     return table.insert_column(2, pl.sum_horizontal(*COLUMNS).alias("alerts"))
