@@ -22,7 +22,7 @@ from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.answers import to_json
 from moodwatch.interface.site import Site, period
 from moodwatch.services.web import STATIC
-from moodwatch.services.web.api import review, series, status, topics
+from moodwatch.services.web.api import review, series, status, stories, topics
 from moodwatch.sources.counts import RowCounts
 from moodwatch.storage.workspace import open_workspace
 
@@ -90,6 +90,12 @@ def _topic(site: Site, name: str, first: date, last: date) -> dict[str, Any]:
         "series": index,
         "ranking": series.regions(site, name, recent, last),
         "alerts": alerts,
+        "stories": [
+            msgspec.structs.replace(
+                story, words=tuple(word for word in story.words if "/" not in word)
+            )
+            for story in stories.stories(site, name, first, last)  # Links may lead to an author.
+        ],
         "explanations": explanations,
     }
 

@@ -1,22 +1,25 @@
 // The report: the dashboard's parts, drawn once from the data in the file.
 
-import { alertDays, alertFigures, alertState, alertTitle } from "./alerts.js";
+import { alertAbout, alertDays, alertFigures, alertState, alertTitle, timeSpan } from "./alerts.js";
 import { chartCard, retheme } from "./charts/card.js";
 import { moodFigure } from "./charts/mood.js";
 import { regionCards } from "./charts/regions.js";
 import { fill, h } from "./dom.js";
 import { causes, reading, wordShift } from "./explanation.js";
-import { dayRange, longDay, sentence, topicName } from "./format.js";
+import { dayRange, longDay, moment, sentence, signed, topicName } from "./format.js";
 import { card, heading, table } from "./parts.js";
 import { status } from "./status.js";
+import { storyFigure, storyName } from "./stories.js";
 import { headline, tile, tiles } from "./summary.js";
+import { reliable } from "./thin.js";
 
+const MOST_STORIES = 8;
 const contents = JSON.parse(document.getElementById("data").textContent);
 const { made, version, account, topics } = contents;
 const shapes = contents.shapes.flatMap((collection) => collection.features);
 Object.assign(status, contents.status);
 
-function section({ series, definition, ranking, alerts, explanations }) {
+function section({ series, definition, ranking, alerts, stories, explanations }) {
   const { topic } = series;
   const note = `${dayRange(ranking.first, ranking.last)}. A region needs ${status.min_posts} scored posts.`;
   return h(
@@ -34,6 +37,7 @@ function section({ series, definition, ranking, alerts, explanations }) {
       `Mood on ${topicName(topic)}`,
       moodFigure(series, {
         alerts: alerts.filter((alert) => alert.region === "all"),
+        stories,
         events: status.events,
         height: 380,
       }),
@@ -46,21 +50,22 @@ function section({ series, definition, ranking, alerts, explanations }) {
       }),
     alerts.length > 0 &&
       card(
-        "Unusual days",
+        "Alerts",
         "In the total and in single regions.",
-        table("Unusual days", alerts.toReversed(), [
+        table("Alerts", alerts.toReversed(), [
           ["When", alertDays],
           ["Alert", alertTitle],
           ["Figure", alertFigures],
-          ["Reading", (alert) => sentence(alert.reading ?? "")],
+          ["About", alertAbout, "prose"],
           ["State", alertState],
         ]),
       ),
+    stories.length > 0 && largest(stories),
     explanations.map((explanation) =>
       h(
         "div.columns",
         card(
-          `${sentence(explanation.measure)} on ${longDay(explanation.day)}`,
+          `${sentence(explanation.measure)} on ${explanation.whole_day ? longDay(explanation.day) : timeSpan(explanation.start, explanation.end)}`,
           alertFigures(explanation),
           reading(explanation),
           causes(explanation),
@@ -71,12 +76,28 @@ function section({ series, definition, ranking, alerts, explanations }) {
   );
 }
 
+const largest = (stories) =>
+  card(
+    "The largest stories",
+    "Words that many authors suddenly used together.",
+    table(
+      "The largest stories",
+      stories.toSorted((a, b) => b.posts - a.posts).slice(0, MOST_STORIES),
+      [
+        ["From", (story) => moment(story.start, status.timezone)],
+        ["Words", (story) => storyName(story), "prose"],
+        ["Posts", storyFigure, "number"],
+        ["Mood", (story) => reliable(signed(story.mood, 0), story.posts), "number"],
+      ],
+    ),
+  );
+
 const method = card(
   "How to read this",
   null,
   h(
     "p",
-    "A sentiment model gives each post a positive and a negative score. A day's mood is the posts' mean polarity, weighted by their intensity, from −100 to +100. The 95% interval allows for sampling, and for repeated authors and texts once the day has closed. It does not allow for who posts: this is the mood of the posts, not of the population. A day with few posts is a ring off the line. A day that was not collected is a gap, never a zero.",
+    "A sentiment model gives each post a positive and a negative score. A day's mood is the posts' mean polarity, weighted by their intensity, from −100 to +100. The 95% interval allows for sampling, and for repeated authors and texts once the day has closed. That of a 7-day mean takes its days as independent. It does not allow for who posts: this is the mood of the posts, not of the population. A day with few posts is a ring off the line. A day that was not collected is a gap, never a zero.",
   ),
   h("p.note", `Rows in the store: ${account}. Made on ${longDay(made)} by moodwatch ${version}.`),
 );

@@ -10,6 +10,7 @@ import { MOOD_SCALE, colourScale, tip } from "./style.js";
 
 const MOST_NAMED = 20;
 const ENDS = 10;
+const WIDEST_COLOURED = 100; // Points of mood: half of the scale.
 const LEAST_WORLD_VIEW = 220; // In the atlas's units, of which the equator has 4,000.
 // Countries, their states and the user's outlines overlap, so each kind has its own cards.
 const LEVELS = { outline: "area", country: "country", state: "US state", other: "region" };
@@ -84,7 +85,12 @@ function rankingCard(rows, name, level, { title, measure, note, scale, show = si
 
 function mapCard(rows, name, level, features, { title, measure, note, show = signed }) {
   const byName = new Map(rows.map((row) => [row.region, row]));
-  const figureOf = ({ properties }) => byName.get(properties.name)?.[name];
+  // A colour shows no interval, so a mood that rests on one or two authors gets none.
+  const isVague = (row) => name === "mood" && row?.mood_high - row?.mood_low > WIDEST_COLOURED;
+  const figureOf = ({ properties }) => {
+    const row = byName.get(properties.name);
+    return isVague(row) ? null : row?.[name];
+  };
   // A place too small to see is a disc, which is drawn only when it has a figure.
   const drawn = features.filter(
     (feature) => !feature.properties.small || figureOf(feature) != null,
@@ -139,8 +145,9 @@ function mapCard(rows, name, level, features, { title, measure, note, show = sig
   }
 
   return chartCard(`${title}, on the ${level === "state" ? "US " : ""}map`, {
-    note: `${note} Blank areas have too few posts.`,
-    rows,
+    note: `${note} Blank areas have too few posts or authors.`,
+    rows: known.length ? rows : [],
+    empty: "No region has enough authors",
     option,
     height: Math.min(480, 0.8 * innerWidth),
   });
