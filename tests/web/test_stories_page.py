@@ -7,7 +7,7 @@ from stories.chatter import DAY, HOUR, START, event, ordinary, save
 import moodwatch
 
 EVENING = START + 8 * DAY + 22 * HOUR
-MARKUP = "<img src=x onerror=alert(1)> awful blackout in Eastgate"
+MARKUP = "awful blackout in Eastgate <img src=x onerror=alert(1) title="
 
 
 @pytest.fixture
