@@ -39,7 +39,9 @@ def test_each_rule_has_a_firing_and_a_quiet_case_that_pass():
     assert result.returncode == 0, result.stdout + result.stderr
     tests = yaml.safe_load((ROOT / "deploy/prometheus/rules.test.yml").read_text())["tests"]
     cases = {
-        (it["alertname"], bool(it["exp_alerts"])) for t in tests for it in t["alert_rule_test"]
+        (case["alertname"], bool(case["exp_alerts"]))
+        for t in tests
+        for case in t["alert_rule_test"]
     }
     assert cases == {(rule["alert"], fires) for rule in RULES for fires in (True, False)}
 
@@ -91,7 +93,7 @@ def test_the_services_of_compose_take_a_file_to_prometheus_and_an_alert_to_a_per
     def query(expression):
         status, body = get(stack.ports["prometheus"], f"/api/v1/query?query={quote(expression)}")
         assert status == 200, body
-        return [float(it["value"][1]) for it in json.loads(body)["data"]["result"]]
+        return [float(sample["value"][1]) for sample in json.loads(body)["data"]["result"]]
 
     with or_skip(), LocalStack(tmp_path, ports={}, kafka=kafka, edit=edit) as stack:
         write_posts(tmp_path / "posts.csv", make_posts(600)).rename(stack.inbox / "posts.csv")

@@ -63,7 +63,8 @@ def test_tags_that_are_spelt_alike_are_one_story(replay):
 def test_one_loud_account_is_a_burst_and_no_story(replay):
     stories, bursts = replay(DAYS, event(NOON, accounts=1))
     assert stories.empty
-    assert "blackout" in bursts.query("measure == 'volume'")["words"].item()
+    (burst,) = bursts.query("measure == 'volume'").itertuples()
+    assert ("blackout" in burst.words, burst.reading) == (True, "mostly a few accounts")
 
 
 def test_a_story_says_when_it_is_one_text_or_a_few_accounts(replay):

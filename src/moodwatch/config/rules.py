@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from moodwatch.section import Section
 
+STORY_RULE = "a story with"  # How the wording of a rule for stories begins.
 _Mood = Annotated[float, Meta(ge=-100, le=100)]
 
 
@@ -38,7 +39,7 @@ class Rule(Section, frozen=True):
         if self.posts_over is not None:
             return f"over {self.posts_over} posts {window}"
         if self.story_authors is not None:
-            return f"a story with {self.story_authors} authors"
+            return f"{STORY_RULE} {self.story_authors} authors"
         is_low = self.mood_below is not None
         limit = f"below {self.mood_below:g}" if is_low else f"above {self.mood_above:g}"
         return f"mood {limit} {window}, from {self.min_posts} posts or more"

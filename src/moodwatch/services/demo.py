@@ -101,7 +101,7 @@ def _stream(workspace: Workspace, feed: SyntheticFeed, stop: Event) -> None:
     check(workspace)
     jobs = [
         # By the real clock, a feed on the demo's would always seem dead.
-        replace(job, run=lambda it, _: check_feeds(it, feed.clock()))
+        replace(job, run=lambda *_: check_feeds(workspace, feed.clock()))
         if job.name == "outages"
         else job
         for job in job_table(workspace.config)

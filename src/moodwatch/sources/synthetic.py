@@ -215,7 +215,9 @@ def _word(drawn: pl.DataFrame) -> pl.DataFrame:
         return pl.lit(pl.Series(options)).gather(number(len(options), salt))
 
     def pick_for(group: pl.Expr, groups: Sequence[Sequence[str]], salt: int) -> pl.Expr:
-        return pl.coalesce(pl.when(group == n).then(pick(it, salt)) for n, it in enumerate(groups))
+        return pl.coalesce(
+            pl.when(group == n).then(pick(own, salt)) for n, own in enumerate(groups)
+        )
 
     def fill(phrase: pl.Expr, word: pl.Expr) -> pl.Expr:
         parts = phrase.str.split_exact("{}", 1).struct
@@ -223,7 +225,9 @@ def _word(drawn: pl.DataFrame) -> pl.DataFrame:
 
     topic, themes = pl.col("topic"), phrases.THEMES.values()
     named = pick_for(topic, [theme.subjects for theme in themes], 8)
-    related, other = ("the " + pick_for(topic, [it.related for it in themes], n) for n in (19, 20))
+    related, other = (
+        "the " + pick_for(topic, [theme.related for theme in themes], n) for n in (19, 20)
+    )
     subject = (
         pl.when(number(10, 21) == 0)
         .then(related + " and " + other)

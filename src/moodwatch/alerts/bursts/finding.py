@@ -12,6 +12,7 @@ from moodwatch.alerts.bursts.detector import Burst, runs, unusual
 from moodwatch.alerts.bursts.scores import Windows, score_counts, score_moods
 from moodwatch.alerts.bursts.series import MINUTE, Series, window_sums
 from moodwatch.alerts.stories.finding import Found, Talk
+from moodwatch.alerts.stories.stored import Nature, Story
 from moodwatch.config.rules import Rule
 from moodwatch.index.days import day_of
 from moodwatch.storage.alerts import BURST, Alert, Measure
@@ -28,7 +29,7 @@ class Watched:
     series: Series
     stories: Sequence[Found]
     talk: Talk
-    period: range  # The seconds in which the alerts that are wanted were raised.
+    period: range  # Only the alerts raised in these seconds are wanted.
     # A minute's mood may yet go either way, so it is judged once the posts have passed this.
     reached: float
 
@@ -86,7 +87,7 @@ class Watched:
                     minutes=int((story.end - story.start).total_seconds() // MINUTE) + 1,
                     observed=story.posts,
                     posts=story.posts,
-                    reading=story.nature,
+                    reading=_reading(story.nature),
                     story=story.id,
                     words=story.words,
                 )
@@ -114,17 +115,26 @@ class Watched:
             limit=burst.limit and round(burst.limit, 2),
             posts=int(series.counts[window.firsts[peak] : peak + 1].sum()),
         )
-        within = [
-            (float(found.stands_for[slice(*np.searchsorted(found.seconds, [start, end]))].sum()), n)
-            for n, found in enumerate(self.stories)
-            if found.story.start.timestamp() < end and found.story.end.timestamp() >= start
-        ]
-        posts, number = max(within, default=(0, 0))
-        if posts < _STORY_SHARE * series.counts[burst.first : burst.last + 1].sum():
-            is_wanted = raised in self.period
-            return replace(alert, words=self.talk.leading_words(start, end) if is_wanted else ())
-        story = self.stories[number].story
+        if raised not in self.period:
+            return alert
+        alert = replace(alert, reading=_reading(self.talk.nature(start, end)))
+        story = self._story_of(start, end, series.counts[burst.first : burst.last + 1].sum())
+        if story is None:
+            return replace(alert, words=self.talk.leading_words(start, end))
         return replace(alert, story=story.id, words=story.words)
+
+    def _story_of(self, start: int, end: int, posts: float) -> Story | None:
+        """The story with most of the posts of some seconds, if it has enough of them."""
+        best, most = None, _STORY_SHARE * posts
+        for story, seconds, _, stands_for in self.stories:
+            if seconds[0] < end and seconds[-1] >= start:
+                own = stands_for[slice(*np.searchsorted(seconds, [start, end]))].sum()
+                best, most = (story, own) if own > most else (best, most)
+        return best
+
+
+def _reading(nature: Nature | None) -> str | None:
+    return None if nature in (None, "many voices") else f"mostly {nature}"
 
 
 def _moment(second: int) -> datetime:

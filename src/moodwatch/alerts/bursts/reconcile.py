@@ -10,6 +10,7 @@ from moodwatch.alerts import log
 from moodwatch.alerts.bursts.detector import QUIET
 from moodwatch.alerts.bursts.series import HOUR
 from moodwatch.alerts.stories.stored import Story
+from moodwatch.config.rules import STORY_RULE
 from moodwatch.storage.alerts import Alert
 
 _NEWS = 2 * HOUR  # A burst that ended longer ago than this is history, and pages nobody.
@@ -66,11 +67,10 @@ def _end(alert: Alert) -> float:
 def _is_same(old: Alert, new: Alert) -> bool:
     if (old.measure, old.direction, old.rule) != (new.measure, new.direction, new.rule):
         return False
-    is_of_story = new.score is None and new.reading is not None
-    return old.story == new.story if is_of_story else _overlap(old, new)
+    return old.story == new.story if new.rule.startswith(STORY_RULE) else _overlap(old, new)
 
 
 def _overlap(first: Story | Alert, second: Story | Alert) -> bool:
-    starts: list[datetime] = [it for it in (first.start, second.start) if it]
-    ends: list[datetime] = [it for it in (first.end, second.end) if it]
+    starts: list[datetime] = [moment for moment in (first.start, second.start) if moment]
+    ends: list[datetime] = [moment for moment in (first.end, second.end) if moment]
     return max(starts) <= min(ends) + timedelta(minutes=5)

@@ -18,12 +18,12 @@ from moodwatch.alerts.bursts.series import (
     before,
     window_sums,
 )
-from moodwatch.alerts.bursts.usual import mean_before, usual_counts, usual_levels
+from moodwatch.alerts.bursts.usual import USUAL_DAYS, mean_before, usual_counts, usual_levels
 
 WINDOWS = (5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR)
 MONTH_DAYS = 28
-# All that a score and its limit depend on: the limit's month, the spread's week, and three more.
-HISTORY_DAYS = MONTH_DAYS + 7 + 22
+# All that a score and its limit depend on: the limit's month and the spread's week, too.
+HISTORY_DAYS = MONTH_DAYS + 7 + USUAL_DAYS
 _LOOKS_A_DAY = 600  # The windows that end each minute are about this many independent chances.
 _NOISE_SHARE = 0.05  # Of the budget, for plain noise. The rest is for series that are wilder.
 _VOTE_SPREAD = 0.9  # Not every post is at an end of the scale.

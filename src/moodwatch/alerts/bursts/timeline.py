@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from moodwatch.alerts.bursts import stored
-from moodwatch.alerts.bursts.scores import HISTORY_DAYS
 from moodwatch.alerts.bursts.series import HOUR, MINUTE, Floats, Ints, Series
-from moodwatch.alerts.bursts.usual import usual_counts
+from moodwatch.alerts.bursts.usual import USUAL_DAYS, usual_counts
 from moodwatch.index.coverage import Spans, seconds_between, union, without
 from moodwatch.index.days import DAY, day_of, start_of
 from moodwatch.storage.definitions import Topic
@@ -45,7 +44,7 @@ def timeline(
     """
     topic, zone = figures.definitions.topic(name), figures.definitions.timezone
     edges = (int(end - 1) // step + np.arange(1 - steps - _MOOD_STEPS, 2)) * step
-    first = max(day_of(max(edges[0], 0), "UTC") - DAY * HISTORY_DAYS, topic.since)
+    first = max(day_of(max(edges[0], 0), "UTC") - DAY * USUAL_DAYS, topic.since)
     minutes = stored.read_minutes(store, name, first, day_of(end, "UTC"))
     minutes, spans = minutes.filter(pl.col("minute") < edges[-1]), collected(figures, topic, first)
     places = np.searchsorted(minutes["minute"].to_numpy(), edges)
@@ -54,7 +53,9 @@ def timeline(
         for column in ("posts", "scored", "weight", "signed")
     )
     since = np.searchsorted(scored, scored - MOOD_POSTS, side="right") - 1
-    is_known = (since >= 0) & (np.arange(len(edges)) - since <= _MOOD_STEPS)
+    steps_so_far, last_post = np.arange(len(edges)), np.searchsorted(scored, scored)
+    is_known = (since >= 0) & (steps_so_far - since <= _MOOD_STEPS)
+    is_known &= steps_so_far - last_post <= _MOOD_STEPS / 6  # A silence has no mood.
     mood = 100 * (signed - signed[since]) / np.where(is_known, weight - weight[since], np.nan)
     is_collected = (seconds_between(spans, edges) > 0) | (np.diff(posts) > 0)
     closing = pl.DataFrame([(edges[-1] - MINUTE, 0, 0, 0, 0, 0)], minutes.schema, orient="row")

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moodwatch.alerts.bursts.series import Floats, Series, before
 
+USUAL_DAYS = 22  # All that an expected value depends on.
 _LEAST_COVERED = 0.25  # An hour with less says nothing about the rate.
 _FIRST_DAY_RISE = 1.5  # Until the time of day is known, an hour may be this far above the last.
 _PRIOR_WEIGHT = 50  # Of the fortnight's level, beside the last day's.
@@ -28,7 +29,9 @@ def usual_counts(series: Series) -> Floats:
     level = _level(counts, profile * covered)
     expected = profile * np.where(level > 1, level, np.sqrt(level))
 
-    lately = [(before(counts, it) + 1) / _or_nan(before(covered, it)) for it in (1, 3, 24 * 14)]
+    lately = [
+        (before(counts, span) + 1) / _or_nan(before(covered, span)) for span in (1, 3, 24 * 14)
+    ]
     return np.array(np.where(days > 0, expected, _FIRST_DAY_RISE * np.fmax.reduce(lately)))
 
 

@@ -59,17 +59,14 @@ def story_figures(posts: pl.DataFrame, members: list[Ints]) -> list[dict[str, An
         row["emotions"] = {
             name: shares[name] for name in leading if shares[name] >= _LEADING_EMOTION
         }
-        row["nature"] = _nature(row)
     return rows
 
 
-def _nature(figures: dict[str, Any]) -> Nature:
-    if figures["copied_share"] > _MOSTLY:
+def nature_of(texts: Ints, authors: Ints) -> Nature:
+    """Whether some posts, given by their texts' keys and their authors, are mostly repeats."""
+    copies, written = (np.sort(np.unique_counts(keys).counts) for keys in (texts, authors))
+    if copies[-1] > _MOSTLY * len(texts):
         return "one copied text"
     # Of five authors with a post each, three are a majority too.
-    is_repetitive = figures["posts"] >= 2 * (figures["authors"] or figures["posts"])
-    return (
-        "a few accounts"
-        if is_repetitive and figures["top_authors_share"] > _MOSTLY
-        else "many voices"
-    )
+    is_few = written[-3:].sum() > _MOSTLY * len(authors) and written[-3:].mean() >= 3
+    return "a few accounts" if is_few else "many voices"

@@ -8,17 +8,17 @@ import numpy as np
 import polars as pl
 
 from moodwatch.alerts.bursts.series import Floats
-from moodwatch.alerts.stories.figures import story_figures
+from moodwatch.alerts.stories.figures import nature_of, story_figures
 from moodwatch.alerts.stories.grouping import Group, group_spikes
 from moodwatch.alerts.stories.leads import find_leads
 from moodwatch.alerts.stories.naming import Name, name_story
 from moodwatch.alerts.stories.spikes import DAY, WEEK, Ints, Stream, WordIndex, find_spikes
-from moodwatch.alerts.stories.stored import Story
+from moodwatch.alerts.stories.stored import Nature, Story
 from moodwatch.alerts.stories.words import spellings
 from moodwatch.text.tokens import tokenise
 
-WARM_UP = 2 * DAY  # Words may join a story that was raised this long before them.
-LEAD = WARM_UP + WEEK + DAY  # The posts before a time that its stories depend on.
+WARM_UP = DAY  # Words may join a story that was raised this long before them.
+LEAD = DAY + WARM_UP + WEEK + DAY  # All that the stories going on at a time depend on.
 _TWINS = DAY // 12
 
 
@@ -101,6 +101,12 @@ class Talk:
         spelt = self._spellings([name]) if name.codes else {}
         return tuple(spelt[code] for code in name.codes if code in spelt)
 
+    def nature(self, start: int, end: int) -> Nature | None:
+        """Whether the posts of some seconds are mostly repeats; None if there are too few."""
+        posts = slice(*np.searchsorted(self._stream.times, [start, end]))
+        texts, authors = self._stream.texts[posts], self._stream.authors[posts]
+        return nature_of(texts, authors) if len(texts) >= 5 else None
+
     def _found(
         self, group: Group, own: Ints, name: Name, figures: dict[str, Any], spelt: dict[int, str]
     ) -> Found:
@@ -119,6 +125,7 @@ class Talk:
             examples=tuple(filter(None, (posts["id"][post] for post in name.examples))),
             example_keys=tuple(posts["key"][post] for post in name.examples),
             score=round(max(spike.score for spike in group.joined), 1),
+            nature=nature_of(self._stream.texts[own], self._stream.authors[own]),
             **figures,
         )
         return Found(

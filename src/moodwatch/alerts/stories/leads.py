@@ -46,12 +46,14 @@ def find_leads(
 
 
 def are_alike(first: str, second: str) -> bool:
-    """Whether one is a tag that holds the other, or that is mostly made of the same pieces."""
-    if "/" in first + second or "#" not in first + second:
-        return False
+    """Whether one is a tag that holds the other, or that is mostly made of the same pieces; or
+    for plain words, whether they differ only by a short ending.
+    """
     shorter, longer = sorted((first.lstrip("#"), second.lstrip("#")), key=len)
-    if len(shorter) < _SHORTEST_STEM:
+    if len(shorter) < _SHORTEST_STEM or "/" in first + second:
         return False
+    if "#" not in first + second:
+        return longer.startswith(shorter) and 0 < len(longer) - len(shorter) <= 2
     if shorter in longer:
         return True
     is_possible = len(set(shorter) ^ set(longer)) <= 6  # Far quicker than the ratio.

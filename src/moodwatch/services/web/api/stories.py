@@ -66,7 +66,7 @@ def now(site: Here, topic: Name | None = None) -> Now:
     if not (names and figures.days):
         return Now(is_live, None, None, [], [])
     last_day = figures.days[-1]
-    lasts = (stored.read_minutes(store, it, last_day - 2 * DAY, last_day + DAY) for it in names)
+    lasts = (stored.read_minutes(store, name, last_day - 2 * DAY, last_day + DAY) for name in names)
     ends = [minutes["last"][-1] + 1 for minutes in lasts if minutes.height]
     if not (end := max(figures.reached or 0, *ends, 0)):
         return Now(is_live, None, None, [], [])
@@ -100,7 +100,7 @@ def story(site: Here, topic: Name, id: Name) -> Told:
     if (found := records(topic).get(site.workspace.store, id)) is None:
         raise HTTPException(404, f"the topic '{topic}' has no story '{id}'")
     length = (found.end - found.start).total_seconds()
-    step = next((it for it in _STEP_LENGTHS if it * _STEPS >= 1.5 * length), HOUR)
+    step = next((size for size in _STEP_LENGTHS if size * _STEPS >= 1.5 * length), HOUR)
     end = found.end.timestamp() + (step * _STEPS - length) / 2
     end = min(end, max(figures.reached or end, found.end.timestamp() + 1))
     with site.heavy() as workspace:

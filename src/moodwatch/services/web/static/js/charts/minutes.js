@@ -102,7 +102,7 @@ export function minutesFigure({ steps, step_minutes, bursts, stories }, timeZone
         xAxis: [0, 1, 2].map(across),
         yAxis: [
           { type: "value", show: false, min: 0, max: lanes || 1, inverse: true },
-          axis(colours, "value", { gridIndex: 1, min: 0, max, interval: max / 2 }),
+          axis(colours, "value", { gridIndex: 1, min: 0, max, interval: max % 2 ? max : max / 2 }),
           axis(colours, "value", {
             gridIndex: 2,
             ...moods,

@@ -4,7 +4,7 @@ import { localDay, storyName } from "../stories.js";
 import { isTooThin, sampleOf } from "../thin.js";
 import { atDay } from "./style.js";
 
-const LEAST_SHARE = 0.02; // Of a day's posts, for a story to be named on it.
+const LEAST_SHARE = 0.12; // Of a peak's height, for a story to be named on it.
 const PEAK = 1.5; // Times the usual departure from the days around.
 const LABEL_PIXELS = 120;
 
@@ -18,28 +18,32 @@ export function storiesByDay(stories, timezone) {
   return byDay;
 }
 
-const median = (values) =>
-  values.filter((value) => value != null).sort((a, b) => a - b)[
-    values.filter((value) => value != null).length >> 1
-  ];
+function median(values) {
+  const known = values.filter((value) => value != null).sort((a, b) => a - b);
+  return known[known.length >> 1];
+}
 
-/** How far each day is from the week around it, and that in units of the usual distance. */
+/** Each day's `gap` from the week around it, and its `size` in units of the usual gap. */
 function departures(rows, value) {
   const values = rows.map(value);
   const gaps = values.map((own, n) =>
-    own == null ? null : own - median(values.slice(Math.max(0, n - 3), n + 4)),
+    own == null ? 0 : own - median(values.slice(Math.max(0, n - 3), n + 4)),
   );
-  const usual = median(gaps.map((gap) => (gap ? Math.abs(gap) : null))) ?? 1;
-  return gaps.map((gap) => (gap ?? 0) / usual);
+  const usual = median(gaps.map((gap) => Math.abs(gap) || null)) ?? 1;
+  return gaps.map((gap) => ({ gap, size: Math.abs(gap) / usual }));
 }
 
-/** The story that moved a day most: the largest or, on a peak of mood, the one that pulls that way. */
-function behind(row, stories, moodGap) {
-  const pull = (story) => Math.sign(moodGap) * ((story.mood ?? row.mood) - row.mood) * story.posts;
-  const large = stories.filter((story) => story.posts >= LEAST_SHARE * row.posts);
-  return moodGap
-    ? large.filter((story) => pull(story) > 0).sort((a, b) => pull(b) - pull(a))[0]
-    : large[0];
+/** The story that accounts for most of a day's peak, if it accounts for enough of it. */
+function behind(row, stories, mood, volume) {
+  const shares = [
+    [mood, (story) => (((story.mood ?? row.mood) - row.mood) * story.posts) / row.posts / mood.gap],
+    [volume, (story) => story.posts / (row.posts * (1 - Math.exp(-volume.gap)))],
+  ];
+  return shares
+    .filter(([{ size }]) => size >= PEAK)
+    .flatMap(([{ size }, share]) => stories.map((story) => ({ story, size, share: share(story) })))
+    .filter(({ share }) => share >= LEAST_SHARE)
+    .sort((a, b) => b.share - a.share)[0];
 }
 
 /** Labels on the highest peaks of mood and volume, as many as there is room for. */
@@ -47,12 +51,13 @@ export function peakLabels(colours, rows, byDay, width) {
   const moods = departures(rows, (row) => (isTooThin(sampleOf(row)) ? null : row.mood));
   const volumes = departures(rows, (row) => (row.posts ? Math.log(row.posts) : null));
   const peaks = rows
-    .map((row, n) => {
-      const isOfMood = Math.abs(moods[n]) >= volumes[n];
-      const story = behind(row, byDay.get(row.day) ?? [], isOfMood ? moods[n] : 0);
-      return { row, story, size: Math.max(Math.abs(moods[n]), volumes[n]), isLow: moods[n] < 0, n };
-    })
-    .filter(({ row, story, size }) => story && row.mood != null && size >= PEAK)
+    .map((row, n) => ({
+      ...behind(row, byDay.get(row.day) ?? [], moods[n], volumes[n]),
+      row,
+      isLow: moods[n].gap < 0,
+      n,
+    }))
+    .filter(({ row, story }) => story && row.mood != null)
     .sort((a, b) => b.size - a.size);
   const room = (rows.length * LABEL_PIXELS) / width; // The days that one label takes up.
   const shown = [];

@@ -8,6 +8,7 @@ import { h } from "../dom.js";
 import { count, duration, longDay, moment, plural, topicName } from "../format.js";
 import { badge, card, empty, figures, heading } from "../parts.js";
 import { topicPicker } from "../pickers.js";
+import { rejections } from "../rejections.js";
 import { link } from "../route.js";
 import { storyList } from "../stories.js";
 import { tile, tiles } from "../summary.js";
@@ -52,6 +53,7 @@ export function overview(search, status) {
         collection(status),
       ];
     }),
+    rejections(),
   ];
 }
 

@@ -19,6 +19,7 @@ import { card, empty, figures, heading, postText, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
 import { link } from "../route.js";
+import { reliable } from "../thin.js";
 import { natureBadge, storyEmotions, storyFigure, storyLink, storyName } from "../stories.js";
 
 const MOST_LISTED = 300;
@@ -61,7 +62,7 @@ const storyTable = (found, { timezone }) =>
     ["Lasted", (story) => duration((Date.parse(story.end) - Date.parse(story.start)) / 1000)],
     ["Posts", storyFigure, "number"],
     ["Authors", (story) => count(story.authors), "number"],
-    ["Mood", (story) => signed(story.mood, 0), "number"],
+    ["Mood", (story) => reliable(signed(story.mood, 0), story.posts), "number"],
     [
       "95% interval",
       (story) => interval(story.mood_low, story.mood_high, (end) => signed(end, 0)),
@@ -95,7 +96,7 @@ function oneStory(search, status) {
           ],
           [
             "Mood",
-            signed(story.mood, 0),
+            reliable(signed(story.mood, 0), story.posts),
             story.mood != null &&
               `95% interval ${interval(story.mood_low, story.mood_high, (end) => signed(end, 0))}`,
           ],
