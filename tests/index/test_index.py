@@ -110,15 +110,30 @@ def test_the_interval_covers_the_true_mood(cluster, skew):
 def test_means_skip_missing_days_and_need_most_of_the_window():
     mood = pl.Series([1.0, 2, None, 3, 6, None, None, None, 9])
     days = pl.DataFrame({"mood": mood, "mood_low": mood - 2, "mood_high": mood + 2, "region": "a"})
-    means = with_means(days.with_columns(weight=1.0))
+    means = with_means(days.with_columns(weight=1.0, mood_cluster_error=0.0))
     assert means["mood_7d"].to_list() == [None] * 4 + [3, 3, 3, None, None]
     assert means["mood_7d_margin"][4] == 1
+
+
+@pytest.mark.parametrize("regulars", [0, 1])
+def test_a_weeks_margin_allows_for_authors_who_post_every_day(regulars):
+    rng, weeks, size = np.random.default_rng(2), 300, 7 * 200
+    authors = rng.integers(0, 25 if regulars else size * 99, (weeks, size))
+    leaning = regulars * np.take_along_axis(rng.normal(size=(weeks, 25)), authors % 25, axis=1)
+    positive = 0.9 / (1 + np.exp(-(leaning + rng.normal(size=(weeks, size))).ravel()))
+    days = np.arange(7 * weeks).repeat(200)
+    posts = weighed(positive, 0.9 - positive, group_name=days, author=authors.ravel())
+    index = index_of(posts, settled=True).sort("group_name").with_columns(region=0)
+    means = with_means(index).gather_every(7, 6)
+    assert 0.92 <= (means["mood_7d"].abs() < means["mood_7d_margin"]).mean() <= 0.98
 
 
 def test_a_thin_day_weighs_by_its_sample_in_a_mean():
     mood = pl.Series([80.0] * 3 + [-100] * 4)
     days = pl.DataFrame({"mood": mood, "mood_low": mood - 2, "mood_high": mood + 2, "region": "a"})
-    means = with_means(days.with_columns(weight=pl.Series([200.0] * 3 + [1] * 4)))
+    means = with_means(
+        days.with_columns(weight=pl.Series([200.0] * 3 + [1] * 4), mood_cluster_error=0.0)
+    )
     assert means["mood_7d"][6] == pytest.approx((600 * 80 - 400) / 604)
 
 

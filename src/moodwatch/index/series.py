@@ -42,6 +42,12 @@ def _error(kind: str) -> pl.Expr:
     return pl.when(pl.col(f"{kind}weight") > 0).then(error)
 
 
+def _cluster_error() -> pl.Expr:
+    """What repeated authors and texts add to mood's error, beyond the jackknife's own excess."""
+    independent = independent_error("") ** 2 * (1 + 5 / pl.col("scored"))
+    return (_error("") ** 2 - independent).clip(0).sqrt()
+
+
 def _size(posts: pl.Expr) -> pl.Expr:
     """A sample's size, in which copies of a text are one once the day is settled.
 
@@ -96,6 +102,7 @@ def _figures() -> dict[str, pl.Expr]:
         "polarity": polarity,
         "polarity_margin": pl.when(polarity.is_not_null()).then("polarity_margin"),
         "weight": pl.col("weight") / UNIT,
+        "mood_cluster_error": 100 * _cluster_error(),
     }
 
 
@@ -162,12 +169,16 @@ def with_means(
 ) -> pl.DataFrame:
     """Add trailing means of `mood` and their 95% margins, where most of the days have a value.
 
-    A day counts by its `weight`, so a mean is the mood of all the posts of its days.
+    A day counts by its `weight`, so a mean is the mood of all the posts of its days. Tallies
+    do not say which authors two days share, so the margin takes those who repeat within a day to
+    return on every day: their part of the error does not average out.
     """
     mood, weight = pl.col("mood"), measured_weight()
     margin = wider_side(mood, pl.col("mood_low"), pl.col("mood_high"))
     terms = {"_known": mood.is_not_null(), "_weight": weight, "_signed": weight * mood}
-    terms["_squares"] = (weight * margin) ** 2
+    lasting = Z * pl.col("mood_cluster_error").fill_null(0)
+    terms["_lasting"] = weight * lasting
+    terms["_squares"] = weight**2 * (margin**2 - lasting**2).clip(0)
     table = series.with_columns(
         **{name: term.cast(pl.Float64).fill_null(0) for name, term in terms.items()}
     )
@@ -175,7 +186,8 @@ def with_means(
         sums = table.select(pl.col(list(terms)).rolling_sum(days, min_samples=1).over(by))
         total = pl.when(2 * pl.col("_known") > days, pl.col("_weight") > 1e-7).then("_weight")
         mean = (pl.col("_signed") / total).clip(-100, 100).alias(f"mood_{days}d")
-        spread = (pl.col("_squares").clip(0).sqrt() / total).alias(f"mood_{days}d_margin")
+        variance = pl.col("_squares").clip(0) + pl.col("_lasting") ** 2
+        spread = (variance.sqrt() / total).alias(f"mood_{days}d_margin")
         series = series.with_columns(sums.select(mean, spread))
     return series
 
