@@ -90,12 +90,7 @@ def _topic(site: Site, name: str, first: date, last: date) -> dict[str, Any]:
         "series": index,
         "ranking": series.regions(site, name, recent, last),
         "alerts": alerts,
-        "stories": [
-            msgspec.structs.replace(
-                story, words=tuple(word for word in story.words if "/" not in word)
-            )
-            for story in stories.stories(site, name, first, last)  # Links may lead to an author.
-        ],
+        "stories": stories.stories(site, name, first, last),
         "explanations": explanations,
     }
 
