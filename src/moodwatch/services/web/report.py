@@ -29,7 +29,7 @@ from moodwatch.storage.workspace import open_workspace
 _ENTRY = "js/report.js"
 _IMPORT = re.compile(r'^((?:import .*|\}) from ")(\.[^"]+)(";)$', re.MULTILINE)
 _SETTINGS = ("synthetic", "timezone", "min_posts", "events")
-_MOST_EXPLAINED = 5  # For each topic.
+_MOST_EXPLAINED = 3  # Days, and as many bursts, for each topic.
 
 
 def report(
@@ -77,7 +77,9 @@ def _topic(site: Site, name: str, first: date, last: date) -> dict[str, Any]:
         pl.col("day") <= last, pl.col("last_day") >= first, pl.col("state") != "withdrawn"
     )
     on_total = alerts.filter(pl.col("peak_day").is_between(first, last), region=pl.lit(ALL_REGIONS))
-    strongest, explanations = on_total.top_k(_MOST_EXPLAINED, by=pl.col("score").abs()), []
+    # Bursts score far higher than days do, so each kind has its own ranking.
+    rank = pl.col("score").abs().rank("ordinal", descending=True).over("rule")
+    strongest, explanations = on_total.filter(rank <= _MOST_EXPLAINED), []
     periods = strongest.sort("peak_day", "start").select("peak_day", "measure", "start", "end")
     for day, measure, start, end in periods.rows():
         with suppress(MoodwatchError):  # Its posts have been erased, or are past retention.
