@@ -70,6 +70,41 @@ def live(data, scratch):
     print(f"run: {without:.2f} CPU-s, and {scored:.2f} with a fit: {scored / without - 1:+.0%}")
 
 
+def refit(data, scratch):
+    """A run of 200 posts that refits 20,000, into stores of the latest fifth and of all London."""
+    config = scratch / "refit.toml"
+    config.write_text("[attitudes]\nmax_posts = 20_000\nrefit_hours = 1e-9\n")
+    with ProcessPoolExecutor(1) as pool:
+        *archives, small = pool.submit(write_parts, data, scratch).result()
+    costs = []
+    for archive in archives:
+        store, work = archive.with_suffix(".store"), scratch / "work"
+        measure(MOODWATCH, "run", archive, "--lang=en", "--data", store)
+        measure(MOODWATCH, "attitudes", *SIDE_FLAGS, "--config", config, "--data", store)
+        runs = []
+        for _ in range(3):
+            shutil.rmtree(work, ignore_errors=True)
+            shutil.copytree(store, work)
+            runs.append(
+                measure(MOODWATCH, "run", small, "--lang=en", "--config", config, "--data", work)
+            )
+        costs.append(median(runs))
+        print(f"A small run with its refit, into {archive.stem}: {costs[-1]}", flush=True)
+    print(f"Five times the archive takes {costs[1].cpu_s / costs[0].cpu_s:.2f}x the CPU time")
+
+
+def write_parts(data, folder):
+    import polars as pl
+
+    posts = pl.concat(pl.read_csv(file, infer_schema=False) for file in london(data))
+    posts = posts.unique("tweet_id").sort("date")
+    earlier = posts.head(-200)
+    parts = {"fifth": earlier.tail(earlier.height // 5), "whole": earlier, "new": posts.tail(200)}
+    for name, part in parts.items():
+        part.write_csv(folder / f"{name}.csv")
+    return [folder / f"{name}.csv" for name in parts]
+
+
 def accuracy(data, scratch):
     import attitude_accuracy  # Only now, since it is large: see `measure`.
 
@@ -77,7 +112,7 @@ def accuracy(data, scratch):
     attitude_accuracy.across_a_refit(london(data), LONDON_SIDES)
 
 
-PARTS = {it.__name__: it for it in (cost, scale, live, accuracy)}
+PARTS = {it.__name__: it for it in (cost, scale, live, refit, accuracy)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -22,6 +22,7 @@ import { badge, card, field, figures, heading, nothing, problem, table } from ".
 import { topicPicker } from "../pickers.js";
 import { query } from "../route.js";
 import { taskForm } from "../tasks.js";
+import { isThin } from "../thin.js";
 
 const MOST_TERMS = 14;
 const MOST_SUGGESTED = 8;
@@ -142,7 +143,7 @@ function fitCards(fit, days, status) {
           unit: "Authors",
           show: fine,
           colour,
-          note: `Authors in each range.${neither ? ` ${count(neither)} on neither side are left out.` : ""}`,
+          note: `Authors in each range, on a scale of their own: up to about 1.${neither ? ` ${count(neither)} on neither side are left out.` : ""}`,
           height: 220,
         },
       ),
@@ -162,9 +163,11 @@ function fitCards(fit, days, status) {
         },
       ),
     );
-  const months = fit.categories.filter(
-    (row) => row.month !== "all" && row.posts >= status.min_posts,
-  );
+  // Both maps get every month that either has, so that they line up.
+  const firm = fit.categories.filter((row) => row.month !== "all" && row.posts >= status.min_posts);
+  const months = fit.categories
+    .filter((row) => firm.some(({ month }) => month === row.month))
+    .map((row) => (firm.includes(row) ? row : { ...row, z: null }));
   const categories = (side) =>
     chartCard(
       `Profile of the posts of ${side}`,
@@ -199,7 +202,10 @@ function fitCards(fit, days, status) {
     h(
       "div.columns",
       chartCard("Tendency over time", trend("tendency", scale)),
-      chartCard("Polarity over time", trend("polarity", "How strongly posts take either side.")),
+      chartCard(
+        "Polarity over time",
+        trend("polarity", "How strongly posts take either side. The mean post has 1."),
+      ),
     ),
     h(
       "div.columns",
@@ -243,7 +249,9 @@ function fitCards(fit, days, status) {
 function withTrend(days, fit) {
   const trends = new Map(fit.trend.map((row) => [row.day, row]));
   const isRescored = days.some((row) => row.attitude_fit === fit.id);
-  return days.map(({ day, status, posts, ...row }) => {
+  return days.map(({ day, status, posts, ...row }, n) => {
+    const week = days.slice(Math.max(0, n - 3), n + 4);
+    const trend = isThin(week.reduce((sum, near) => sum + near.posts, 0)) ? null : trends.get(day);
     const { tendency, tendency_low, tendency_high, polarity, polarity_margin } =
       isRescored && row.attitude_fit !== "earlier" ? row : {};
     return {
@@ -256,8 +264,8 @@ function withTrend(days, fit) {
       polarity,
       polarity_low: polarity == null ? null : polarity - polarity_margin,
       polarity_high: polarity == null ? null : polarity + polarity_margin,
-      tendency_trend: trends.get(day)?.tendency_trend,
-      polarity_trend: trends.get(day)?.polarity_trend,
+      tendency_trend: trend?.tendency_trend,
+      polarity_trend: trend?.polarity_trend,
     };
   });
 }

@@ -71,7 +71,7 @@ function keywords(topic, takesAll, status) {
     takesAll
       ? nothing(
           "This topic has no keywords",
-          "It takes every post. Any word's neighbours can still be shown.",
+          "It takes every post. With word vectors, any word's neighbours can be shown.",
         )
       : loaded(() => get("words/vetting", { topic }), draw, {
           heavy: true,
