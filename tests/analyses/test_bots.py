@@ -14,6 +14,7 @@ from moodwatch.storage import tallies
 from moodwatch.storage.bots import suspected
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import open_workspace
+from moodwatch.streaming import erasure
 
 POSTS = make_accounts()
 
@@ -65,6 +66,14 @@ def test_the_job_unsettles_only_the_days_of_changed_authors(config):
         assert suspected(workspace.store).to_list() == suspects[1:].to_list()
         assert stored.scores(workspace.store).height == 23
     assert jobs(config.replace(bots=Bots(every_hours=0))) == []
+
+
+def test_an_author_whose_erasure_is_pending_is_not_scored_again(config):
+    moodwatch.run(POSTS, config)
+    with open_workspace(config) as workspace:
+        erasure.request(workspace, ["Bot0"])
+        jobs(config)[0].run(workspace, "")
+        assert stored.scores(workspace.store).height == 23
 
 
 def test_regrouping_through_files_changes_nothing(monkeypatch):

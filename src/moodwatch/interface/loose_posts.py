@@ -42,11 +42,13 @@ def read_loose_posts(
 ) -> Iterator[pl.DataFrame]:
     """Batches of posts, each post once if `distinct`. The row account is logged at the end.
 
-    `name` is the author as the file spells it, unless there are pseudonyms.
+    `name` is the author as the input spells it, unless there are pseudonyms. Only a frame keeps a
+    leading @, which a spreadsheet would take for a formula.
     """
     total, seen = RowCounts(), set[int]()
     reading, zone = reading_of(config), config.timezone or "UTC"
     names = pseudonyms if pseudonyms.fingerprint else _AsSpelt(None)
+    name = pl.col("author").str.strip_prefix("" if hasattr(inputs, "columns") else "@")
     with open_inputs(inputs) as files:
         sources = [PostFile(file, reading, names, zone, timed=False) for file in files]
         for source in sources[:TRIED_FILES]:
@@ -60,5 +62,5 @@ def read_loose_posts(
                 seen.update(keys.to_list())
             total += batch.account + RowCounts(kept=posts.height, repeated=len(keys) - posts.height)
             folded = map(pseudonyms.of_names, posts.select("author", "repost_of", "reply_to"))
-            yield posts.with_columns(*folded, name="author").rechunk()
+            yield posts.with_columns(*folded, name=name).rechunk()
     log.info("Rows: %s", total)

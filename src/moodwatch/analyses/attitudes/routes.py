@@ -124,6 +124,7 @@ def attitude_fit(site: Here, topic: Name) -> AttitudeFit:
     fit, tables = stored.read_fit(site.workspace.store, topic, [*_TABLES, "categories"])
     bins = tables["distributions"].filter(measure="tendency")
     is_first = pl.col("low") + pl.col("high") > 0
+    is_steady, sentence = steadiness(tables["seeds"]) or (None, None)
     return AttitudeFit(
         fit.id,
         fit.version,
@@ -132,7 +133,8 @@ def attitude_fit(site: Here, topic: Name) -> AttitudeFit:
         fit.authors,
         list(fit.recipe.sides),
         [int(bins.filter(side)["authors"].sum()) for side in (is_first, ~is_first)],
-        *(steadiness(tables["seeds"]) or (None, None)),
+        is_steady,
+        sentence,
         **tables | {"categories": heat_map(tables["categories"], fit.recipe.sides)},
     )
 

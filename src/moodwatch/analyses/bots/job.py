@@ -14,7 +14,7 @@ from moodwatch.analyses.bots.settings import Bots
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
-from moodwatch.storage import bots, tallies
+from moodwatch.storage import bots, tallies, tombstones
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
@@ -74,6 +74,7 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
     """
     store, change = workspace.store, Change()
     table = score_authors(by_author(archived(workspace, COLUMNS)), settings)
+    table = table.filter(~tombstones.is_forgotten(store, table["author"]))  # Erased meanwhile.
     before = bots.suspected(store, unchanged_in=change)
     changed = set(before) ^ set(table.filter("suspected")["author"])
     if changed:

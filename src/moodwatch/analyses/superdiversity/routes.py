@@ -19,6 +19,8 @@ from moodwatch.interface.tasks import Progress, Task, Upload
 
 routes = Routes("Superdiversity")
 
+_ORIGINS: tuple[stored.Origin, ...] = ("command", "job")
+
 Results = Annotated[
     pl.DataFrame,
     columns(
@@ -77,9 +79,10 @@ def superdiversity(
     """By default, the latest period with a figure, of whichever gave a figure last."""
     from moodwatch.analyses.superdiversity.method.checks import correlations  # Slow to import.
 
-    tables = {name: stored.all_periods(site.workspace.store, name) for name in ("command", "job")}
+    tables = {name: stored.all_periods(site.workspace.store, name) for name in _ORIGINS}
     origins = [name for name, table in tables.items() if table.height]
-    origin = origin or max(origins, key=lambda name: _last_figure(tables[name]), default=None)
+    if origin is None and origins:
+        origin = max(origins, key=lambda name: _last_figure(tables[name]))
     table = tables[origin or "job"]
     periods = table.group_by("first_day", "last_day", maintain_order=True).agg(
         figures=pl.count("si")

@@ -84,7 +84,7 @@ def _lean(
     users = np.diff(counts.indptr)
     tested = np.argsort(-users, kind="stable")[: min(_TESTED_SEEDS, np.count_nonzero(users))]
     choices = np.arange(len(users))[:, None] != [-1, *tested]
-    words = np.bincount(corpus.writers, corpus.tokens.lengths)
+    words = np.bincount(corpus.writers, corpus.tokens.lengths).astype(np.float64)
     uses_of_sides = (seed_use(counts, words, choices & (seeds.side == n)[:, None]) for n in (0, 1))
     leans = propagate(uses, *uses_of_sides)
     changed = np.where(users, np.nan, 0)
@@ -93,7 +93,7 @@ def _lean(
     return leans[:, 0].astype(np.float64), changed
 
 
-def _term_leans(table: sparse.csc_array, votes: Matrix) -> Matrix:
+def _term_leans(table: sparse.csc_array, votes: NDArray[np.floating]) -> Matrix:
     """From 1 for a term that only the first side uses, to -1. A rare term is shrunk towards 0."""
     sides = np.maximum(np.outer(votes, [1, -1]), 0)
     first, second = (table.T @ (sides / sides.sum(axis=0)).astype(np.float32)).T

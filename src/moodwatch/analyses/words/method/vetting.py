@@ -69,7 +69,7 @@ def vet(
     proposing = [row for row in rows if row.get("query")]
     counted = [query, *(And((query, term)) for term in terms), *(row["query"] for row in proposing)]
     matcher, texts = Matcher(counted), [posts["text"]] if all_texts is None else all_texts
-    now, *counts = sum(matcher.match(tokenise(batch)).sum(axis=1) for batch in texts)
+    now, *counts = np.sum([matcher.match(tokenise(batch)).sum(axis=1) for batch in texts], axis=0)
     for row, count in zip(rows[: len(terms)], counts, strict=False):
         row["posts"] = count
     for row, count in zip(proposing, counts[len(terms) :], strict=True):
