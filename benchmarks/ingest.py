@@ -3,6 +3,7 @@
 import gzip
 import json
 import time
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,6 +40,16 @@ def tweet_fields(tweet):
     }
 
 
+def with_links(record):
+    text = record["text"].encode()
+    for facet in sorted(record.get("facets") or (), key=lambda facet: -facet["index"]["byteStart"]):
+        start, end = facet["index"]["byteStart"], facet["index"]["byteEnd"]
+        link = facet["features"][0].get("uri")
+        if link and b"." in text[start:end] and b" " not in text[start:end]:
+            text = text[:start] + link.encode() + text[end:]
+    return text.decode()
+
+
 def event_fields(event):
     commit = event.get("commit")
     if not commit or commit["collection"] != "app.bsky.feed.post":
@@ -47,12 +58,14 @@ def event_fields(event):
     if commit["operation"] == "delete":
         return {"deleted_post": uri}
     record = commit["record"]
+    if event["time_us"] / 1e6 - datetime.fromisoformat(record["createdAt"]).timestamp() > 86_400:
+        return None
     return {
         "id": uri,
         "time": str(event["time_us"]),
-        "text": record["text"] + "".join(f" #{tag}" for tag in record.get("tags", ())),
+        "text": with_links(record) + "".join(f" #{tag}" for tag in record.get("tags", ())),
         "author": event["did"],
-        "lang": (record.get("langs") or [None])[0],
+        "lang": ",".join(record.get("langs") or ()),
         "reply_to": record["reply"]["parent"]["uri"].split("/")[2] if "reply" in record else None,
     }
 
