@@ -49,7 +49,7 @@ class PostFinder:
         """At least one row for a whole line. `peers` gives the objects of the lines around it."""
         self.likely = self._misfit = None
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            items = partial(list, value[:PEERS])
+            items: Peers = value[:PEERS].copy
             return self._in_list(value, (), items) or [self._stray(value[0], (), items)]
         if not isinstance(value, dict):
             return [Post(problem="not a JSON object")]

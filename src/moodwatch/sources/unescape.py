@@ -27,7 +27,7 @@ _ANY = "|".join([_LITERAL, _BACKSLASHED, _ANGLED, _TAG, _ENTITY, _MOJIBAKE])
 
 def unescape(texts: pl.Series) -> pl.Series:
     """Undo Python's and JSON's quoting, R's `<U+2764>`, HTML and mojibake."""
-    return _edit(texts, _ANY, _plain)
+    return edit_some(texts, _has_a_mark, lambda texts: _edit(texts, _ANY, _plain))
 
 
 def mend_encoding(texts: pl.Series) -> pl.Series:
@@ -47,6 +47,14 @@ def damage_in(texts: Sequence[str]) -> str | None:
         if 20 * sum(is_bad(_fix_encoding(text[:1000])) for text in garbled) > len(texts):
             return "were saved in a wrong encoding, past mending: export them again as UTF-8"
     return None
+
+
+def _has_a_mark(texts: pl.Series) -> pl.Series:
+    """Whether a text has a byte that `_ANY` needs. Several plain searches beat one pattern."""
+    marks = [r"[\\<&]", """^(?:b['"]|"RT)""", "‚|√|≈|¬|\uf8ff|вЂ|рџ"]
+    is_accented = pl.first().cast(pl.Binary).bin.contains(b"\xc3")
+    found = pl.any_horizontal(is_accented, *map(pl.first().str.contains, marks))
+    return texts.to_frame().select(found).to_series()
 
 
 def _edit(texts: pl.Series, pattern: str, edit: Callable[[str], str]) -> pl.Series:
