@@ -1,4 +1,7 @@
-"""A day of three million posts in three topics: settling, deletions and `rebuild`."""
+"""A day of three million posts in three topics: settling, deletions and `rebuild`.
+
+Also a small run with an attitude refit, as the archive grows.
+"""
 
 import sys
 import tempfile
@@ -11,6 +14,15 @@ from common import MOODWATCH, data_folder, london, measure
 POSTS, DELETIONS, DELETING_S, JOB_EVERY_S = 3_000_000, 1000, 600, 10
 DAY = date(2020, 3, 23)
 TOPICS = ("all=*", "virus=covid* OR corona* OR #covid* OR #corona*", "others=NOT lockdown")
+
+REFITTING = """
+data = "refitted"
+lang = "en"
+[attitudes]
+max_posts = 20000
+refit_hours = 1e-6
+topics.all = { careful = ["stay home", "#stayhomesavelives"], tired = ["bored", "end lockdown"] }
+"""
 
 
 def write_day(data, path, count):
@@ -94,9 +106,35 @@ def delete_posts(store):
         Path(store, "took").write_text(f"{time.time() - began - DELETING_S:.0f}")
 
 
+def write_parts(data, folder):
+    """London in five parts by time, and two small files of later posts."""
+    import polars as pl
+
+    columns = {"tweet_id": "id", "date": "time", "username": "author", "text": "text"}
+    files = london(Path(data))
+    tables = (pl.read_csv(file, columns=list(columns), infer_schema=False) for file in files)
+    posts = pl.concat(tables).rename(columns).unique("id").sort("time")
+    for number, part in enumerate(posts.head(-1000).iter_slices(posts.height // 5 + 1)):
+        part.write_csv(Path(folder, f"part-{number}.csv"))
+    for number, part in enumerate(posts.tail(1000).iter_slices(500)):
+        part.write_csv(Path(folder, f"small-{number}.csv"))
+
+
+def small_runs(data, folder):
+    """The cost of a small run with its attitude refit, before and after the archive grows."""
+    measure(sys.executable, __file__, "write_parts", data, folder)
+    (settings := folder / "refit.toml").write_text(REFITTING)
+    for number, parts in enumerate([[4], [0, 1, 2, 3]]):
+        files = (folder / f"part-{part}.csv" for part in parts)
+        measure(MOODWATCH, "run", *files, "--config", settings)
+        cost = measure(MOODWATCH, "run", folder / f"small-{number}.csv", "--config", settings)
+        print(f"500 posts and a refit, with {1 + 4 * number} of 5 parts stored: {cost}")
+
+
 def main():
     data, settled = data_folder(__doc__), []
     with tempfile.TemporaryDirectory() as scratch:
+        small_runs(data, Path(scratch))
         for count in (POSTS // 10, POSTS):
             file, store = Path(scratch, f"{count}.csv"), Path(scratch, str(count))
             measure(sys.executable, __file__, "write_day", data, file, count)
@@ -117,7 +155,7 @@ def main():
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (write_day, settle_day, delete_posts)}
+    steps = {step.__name__: step for step in (write_day, write_parts, settle_day, delete_posts)}
     if sys.argv[1:] and sys.argv[1] in steps:
         steps[sys.argv[1]](*sys.argv[2:])
     else:

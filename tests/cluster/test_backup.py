@@ -1,45 +1,28 @@
-"""The backup procedure of docs/cluster.md."""
+"""The cluster's backup procedure of docs/recovery.md."""
 
 import shutil
 
-from redis import Redis
 from samples import make_posts, write_posts
 from stack.deployment import Deployment, assert_same_results
-from stack.fixtures import or_skip
-from stack.servers import RedisServer
 
-from moodwatch.services.cluster import ingest
+import moodwatch as mw
 
 
-def test_a_restored_cluster_catches_up_from_kafka(tmp_path, kafka, working):
+def test_a_restored_cluster_catches_up_from_kafka(tmp_path, kafka, redis, working):
     files = [write_posts(tmp_path / f"{n}.csv", make_posts(400, seed=n)) for n in range(2)]
-    with (
-        or_skip(),
-        RedisServer(tmp_path / "redis") as redis,
-        Deployment(tmp_path / "cluster", kafka, redis, partitions=2) as cluster,
-    ):
-        kept = [redis.folder / "appendonlydir", cluster.config.data_path / "archive"]
+    with Deployment(tmp_path / "cluster", kafka, redis, partitions=2) as cluster:
+        archive = cluster.config.data_path / "archive"
+        with working(cluster, []):
+            mw.ingest(files[0], cluster.config)
+            cluster.drain()  # The posts still wait in Redis.
+            mw.backup(tmp_path / "backup", cluster.config)
+            mw.ingest(files[1], cluster.config)
+            cluster.finish()
 
-        def send(file):
-            ingest(file, cluster.config)
-            with working(cluster, []):
-                cluster.finish()
-
-        send(files[0])
-        with Redis.from_url(redis.url) as client:
-            client.shutdown()
-        redis.child.wait()
-        for folder in kept:
-            shutil.copytree(folder, tmp_path / "backup" / folder.name)
-        redis.start().ready()
-        send(files[1])
-
-        redis.kill()
-        for folder in kept:
-            shutil.rmtree(folder)
-            shutil.copytree(tmp_path / "backup" / folder.name, folder)
-        redis.start().ready()
-        assert cluster.account.kept == 400
+        shutil.rmtree(archive)
+        shutil.copytree(tmp_path / "backup/archive", archive)
+        cluster.workspace.archive.store.backend.clear(spared="")
+        assert mw.rebuild(cluster.config).posts == cluster.account.kept == 400
         with working(cluster, []):
             cluster.finish()
         embedded, account = cluster.embedded(files)

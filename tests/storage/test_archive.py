@@ -11,6 +11,7 @@ from samples import START
 
 from moodwatch import MoodwatchError
 from moodwatch.storage.archive import GRACE_S, Archive
+from moodwatch.storage.catalogue import CHUNK_DATA
 from moodwatch.storage.folder import Folder
 from moodwatch.storage.guard import IDENTITY, GuardedStore, new_identity
 from moodwatch.storage.parts import SCHEMA
@@ -75,7 +76,11 @@ def test_small_files_are_merged_and_stay_readable_for_a_while(store, files):
 def test_a_rewrite_reaches_waiting_posts_and_superseded_files(store, files):
     fill(store, files, range(8)).compact(time.time())
     archive, shown = fill(store, files, [8, 9], flush=False), []
+    before = archive.snapshot()
     archive.rewrite(pl.col("key").is_in([3, 8]), lambda posts: shown.extend(posts["key"]))
+    saved = archive.checkpoints.load()[1][CHUNK_DATA].values()
+    assert [pl.read_parquet(chunk)["key"].item() for chunk in saved] == [9]
+    assert 3 not in keys_in(before)  # A reader that is under way finds the file's next revision.
     assert (sorted(shown), archive.waiting()) == ([3, 8], 1)
     assert keys_in(archive.snapshot()) == [0, 1, 2, 4, 5, 6, 7, 9]
     assert 3 not in keys_on_disk(files, hidden=True)
@@ -114,6 +119,15 @@ def test_a_merge_cut_short_at_any_step_never_shows_a_post_twice(tmp_path):
         if dying.steps >= 0:
             break
     assert steps > 8
+
+
+def test_a_file_is_never_overwritten(store, files):
+    archive = fill(store, files, [1])
+    files.write("posts-00000002.parquet", theirs := files.read("posts-00000001.parquet"))
+    fill(store, files, [2], flush=False)
+    with pytest.raises(MoodwatchError, match="another store"):
+        archive.flush()
+    assert files.read("posts-00000002.parquet") == theirs
 
 
 def test_the_archive_of_another_store_is_refused(store, files, tmp_path):

@@ -13,6 +13,7 @@ from samples import make_posts, write_posts
 import moodwatch as mw
 from moodwatch.config.cluster import Cluster
 from moodwatch.config.live import Live
+from moodwatch.services.rebuild import checkpoint_or_catch_up
 from moodwatch.storage import archive, checkpoints
 from moodwatch.storage.folder import Folder
 from moodwatch.storage.sqlite import SqliteStore
@@ -206,6 +207,11 @@ def test_redis_from_an_archive_and_back(config, stored, history, redis, request,
                 use()
         mw.rebuild(shared)
         running.archive.flush()
+        # Redis goes back under a worker, whose job rebuilds it.
+        older = checkpoints.PROGRESS.put(Change(), "", checkpoints.Progress(1, 1))
+        older.put["not thought of", "yet"] = None
+        backend.apply(older)
+        checkpoint_or_catch_up(running)
     mw.forget("nobody", shared)
     mw.backup(tmp_path / "copy", shared)
     mw.rebuild(copy := config.replace(data=str(tmp_path / "copy")))

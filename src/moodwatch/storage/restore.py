@@ -5,6 +5,7 @@ Nothing in the folder is deleted meanwhile, so a restoration that is cut short c
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 
 import polars as pl
 from msgspec.structs import replace
@@ -221,6 +222,9 @@ def _unsettle(archive: Archive) -> Change:
     tallies.mark_unsettled(change, local_days_with_posts(archive.contents()))
     if definitions := DEFINITIONS.get(store, CURRENT):
         final_days.restore(store, definitions)
-        topics = {name: replace(topic, built=False) for name, topic in definitions.topics.items()}
+        topics = {  # Every day is scored with the attitude fit in force, and is to say so.
+            name: replace(topic, built=False, fit_since=date.min)
+            for name, topic in definitions.topics.items()
+        }
         DEFINITIONS.put(change, CURRENT, replace(definitions, topics=topics))
     return change
