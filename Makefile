@@ -26,7 +26,7 @@ stack: .venv/full
 	deploy/local/install
 	PYTHONPATH=tests $(BIN)/python -m stack
 
-BENCHMARKS := sentiment run runners shapes interfaces endurance ingest places soak detector explanations \
+BENCHMARKS := sentiment run runners shapes interfaces endurance storage ingest places soak detector explanations \
 	dashboard open_pages cluster attitudes superdiversity superdiversity_speed bots features words correlation
 
 benchmarks: .venv/full
