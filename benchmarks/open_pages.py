@@ -9,6 +9,7 @@ import time
 from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import count, cycle
+from math import inf
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -173,7 +174,7 @@ def open_pages(watch, views, pages):
 def delays(commits, pages):
     """For each commit, the seconds until the last of the pages had its posts."""
     waits = sorted(
-        max(next(when for when, has in page if has >= kept) for page in pages) - committed
+        max(next((when for when, has in page if has >= kept), inf) for page in pages) - committed
         for committed, kept in commits
     )
     return f"median {median(waits):.2f} s, longest {waits[-1]:.2f} s, over {len(waits)} commits"

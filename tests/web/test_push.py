@@ -24,12 +24,12 @@ def events(response):
     return (json.loads(line.removeprefix("data: ")) for line in response.iter_lines() if line)
 
 
-def test_pages_at_one_revision_share_an_answer_until_the_store_changes(client, monkeypatch):
+def test_pages_share_any_answer_that_is_no_older_than_their_revision(client, monkeypatch):
     reads, figures = [], Site.figures
     monkeypatch.setattr(Site, "figures", lambda site: reads.append(1) or figures(site))
     with client.stream("GET", "/api/events") as response:
         stream = events(response)
-        first = {REVISION_HEADER: next(stream)["revision"]}
+        first = {REVISION_HEADER: str(next(stream)["revision"])}
         before = len(reads)
         answers = {client.get("/api/overview", headers=first).text for _ in range(20)}
         assert len(answers) == 1
@@ -39,8 +39,9 @@ def test_pages_at_one_revision_share_an_answer_until_the_store_changes(client, m
         client.post("/api/topics", json={"name": "travel", "query": "trains"}).raise_for_status()
         assert len(client.get("/api/topics").json()) == 3
         event = next(event for event in stream if "travel" in event["status"]["topics"])
-        assert event["revision"] != first[REVISION_HEADER]
-        assert len(client.get("/api/topics", headers=first).json()) == 3
+        later = {REVISION_HEADER: str(event["revision"])}
+        counts = [len(client.get("/api/topics", headers=at).json()) for at in (first, later, first)]
+        assert counts == [2, 3, 3]
 
 
 def test_the_stream_and_shared_answers_need_the_token(stored):
@@ -51,7 +52,7 @@ def test_the_stream_and_shared_answers_need_the_token(stored):
         client.stream("GET", "/api/events", headers=right) as response,
     ):
         stream = events(response)
-        shared = {REVISION_HEADER: next(stream)["revision"]}
+        shared = {REVISION_HEADER: str(next(stream)["revision"])}
         assert client.get("/api/overview", headers=shared | right).status_code == 200
         for path in ("/api/overview", "/api/events"):
             assert client.get(path, headers=shared).status_code == 401

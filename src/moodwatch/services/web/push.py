@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import secrets
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from threading import Event
-from time import monotonic
+from time import monotonic, time_ns
+from typing import NamedTuple
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -21,7 +20,7 @@ REVISION_HEADER = "Moodwatch-Revision"
 _POLL_S = 0.1
 _LEAST_GAP_S = 1.3  # Each change costs the pages their figures, and should show within 2 s.
 _HEARTBEAT_S = 2.0
-_MAX_SHARED = 500
+_MAX_SHARED = 200
 # Who asks is part of the key, so that an answer only goes to those who could have had their own.
 _KEY_HEADERS = ("authorization", "cookie", "accept-encoding")
 log = logging.getLogger(__name__)
@@ -31,8 +30,7 @@ class Publisher:
     """Watches the store while any page listens. Each event has the status and a revision."""
 
     def __init__(self, site: Site, stopping: Event) -> None:
-        self.revision: str | None = None
-        self.answers: dict[tuple[object, ...], asyncio.Task[list[Message]]] = {}
+        self.revisions = range(0)  # Those published since the store was last not being watched.
         self._site, self._stopping = site, stopping
         self._listeners = 0
         self._watching: asyncio.Task[None] | None = None
@@ -60,15 +58,15 @@ class Publisher:
                 if state != seen or monotonic() - sent >= _HEARTBEAT_S:
                     sent, overall = monotonic(), await run_in_threadpool(status, site)
                     if state != seen:
-                        seen, self.revision, self.answers = state, secrets.token_hex(8), {}
-                    self._publish({"revision": self.revision, "status": overall})
+                        seen, self.revisions = state, _one_more(self.revisions)
+                    self._publish({"revision": self.revisions[-1], "status": overall})
             except Exception as error:  # Pages then ask for the status, and are told the cause.
                 if seen and not isinstance(error, MoodwatchError):
                     log.exception("The dashboard cannot read the store.")
-                seen, self.revision, sent = None, None, monotonic()
+                seen, self.revisions, sent = None, range(0), monotonic()
                 self._publish({})
             await asyncio.sleep(max(_POLL_S, sent + _LEAST_GAP_S - monotonic()))
-        self._watching, self.revision, self.answers = None, None, {}
+        self._watching, self.revisions = None, range(0)
         self._publish(None)
 
     def _publish(self, data: object) -> None:
@@ -77,36 +75,57 @@ class Publisher:
         published.set()
 
 
-@dataclass(frozen=True)
-class SharedAnswers:
-    """Middleware that works out one answer for all the requests that name the present revision.
+def _one_more(revisions: range) -> range:
+    """Numbering starts from the time, so that none is taken for one of an earlier server."""
+    if revisions:
+        return range(revisions.start, revisions.stop + 1)
+    return range(now := time_ns() // 1_000_000, now + 1)
 
-    The answer is never older than that revision, and the next change is pushed to whoever got it.
+
+class _Answer(NamedTuple):
+    revision: int
+    messages: "asyncio.Task[list[Message]]"
+
+
+class SharedAnswers:
+    """Middleware that works out one answer for all the pages that ask the same.
+
+    A page names the last revision that it heard of, and may get any answer that is no older.
+    So pages that fall behind on a busy server cost it less, not more.
     """
 
-    app: ASGIApp
-    publisher: Publisher
+    def __init__(self, app: ASGIApp, publisher: Publisher) -> None:
+        self.app, self._publisher = app, publisher
+        self._answers: dict[tuple[object, ...], _Answer] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        publisher, headers = self.publisher, Headers(scope=scope)
-        is_shared = (
-            scope["method"] == "GET"
-            and headers.get(REVISION_HEADER, "") == publisher.revision
-            and scope["path"] != "/api/events"
-            and len(publisher.answers) < _MAX_SHARED
-        )
-        if not is_shared:
+        headers, revisions = Headers(scope=scope), self._publisher.revisions
+        heard = headers.get(REVISION_HEADER, "")
+        is_known = heard.isdecimal() and len(heard) < 20 and int(heard) in revisions
+        if not is_known or scope["method"] != "GET" or scope["path"] == "/api/events":
             return await self.app(scope, receive, send)
-        answers = publisher.answers
         key = scope["path"], scope["query_string"], *map(headers.get, _KEY_HEADERS)
-        if key not in answers:
-            answers[key] = asyncio.create_task(self._record(scope, receive))
-        messages = await asyncio.shield(answers[key])
+        answer = self._answers.get(key)
+        if answer is None or answer.revision < int(heard):
+            answer = _Answer(revisions[-1], asyncio.create_task(self._record(scope, receive)))
+            self._keep(key, answer)
+        try:
+            messages = await asyncio.shield(answer.messages)
+        except Exception:
+            self._answers.pop(key, None)
+            raise
         if messages[0]["status"] != 200:
-            answers.pop(key, None)
+            self._answers.pop(key, None)
         for message in messages:
             await send(dict(message))
         return None
+
+    def _keep(self, key: tuple[object, ...], answer: _Answer) -> None:
+        """The answers are in the order of their making, and the oldest make room."""
+        self._answers.pop(key, None)
+        self._answers[key] = answer
+        if len(self._answers) > _MAX_SHARED:
+            del self._answers[next(iter(self._answers))]
 
     async def _record(self, scope: Scope, receive: Receive) -> list[Message]:
         messages: list[Message] = []

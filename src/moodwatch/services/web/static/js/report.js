@@ -97,7 +97,7 @@ const method = card(
   null,
   h(
     "p",
-    "A sentiment model gives each post a positive and a negative score. A day's mood is the posts' mean polarity, weighted by their intensity, from −100 to +100. The 95% interval allows for sampling, and for repeated authors and texts once the day has closed. That of a 7-day mean takes its days as independent. It does not allow for who posts: this is the mood of the posts, not of the population. A day with few posts is a ring off the line. A day that was not collected is a gap, never a zero.",
+    "A sentiment model gives each post a positive and a negative score. A day's mood is the posts' mean polarity, weighted by their intensity, from −100 to +100. The 95% interval allows for sampling, and for repeated authors and texts once the day has closed. It does not allow for who posts: this is the mood of the posts, not of the population. A day with few posts is a ring off the line. A day that was not collected is a gap, never a zero.",
   ),
   h("p.note", `Rows in the store: ${account}. Made on ${longDay(made)} by moodwatch ${version}.`),
 );
