@@ -206,3 +206,10 @@ def test_minutes_of_an_open_day_are_set_against_the_same_minutes_before(config):
     assert (found.measure, found.observed, found.reading) == ("volume", 160, "broad shift")
     assert found.expected == pytest.approx(10, abs=1)
     assert found.leading_words(1) == ["delay ↑"]
+
+
+def test_a_few_posts_give_no_figure(planted, config):
+    planted("broad shift")
+    found = mw.explain(at(12), config, to=at(12, 40), measure="mood")
+    assert (found.posts, found.reading, found.score) == (3, None, None)
+    assert "no figure, from 3 posts" in found.summary

@@ -10,7 +10,7 @@ import polars as pl
 
 from moodwatch.alerts.attribution import Shift, value_of
 from moodwatch.alerts.daily import DailyScores
-from moodwatch.alerts.measures import Scored
+from moodwatch.alerts.measures import LEAST_POSTS, Scored
 from moodwatch.alerts.windows import Window, usual_windows, window_forecast
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.coverage import union
@@ -81,10 +81,12 @@ class Comparer:
         forecast = window_forecast(posts, parts, scale, is_count=is_count)
         if is_day and np.isfinite(ruled).all():
             forecast = float(ruled[0]), float(ruled[1])
+        if not is_count and posts.height < LEAST_POSTS:
+            forecast = None
         expected, score = forecast or (None, None)
         assumed = value_of(posts, is_count=is_count) or 0 if expected is None else expected
         pooled = pl.concat([posts.clear(), *parts], how="diagonal")
-        since = usual[0].days[-1] if usual else window.days[0] - DAY
+        since = usual[0].days[0] if usual else window.days[0] - DAY
         changes = compress(scored.days, scored.rescaled[0])
         return Comparison(
             Shift.of(posts, pooled, assumed, scale / max(len(parts), 1), is_count=is_count),

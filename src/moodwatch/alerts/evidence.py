@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from moodwatch.alerts import attribution
 from moodwatch.alerts.comparison import Comparer, Comparison
 from moodwatch.alerts.daily import DailyScores
-from moodwatch.alerts.explanation import Explanation, alert_notes, meaning, summary
+from moodwatch.alerts.explanation import TOO_FEW, Explanation, alert_notes, meaning, summary
 from moodwatch.alerts.measures import COLUMNS, LEAST_POSTS
 from moodwatch.alerts.stories.stored import Story, stories_during
 from moodwatch.alerts.windows import Window
@@ -103,10 +103,7 @@ class Evidence:
             when = f"on {days[0]}" if window.is_day else "in that window"
             raise MoodwatchError(f"'{topic}' has no archived posts to explain its {measure} {when}")
         alerts = self._alerts(topic, region, window)
-        is_compared = found.score is not None and (
-            shift.is_count or len(shift.posts) >= LEAST_POSTS
-        )
-        is_unusual = is_compared and (
+        is_unusual = found.score is not None and (
             abs(found.score or 0) >= _UNUSUAL
             or any(_accounts_for(alert, review, found, measure, window) for alert, review in alerts)
         )
@@ -129,9 +126,9 @@ class Evidence:
             authors=found.everyone["author"].drop_nulls().n_unique() or None,
             observed=shift.observed,
             expected=found.expected,
-            score=found.score if is_compared else None,
+            score=found.score,
             reading=reading,
-            meaning=meaning(reading, text, authors, is_compared=is_compared),
+            meaning=meaning(reading, text, authors) if reading else _no_reading(found),
             notes=list(_notes(found, measure, index)),
             alerts=list(alert_notes(alerts, region, self._zone)),
             stories=[list(story.words) for story in self._stories(topic, window, found, words)],
@@ -195,6 +192,14 @@ def _reading(found: Comparison, measure: Measure) -> str:
     return attribution.reading(text, authors, collection_changed=is_rescaled or not found.is_whole)
 
 
+def _no_reading(found: Comparison) -> str:
+    if found.score is not None:
+        return "Nothing unusual: it is within the range of ordinary days."
+    if not found.shift.is_count and found.shift.posts.height < LEAST_POSTS:
+        return TOO_FEW
+    return "There are too few earlier posts to say whether this is unusual."
+
+
 def _accounts_for(
     alert: Alert, review: str | None, found: Comparison, measure: Measure, window: Window
 ) -> bool:
@@ -204,7 +209,8 @@ def _accounts_for(
     if (found.shift.size > 0) != (alert.direction == "up"):
         return False
     if alert.start and alert.end:
-        return min(alert.end, window.end) - max(alert.start, window.start) >= window.length / 2
+        overlap = min(alert.end, window.end) - max(alert.start, window.start)
+        return overlap >= window.length / 2 and abs(found.score or 0) >= _UNUSUAL / 2
     return window.is_day and abs(found.score or 0) >= (alert.limit or _UNUSUAL)
 
 

@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from moodwatch.alerts.attribution import BROAD, COLLECTION, FEW_ACCOUNTS, VIRAL, Group
+from moodwatch.alerts.attribution import COLLECTION, FEW_ACCOUNTS, VIRAL, Group
 from moodwatch.alerts.wording import series_name, show
 from moodwatch.display import Displayed
 from moodwatch.schemas import columns
 from moodwatch.storage.alerts import BURST, Alert, Measure
 
+TOO_FEW = "There are too few scored posts to give a figure."
 _SUMMARY_WORDS, _SUMMARY_ALERTS = 6, 5
 
 
@@ -76,6 +77,8 @@ def summary(found: Explanation) -> str:
     """The lines to forward."""
     when = str(found.day) if found.whole_day else span(found.start, found.end)
     figures = show(found.measure, found.observed) + " posts" * (found.measure == "volume")
+    if found.meaning == TOO_FEW:
+        figures = "no figure"
     if found.expected is not None:
         figures += f" against {show(found.measure, found.expected)} expected"
     if found.score is not None:
@@ -108,7 +111,7 @@ def span(start: datetime, end: datetime) -> str:
     return f"{start:%Y-%m-%d %H:%M} to {until} {end:%Z}"
 
 
-def meaning(reading: str | None, text: Group, authors: Group, *, is_compared: bool) -> str:
+def meaning(reading: str | None, text: Group, authors: Group) -> str:
     """A reading in a sentence."""
     if reading == VIRAL:
         return f"{text.posts:,} copies of one text make {text.share:.0%} of the difference."
@@ -120,11 +123,7 @@ def meaning(reading: str | None, text: Group, authors: Group, *, is_compared: bo
         )
     if reading == COLLECTION:
         return "Posts are missing, or all that is collected changed in size. Check the source."
-    if reading == BROAD:
-        return "No one text or handful of accounts makes half of the difference."
-    if is_compared:
-        return "Nothing unusual: it is within the range of ordinary days."
-    return "There are too few earlier posts to say whether this is unusual."
+    return "No one text or handful of accounts makes half of the difference."
 
 
 def alert_notes(alerts: list[tuple[Alert, str | None]], region: str, zone: str) -> Iterator[str]:

@@ -44,14 +44,12 @@ class WordShift:
         ).to_series()
         names = spellings.filter(spellings.str.contains(_WORD)).unique().sort()
         names = names.filter(~names.str.contains(r"^(?:\p{Lm}|anon)$"))
-        numbers = spellings.replace_strict(names, np.arange(len(names)), default=None)
-        self._uses = (
-            pl.DataFrame({"post": tokens.owners, "number": numbers.gather(tokens.ids)})
-            .drop_nulls()
-            .unique()
-            .cast({"post": pl.UInt32})
-            .join(self._posts.select("post", "now", "voice"), "post")
-        )
+        numbers = spellings.replace_strict(names, np.arange(len(names)), default=len(names))
+        used, owners = numbers.to_numpy()[tokens.ids], tokens.owners
+        chosen = _candidates(names, used, tokens.offsets[shift.posts.height], shift)[used]
+        uses = pl.DataFrame({"post": owners[chosen], "number": used[chosen]}).unique()
+        self._uses = uses.hstack(self._posts.select("now", "voice")[uses["post"]])
+        self._uses = self._uses.cast({"post": pl.UInt32})
         self._counts = self._count().with_columns(word=pl.lit(names).gather(pl.col("number")))
         self._pulls = self._telling()
 
@@ -180,6 +178,17 @@ class WordShift:
             .select(pl.col("word").alias(name), posts="uses")
             .head(_LEADERS)
         )
+
+
+def _candidates(names: pl.Series, used: np.ndarray, now: int, shift: Shift) -> np.ndarray:
+    """Which words are worth counting by author, given their numbers as `used`, the first so many
+    `now`. Most tokens are of words whose rate has not moved. The last place is for no word.
+    """
+    uses, before = (np.bincount(part, minlength=len(names) + 1) for part in np.split(used, [now]))
+    usual = before * shift.posts.height / max(shift.usual.height, 1)
+    has_moved = np.abs(np.log((uses + 1) / (usual + 1))) > np.log(_LEAST_RATIO) / 2
+    is_listed = names.str.contains(f"^#|{_LINK}").to_numpy()
+    return np.append(has_moved[:-1] | is_listed, False)
 
 
 def _voices(posts: pl.DataFrame) -> pl.Series:

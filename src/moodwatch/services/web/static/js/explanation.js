@@ -54,7 +54,9 @@ export function wordShift({ words, measure, observed, expected }, most) {
         ["Authors", count(row.authors)],
         ["At its usual share", decimal(row.usual_uses)],
       ],
-      note: `↑ is used more than usual, ↓ less. Of the difference of ${show(difference)}, these words give ${show(drawn)} and all others ${show(difference - drawn)}.`,
+      note:
+        leading.length > 0 &&
+        `↑ is used more than usual, ↓ less. Of the difference of ${show(difference)}, these words give ${show(drawn)} and all others ${show(difference - drawn)}.`,
     }),
   );
 }
