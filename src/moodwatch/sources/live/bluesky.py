@@ -28,6 +28,7 @@ _GATHER_S, _GATHER_BYTES = 0.05, 2 << 20
 _HOST_SKEW_US = 10_000_000  # Each server has its own clock, so another is asked for a little more.
 _SEAMLESS_S = 60  # A server whose first event is later than this has moved the cursor on.
 _CLOCK_SKEW_S = 3600
+_MANY_FRAMES = 100
 _BEHIND_S, _REPORT_S = 600, 10
 _BAD_CURSOR = ("CursorTooOld", "FutureCursor")
 log = logging.getLogger(__name__)
@@ -190,7 +191,7 @@ class BlueskyFeed(NetworkFeed):
 
     def _stamps(self, frames: list[bytes]) -> list[_Cursor]:
         """Where the events are in the stream. Of many close together, the two ends are enough."""
-        ends = self._stamps([frames[0], frames[-1]]) if len(frames) > 2 else []
+        ends = self._stamps([frames[0], frames[-1]]) if len(frames) > _MANY_FRAMES else []
         if len(ends) == 2 and 0 <= ends[1].time_us - ends[0].time_us < LONGEST_SILENCE_S * 1e6:
             return ends
         stamps, latest = [], (time.time() + _CLOCK_SKEW_S) * 1e6

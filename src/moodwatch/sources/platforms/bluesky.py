@@ -108,6 +108,8 @@ def _dated(post: Post, created: str) -> Post:
         time = post.time or ""
         sent = datetime.fromtimestamp(int(time) / 1e6, UTC) if time.isdecimal() else _moment(time)
         lag = sent - (own := _moment(created))
+        if sent > datetime.now(UTC) + _OLDEST:
+            return post  # The event's own time is false, and decoding rejects it.
         if lag > _OLDEST:
             return NOTICE
         if lag > _PROMPT:
