@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from itertools import accumulate
 from threading import Event
 
 import httpx
@@ -13,7 +14,7 @@ from moodwatch import MoodwatchError
 from moodwatch.config.web import Web
 from moodwatch.interface.site import Site
 from moodwatch.interface.tasks import Task, Tasks, Upload
-from moodwatch.services.web.push import REVISION_HEADER
+from moodwatch.services.web.push import REVISION_HEADER, Backlog
 from moodwatch.services.web.server import serve, serving_probes
 from moodwatch.storage.workspace import open_workspace
 
@@ -42,6 +43,20 @@ def test_pages_share_any_answer_that_is_no_older_than_their_revision(client, mon
         later = {REVISION_HEADER: str(event["revision"])}
         counts = [len(client.get("/api/topics", headers=at).json()) for at in (first, later, first)]
         assert counts == [2, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("arrivals", "shown"),
+    [
+        ([100] * 5, [0, 1, 2, 3, 4]),
+        ([0, 50_000, 0], [0, 1, 2]),
+        ([20_000] * 12 + [0], [0, 1, 9, 12]),
+    ],
+    ids=["a feed", "one large file", "a backlog"],
+)
+def test_pages_wait_only_during_a_backlog_and_for_eight_seconds_at_most(arrivals, shown):
+    backlog, kept = Backlog(), enumerate(accumulate(arrivals))
+    assert [second for second, posts in kept if not backlog.comes_first(posts, second)] == shown
 
 
 def test_the_stream_and_shared_answers_need_the_token(stored):

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from threading import Event
 from time import monotonic, time_ns
 from typing import NamedTuple
@@ -20,10 +22,31 @@ REVISION_HEADER = "Moodwatch-Revision"
 _POLL_S = 0.1
 _LEAST_GAP_S = 1.3  # Each change costs the pages their figures, and should show within 2 s.
 _HEARTBEAT_S = 2.0
+_BACKLOG_POSTS_A_SECOND = 2000
+_BACKLOG_GAP_S = 8.0
 _MAX_SHARED = 200
 # Who asks is part of the key, so that an answer only goes to those who could have had their own.
 _KEY_HEADERS = ("authorization", "cookie", "accept-encoding")
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Backlog:
+    """Tells when posts pour in so fast that collecting should have the processor, not pages."""
+
+    _kept: float = math.inf
+    _looked: float = 0
+    _shown: float = 0
+    _was_fast: bool = False
+
+    def comes_first(self, kept: int, now: float) -> bool:
+        """Whether pages should wait, given the posts kept so far. One large file holds none up."""
+        is_fast = kept - self._kept > _BACKLOG_POSTS_A_SECOND * (now - self._looked)
+        must_wait = is_fast and self._was_fast and now - self._shown < _BACKLOG_GAP_S
+        self._kept, self._looked, self._was_fast = kept, now, is_fast
+        if not must_wait:
+            self._shown = now
+        return must_wait
 
 
 class Publisher:
@@ -52,14 +75,20 @@ class Publisher:
 
     async def _watch(self) -> None:
         site, seen, sent = self._site, None, -_HEARTBEAT_S
+        news: dict[str, object] = {}
+        backlog = Backlog()
         while self._listeners and not self._stopping.is_set():
             try:
                 state = await run_in_threadpool(site.workspace.store.revision), site.tasks.latest
                 if state != seen or monotonic() - sent >= _HEARTBEAT_S:
                     sent, overall = monotonic(), await run_in_threadpool(status, site)
-                    if state != seen:
-                        seen, self.revisions = state, _one_more(self.revisions)
-                    self._publish({"revision": self.revisions[-1], "status": overall})
+                    kept = sum(source.account.kept for source in overall.sources)
+                    is_embedded = not site.workspace.config.cluster.enabled
+                    if not (is_embedded and backlog.comes_first(kept, sent) and seen):
+                        if state != seen:
+                            seen, self.revisions = state, _one_more(self.revisions)
+                        news = {"revision": self.revisions[-1], "status": overall}
+                    self._publish(news)
             except Exception as error:  # Pages then ask for the status, and are told the cause.
                 if seen and not isinstance(error, MoodwatchError):
                     log.exception("The dashboard cannot read the store.")

@@ -124,13 +124,16 @@ def regions(site: Here, topic: Name, first: Day | None = None, last: Day | None 
     """Each region's mood over up to 30 days: that of all its posts, as `estimate` gives it."""
     figures = site.figures()
     first, last = period(figures, first, last, REGION_DAYS)
+    shown = max(first, min(figures.days, default=first - DAY)), last
+    if figures.regions(topic) == [ALL_REGIONS]:
+        return Ranking(*shown, pl.DataFrame())
     is_enough = pl.col("scored") >= figures.definitions.min_posts
     table = (
         region_levels(site, topic, first, last)
         .with_columns(pl.when(is_enough).then(pl.col("^mood.*$")))
         .sort("mood", "region", descending=[True, False], nulls_last=True)
     )
-    return Ranking(max(first, min(figures.days, default=first - DAY)), last, table)
+    return Ranking(*shown, table)
 
 
 @routes.get("/region-names")
