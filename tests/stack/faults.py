@@ -165,7 +165,7 @@ class Trial:
 
     def _files_sent(self):
         sources = SOURCES.all(self.cluster.workspace.store)
-        return sum(it.finished for key, it in sources.items() if key.startswith("ingest-"))
+        return sum(source.finished for source in sources.values() if source.sent_to)
 
     def _check(self, stored_at_fault):
         cluster = self.cluster
@@ -178,7 +178,7 @@ class Trial:
         if self.may_resend:
             sent = sum(len(it.value.splitlines()) for it in cluster.records("posts"))
             sources = SOURCES.all(cluster.workspace.store)
-            unsent = sum(it.account.read for key, it in sources.items() if "ingest-" in key)
+            unsent = sum(source.account.read for source in sources.values() if source.sent_to)
             assert (account.kept, account.read) == (expected.kept, sent + unsent), account
             assert account.repeated >= expected.repeated, account
         else:
