@@ -2,7 +2,8 @@
 
 import json
 from base64 import b64encode
-from itertools import accumulate
+from contextlib import ExitStack
+from itertools import accumulate, count
 from threading import Event
 
 import httpx
@@ -14,7 +15,8 @@ from moodwatch import MoodwatchError
 from moodwatch.config.web import Web
 from moodwatch.interface.site import Site
 from moodwatch.interface.tasks import Task, Tasks, Upload
-from moodwatch.services.web.push import REVISION_HEADER, Backlog
+from moodwatch.services.web.pacing import Pacing
+from moodwatch.services.web.push import REVISION_HEADER
 from moodwatch.services.web.server import serve, serving_probes
 from moodwatch.storage.workspace import open_workspace
 
@@ -55,8 +57,23 @@ def test_pages_share_any_answer_that_is_no_older_than_their_revision(client, mon
     ids=["a feed", "one large file", "a backlog"],
 )
 def test_pages_wait_only_during_a_backlog_and_for_eight_seconds_at_most(arrivals, shown):
-    backlog, kept = Backlog(), enumerate(accumulate(arrivals))
-    assert [second for second, posts in kept if not backlog.comes_first(posts, second)] == shown
+    pacing, kept = Pacing(count().__next__), enumerate(accumulate(arrivals))
+    assert [second for second, posts in kept if not pacing.must_wait(posts)] == shown
+
+
+@pytest.mark.parametrize(("requests", "waits"), [(6, []), (50, [2, 3, 4, 5, 6, 7])])
+def test_a_crowd_of_requests_is_followed_by_a_rest(requests, waits):
+    now = 0
+    pacing = Pacing(lambda: now)
+    with ExitStack() as stack:
+        for _ in range(requests):
+            stack.enter_context(pacing.answering())
+        now = 2
+    waited = []
+    while now < 10:
+        waited += [now] * pacing.must_wait(0)
+        now += 1
+    assert waited == waits
 
 
 def test_the_stream_and_shared_answers_need_the_token(stored):

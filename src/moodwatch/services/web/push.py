@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-import math
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from threading import Event
 from time import monotonic, time_ns
 from typing import NamedTuple
@@ -16,37 +14,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import to_json
 from moodwatch.interface.site import Site
-from moodwatch.services.web.api.status import status
+from moodwatch.services.web.api.status import Status, status
+from moodwatch.services.web.pacing import Pacing
 
 REVISION_HEADER = "Moodwatch-Revision"
 _POLL_S = 0.1
 _LEAST_GAP_S = 1.3  # Each change costs the pages their figures, and should show within 2 s.
 _HEARTBEAT_S = 2.0
-_BACKLOG_POSTS_A_SECOND = 2000
-_BACKLOG_GAP_S = 8.0
 _MAX_SHARED = 200
 # Who asks is part of the key, so that an answer only goes to those who could have had their own.
 _KEY_HEADERS = ("authorization", "cookie", "accept-encoding")
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class Backlog:
-    """Tells when posts pour in so fast that collecting should have the processor, not pages."""
-
-    _kept: float = math.inf
-    _looked: float = 0
-    _shown: float = 0
-    _was_fast: bool = False
-
-    def comes_first(self, kept: int, now: float) -> bool:
-        """Whether pages should wait, given the posts kept so far. One large file holds none up."""
-        is_fast = kept - self._kept > _BACKLOG_POSTS_A_SECOND * (now - self._looked)
-        must_wait = is_fast and self._was_fast and now - self._shown < _BACKLOG_GAP_S
-        self._kept, self._looked, self._was_fast = kept, now, is_fast
-        if not must_wait:
-            self._shown = now
-        return must_wait
 
 
 class Publisher:
@@ -54,6 +32,7 @@ class Publisher:
 
     def __init__(self, site: Site, stopping: Event) -> None:
         self.revisions = range(0)  # Those published since the store was last not being watched.
+        self.pacing = Pacing()
         self._site, self._stopping = site, stopping
         self._listeners = 0
         self._watching: asyncio.Task[None] | None = None
@@ -76,15 +55,12 @@ class Publisher:
     async def _watch(self) -> None:
         site, seen, sent = self._site, None, -_HEARTBEAT_S
         news: dict[str, object] = {}
-        backlog = Backlog()
         while self._listeners and not self._stopping.is_set():
             try:
                 state = await run_in_threadpool(site.workspace.store.revision), site.tasks.latest
                 if state != seen or monotonic() - sent >= _HEARTBEAT_S:
                     sent, overall = monotonic(), await run_in_threadpool(status, site)
-                    kept = sum(source.account.kept for source in overall.sources)
-                    is_embedded = not site.workspace.config.cluster.enabled
-                    if not (is_embedded and backlog.comes_first(kept, sent) and seen):
+                    if not (self._must_wait(overall) and seen):
                         if state != seen:
                             seen, self.revisions = state, _one_more(self.revisions)
                         news = {"revision": self.revisions[-1], "status": overall}
@@ -97,6 +73,10 @@ class Publisher:
             await asyncio.sleep(max(_POLL_S, sent + _LEAST_GAP_S - monotonic()))
         self._watching, self.revisions = None, range(0)
         self._publish(None)
+
+    def _must_wait(self, overall: Status) -> bool:
+        kept = sum(source.account.kept for source in overall.sources)
+        return self.pacing.must_wait(0 if self._site.workspace.config.cluster.enabled else kept)
 
     def _publish(self, data: object) -> None:
         self._event = b"" if data is None else b"data: %b\n\n" % to_json(data)
@@ -139,7 +119,8 @@ class SharedAnswers:
             answer = _Answer(revisions[-1], asyncio.create_task(self._record(scope, receive)))
             self._keep(key, answer)
         try:
-            messages = await asyncio.shield(answer.messages)
+            with self._publisher.pacing.answering():
+                messages = await asyncio.shield(answer.messages)
         except Exception:
             self._answers.pop(key, None)
             raise
