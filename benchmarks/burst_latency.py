@@ -22,7 +22,7 @@ from stack.servers import KafkaServer, Process, RedisServer, free_port, wait_for
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/stories"))
 from chatter import DAY, event, ordinary
 
-RATE, SECONDS = 1000, 90  # Of the worker's posts.
+RATES, SECONDS = (1000, 5000), 45  # Of the worker's posts.
 COMMAND = """
 import sys
 from moodwatch.services import cli
@@ -119,7 +119,7 @@ def through_kafka(folder, kafka):
         complain("Kafka", send, hook)
 
 
-def cost_to_worker(folder, kafka, texts):
+def cost_to_worker(folder, kafka, texts, rate):
     seconds = {}
     for name in PROGRAMS:
         with cluster(folder / name, kafka, name) as (deployment, worker, send):
@@ -128,23 +128,23 @@ def cost_to_worker(folder, kafka, texts):
                 if tick == 15:  # Start-up is over.
                     before = sum(process.cpu_times()[:2])
                 now = datetime.now(UTC) - timedelta(seconds=1)
-                numbers = range(tick * RATE, (tick + 1) * RATE)
+                numbers = range(tick * rate, (tick + 1) * rate)
                 send(
                     as_lines(
                         {
                             "id": str(10**18 + n),
                             "time": now.isoformat(),
                             "author": f"a{n % 50_000}",
-                            "text": texts[n],
+                            "text": texts[n % len(texts)],
                         }
                         for n in numbers
                     )
                 )
                 time.sleep(max(0, began + tick + 1 - time.time()))
-            wait_for(lambda: deployment.account.kept == numbers.stop, "the worker")  # noqa: B023
+            wait_for(lambda: deployment.account.kept == numbers.stop, "the worker", 300)  # noqa: B023
             seconds[name] = sum(process.cpu_times()[:2]) - before
     more = seconds["with"] / seconds["without"] - 1
-    print(f"A worker at {RATE} posts a second, CPU-s: {seconds}; {more:.0%} more")
+    print(f"A worker at {rate} posts a second, CPU-s: {seconds}; {more:.0%} more")
 
 
 def cost_to_run(folder, files):
@@ -174,4 +174,5 @@ if __name__ == "__main__":
             import polars as pl
 
             texts = pl.read_csv(files[0], columns=["text"])["text"].drop_nulls().to_list()
-            cost_to_worker(Path(scratch) / "cost", broker, texts)
+            for rate in RATES:
+                cost_to_worker(Path(scratch) / f"cost-{rate}", broker, texts, rate)

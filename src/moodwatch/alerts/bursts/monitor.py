@@ -27,7 +27,7 @@ from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day
 
 _SLIGHT = 0.02  # Late or erased posts that change an old day by less than this share can wait.
-_REST_FACTOR, _LONGEST_REST_S = 15, 15  # A pass rests this many times as long as it took.
+_REST_FACTOR, _LONGEST_REST_S = 50, 12  # A pass rests this many times as long as it took.
 _REVISION_REST_FACTOR = 200
 _TRIES = 5
 log = logging.getLogger(__name__)

@@ -5,13 +5,14 @@ It follows the archive part by part, so each pass reads only what has been added
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import cache
 from itertools import count
 
+import numpy as np
 import polars as pl
 
 from moodwatch.alerts.bursts.series import HOUR, MINUTE
 from moodwatch.alerts.stories.words import coded
-from moodwatch.index.days import start_of
 from moodwatch.index.tally import EMOTIONS, UNIT, weigh
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.parts import SCHEMA, Part
@@ -36,6 +37,7 @@ class RecentPosts:
         self.pipeline = pipeline
         self._pieces: dict[_Piece, int] = {}
         self._numbers = count()
+        self._is_current = cache(pipeline.counts_scores_of)
         empty = pl.DataFrame(schema=SCHEMA).select(_READ)
         self._minutes, self._posts = self._digest(empty.with_columns(piece=pl.lit(0, pl.Int64)))
 
@@ -79,18 +81,10 @@ class RecentPosts:
             by_part.setdefault(name, {})[day] = number
         wanted = {name: snapshot.contents[name] for name in by_part}
         for part in Snapshot(snapshot.files, wanted, snapshot.chunk_data).parts():
-            numbers = by_part[part.name]
-            piece = pl.col("time").dt.date().replace_strict(numbers, default=None)
-            posts = self._read_part(part, min(numbers), max(numbers))
-            yield posts.with_columns(piece=piece.cast(pl.Int64)).drop_nulls("piece")
-
-    def _read_part(self, part: Part, first: date, last: date) -> pl.DataFrame:
-        time, days = pl.col("time"), part.contents.days
-        within = (time >= start_of(first, "UTC")) & (time.dt.date() <= last)
-        posts = part.read(_READ, None if (first, last) == (min(days), max(days)) else within)
-        if all(map(self.pipeline.counts_scores_of, part.contents.scorers)):
-            return posts
-        return self.pipeline.score(posts, tokenise(posts["text"])).select(_READ)
+            posts = _with_pieces(part, by_part[part.name])
+            if not all(map(self._is_current, part.contents.scorers)):
+                posts = self.pipeline.score(posts, tokenise(posts["text"])).select(posts.columns)
+            yield posts
 
     def _digest(self, posts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         tokens = tokenise(posts["text"])
@@ -116,6 +110,16 @@ class RecentPosts:
             # Any topic's sample of the whole archive is within its sample of each batch.
             posts = posts.join(_sample(cells, steps, ["series"]), "key", how="semi")
         return minutes, posts
+
+
+def _with_pieces(part: Part, numbers: dict[date, int]) -> pl.DataFrame:
+    """A part's posts of some days, each with the number of its day's `piece`."""
+    if len(part.contents.days) == 1:  # As nearly all of a live source's many small parts.
+        posts = part.read(_READ)
+        return posts.hstack([pl.Series("piece", np.full(posts.height, *numbers.values()))])
+    day = pl.col("time").dt.date()
+    posts = part.read(_READ, day.is_in(list(numbers)))
+    return posts.with_columns(piece=day.replace_strict(numbers, return_dtype=pl.Int64))
 
 
 def _batches(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
