@@ -48,7 +48,7 @@ def without(spans: Spans, removed: Spans) -> Spans:
     moments = np.union1d(spans, removed)
 
     def holds(some: Spans) -> NDArray[np.bool_]:
-        return np.searchsorted(some.ravel(), moments[:-1], side="right") % 2 == 1
+        return np.asarray(np.searchsorted(some.ravel(), moments[:-1], side="right") % 2 == 1)
 
     return merge(np.column_stack([moments[:-1], moments[1:]])[holds(spans) & ~holds(removed)])
 

@@ -108,7 +108,8 @@ def _nearest_with_rows(quarters: Floats) -> Integers:
 def _of_empty_days(rows: Floats, nearest: Integers) -> Floats:
     """The rows that each day should have had. The nearest days were chosen for having one."""
     steps = np.diff(nearest, axis=1, prepend=nearest[:, :1] - 1)
-    return np.maximum(_low(rows[nearest]) - 1, _QUIET_QUANTILE / np.median(steps, axis=1))
+    least: Floats = _QUIET_QUANTILE / np.median(steps, axis=1)
+    return np.maximum(_low(rows[nearest]) - 1, least)
 
 
 def _is_usually_empty(quarters: Floats) -> NDArray[np.bool_]:
