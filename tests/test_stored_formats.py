@@ -14,12 +14,18 @@ import pytest
 import moodwatch as mw
 
 
-@pytest.mark.parametrize("fixture", ["format-1.tar.xz"])
-def test_an_earlier_store_opens_and_carries_on(fixture, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fixture", "from_archive"),
+    [("format-1.tar.xz", False), ("format-2.tar.xz", False), ("format-2.tar.xz", True)],
+)
+def test_an_earlier_store_opens_and_carries_on(fixture, from_archive, tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name("fixtures") / fixture) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     config = mw.Config.load("moodwatch.toml")
+    if from_archive:
+        Path("store/store.sqlite").unlink()
+        mw.rebuild(config)
     tables = {
         "index": mw.export_index(config),
         "posts": mw.export_posts(config),
@@ -32,7 +38,10 @@ def test_an_earlier_store_opens_and_carries_on(fixture, tmp_path, monkeypatch):
     }
     for name, table in tables.items():
         expected = pd.read_csv(f"expected/{name}.csv")
-        if name == "index":  # Rolling means now weigh days by their samples.
+        if (fixture, name) == (
+            "format-1.tar.xz",
+            "index",
+        ):  # Rolling means now weigh days by their samples.
             expected = expected.drop(columns=expected.filter(regex=r"^mood_\d+d|_margin$").columns)
         found = pd.read_csv(io.StringIO(table[expected.columns].to_csv(index=False)))
         pd.testing.assert_frame_equal(found, expected, atol=1e-4, obj=name)
