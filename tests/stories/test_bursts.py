@@ -129,3 +129,10 @@ def test_the_return_to_normal_after_an_angry_day_is_no_burst(replay):
     ]
     _, bursts = replay(WEEK, angry, ordinary(DAY, start=START + 8 * DAY, seed=2))
     assert set(bursts["direction"]) == {"down"}
+
+
+def test_a_topic_that_was_silent_bursts_with_its_first_posts(config, replay):
+    _, bursts = replay(WEEK, event(NOON), settings=config.replace(topics={"power": "blackout"}))
+    (burst,) = bursts.itertuples()
+    assert (burst.measure, burst.observed) == ("volume", 150)
+    assert "eastgate" in burst.words

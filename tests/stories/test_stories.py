@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pandas as pd
 import pytest
 from stories.chatter import DAY, HOUR, MINUTE, OUTAGE, START, event, ordinary
 
@@ -138,3 +139,13 @@ def test_a_new_tag_is_a_story_unless_it_respells_a_usual_one(replay, tag, count)
     ]
     stories, _ = replay(tagged, event(NOON, 30, 8 * HOUR, [tag]))
     assert len(stories) == count
+
+
+def test_posts_with_no_author_id_or_model_and_stray_dates(config):
+    posts = pd.DataFrame(DAYS + event(NOON, 40, HOUR)).drop(columns=["id", "author"])
+    posts.loc[:1, "time"] = ["1980-01-01T00:00:00+00:00", "2091-01-01T00:00:00+00:00"]
+    config = config.replace(lang="fi", topics={"all": "*", "unheard": "nothing"})
+    moodwatch.run(posts, config)
+    (story,) = moodwatch.export_stories(config).itertuples()
+    assert (story.topic, story.posts) == ("all", 40)
+    assert pd.isna([story.authors, story.mood, story.examples]).all()

@@ -127,7 +127,7 @@ def limits(series: Series, strongest: Floats, per_month: float) -> Floats:
     reached = months[rows, ranks] * min(1, per_month / 2) ** -0.5
     # A few great events must not hide the next one, so the weekly peak bounds it too.
     extrapolated = months[rows, np.maximum(known // 4, 1)] * np.sqrt(16 / per_month)
-    return np.maximum(of_noise, np.minimum(reached, extrapolated))[days]
+    return np.array(np.maximum(of_noise, np.minimum(reached, extrapolated))[days])
 
 
 def _lengths(series: Series) -> list[int]:

@@ -11,7 +11,7 @@ from moodwatch.alerts.bursts.series import Floats
 from moodwatch.alerts.stories.figures import nature_of, story_figures
 from moodwatch.alerts.stories.grouping import Group, group_spikes
 from moodwatch.alerts.stories.leads import find_leads
-from moodwatch.alerts.stories.naming import Name, name_story
+from moodwatch.alerts.stories.naming import FEW_POSTS, Name, name_story
 from moodwatch.alerts.stories.spikes import DAY, WEEK, Ints, Stream, WordIndex, find_spikes
 from moodwatch.alerts.stories.stored import Nature, Story
 from moodwatch.alerts.stories.words import spellings
@@ -99,7 +99,10 @@ class Talk:
             return ()
         name = name_story(Group(0), np.arange(first, last), self._stream, self._index)
         spelt = self._spellings([name]) if name.codes else {}
-        return tuple(spelt[code] for code in name.codes if code in spelt)
+        words = (spelt[code] for code in name.codes if code in spelt)
+        # Where the topic was all but silent, short words are likely to be ordinary ones.
+        earlier = first - np.searchsorted(self._stream.times, start - WEEK)
+        return tuple(word for word in words if earlier >= FEW_POSTS or len(word) > 4)
 
     def nature(self, start: int, end: int) -> Nature | None:
         """Whether the posts of some seconds are mostly repeats; None if there are too few."""

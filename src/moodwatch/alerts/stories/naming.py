@@ -12,6 +12,7 @@ _WORDS, _EXAMPLES = 10, 5
 _CONTEXT_SHARE = 0.25  # A word gives context if this share of the story's posts have it...
 _CONTEXT_RATIO = 3  # ...and that is over this many times its usual share...
 _CONTEXT_EVIDENCE = 5  # ...by more than chance, as a log-likelihood ratio.
+FEW_POSTS = 30  # Fewer earlier posts cannot tell which words are ordinary.
 _MOST_READ = 2000  # Of a story's posts, evenly spread.
 
 
@@ -51,7 +52,8 @@ def _context(held: Ints, own: Ints, stream: Stream, index: WordIndex) -> list[in
     is_common = (counts >= max(3, _CONTEXT_SHARE * len(own))) & (codes != NO_WORD)
     codes, counts = codes[is_common], counts[is_common]
     first, end = int(np.searchsorted(stream.times, stream.times[own[0]] - WEEK)), int(own[0])
-    ratios = counts / len(own) / ((index.count(codes, first, end) + 1) / (end - first + 1))
+    usual = (index.count(codes, first, end) + 1) / max(end - first + 1, FEW_POSTS)
+    ratios = counts / len(own) / usual
     evidence = counts * np.log(ratios / _CONTEXT_RATIO)
     is_telling, order = evidence >= _CONTEXT_EVIDENCE, np.argsort(-evidence, kind="stable")
     return [int(code) for code in codes[order][is_telling[order]]]

@@ -116,7 +116,7 @@ def _with_pieces(part: Part, numbers: dict[date, int]) -> pl.DataFrame:
     """A part's posts of some days, each with the number of its day's `piece`."""
     if len(part.contents.days) == 1:  # As nearly all of a live source's many small parts.
         posts = part.read(_READ)
-        return posts.hstack([pl.Series("piece", np.full(posts.height, *numbers.values()))])
+        return posts.hstack([pl.Series("piece", np.full(posts.height, max(numbers.values())))])
     day = pl.col("time").dt.date()
     posts = part.read(_READ, day.is_in(list(numbers)))
     return posts.with_columns(piece=day.replace_strict(numbers, return_dtype=pl.Int64))
