@@ -223,6 +223,9 @@ def test_escaped_text_is_read_as_it_was_written(read_text, saved):
         "b'day, Jo's'",
         "R&D; não é… «ça»",
         "x &amp; y",
+        "what a great idea </s>",
+        "if a<b>c then",
+        r'"yay \o/"',
     ],
 )
 def test_ordinary_text_is_left_alone(read_text, text):

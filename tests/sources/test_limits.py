@@ -1,7 +1,6 @@
 """Small files that unpack to gigabytes, read in a process whose memory and CPU time are capped."""
 
 import json
-import re
 import subprocess
 import sys
 import zipfile
@@ -47,13 +46,13 @@ def stray_cell(path, cell):
             sheet.write(cell, "x")
 
 
-def without_dimension(path):
+def understated(path):
     stray_cell(path, "BZ1048576")
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in members.items():
-            archive.writestr(name, re.sub(b"<dimension[^>]*>", b"", data))
+            archive.writestr(name, data.replace(b"A1:BZ1048576", b"A1:B2"))
 
 
 def repeated(path, size, rows):
@@ -68,7 +67,7 @@ EMPTIES = "{}," * 5_000_000 + "{}"
 POST = json.dumps({"time": WHEN, "text": "hello"}) + "\n"
 CASES = {
     "stray cell": (lambda path: stray_cell(path, "BZ1048576"), "reaches to BZ1048576"),
-    "stray cell, unstated": (without_dimension, "reaches to BZ1048576"),
+    "stray cell, unstated": (understated, "reaches to BZ1048576"),
     "stray format": (lambda path: stray_cell(path, "format"), "[(1,)]"),
     "long text": (lambda path: repeated(path, 90_000, 100_000), "1,000 times its size"),
     "vast text": (lambda path: repeated(path, 20_000_000, 1000), "1,000 times its size"),

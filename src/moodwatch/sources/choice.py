@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from moodwatch.sources.evidence import REPOST_KINDS, Column
+from moodwatch.sources.evidence import REPOST_KIND, Column
 from moodwatch.sources.identity import is_often
 from moodwatch.sources.names import (
     LONGEST_NAME,
@@ -17,6 +17,7 @@ from moodwatch.sources.names import (
     is_elsewhere,
     ranks_of,
     simplify,
+    unwrapped,
 )
 from moodwatch.sources.time_column import holds_times, pick_time
 from moodwatch.sources.times import SHARED_ZONE_NAMES
@@ -24,6 +25,7 @@ from moodwatch.sources.unescape import damage_in
 
 WHOLE_TEXT = "whole_text."  # Numbered roles: columns that may hold the rest of a text cut short.
 MAY_BE_NA: Sequence[str] = ("region", "country", "country_code")  # Namibia, or North America.
+_ABOUT_ACCOUNTS = re.compile("friends|following|statuses|(tweet|post)s?count")
 _DIGIT = re.compile(r"\d")
 _FITS: dict[str, Callable[[Column], bool]] = {
     "lang": lambda column: (
@@ -33,7 +35,7 @@ _FITS: dict[str, Callable[[Column], bool]] = {
     "longitude": lambda column: column.mostly(_DIGIT.search),
     "likes": lambda column: column.is_numeric,
     "reposts": lambda column: column.is_numeric,
-    "kind": lambda column: any(value.lower() in REPOST_KINDS for value in column.distinct),
+    "kind": lambda column: any(re.match(REPOST_KIND, value) for value in column.distinct),
     "matched": lambda column: column.is_flag,
     "repost_of": lambda column: not column.is_flag,
     "reply_to": lambda column: not column.is_flag,
@@ -57,14 +59,9 @@ class Choice:
         return table.with_columns(pl.col(roles).replace("NA", "")) if roles else table
 
 
-def choose_post_columns(
-    columns: Sequence[Column], stated: Mapping[str, int], closed: Collection[str], *, timed: bool
-) -> Choice:
-    """Fill the roles that are not `closed`, beside those whose places the user has `stated`."""
-    return _Chooser(columns, stated, closed).choose(timed)
+class Chooser:
+    """Fills the roles that are not `closed`, beside those whose places the user has `stated`."""
 
-
-class _Chooser:
     def __init__(
         self, columns: Sequence[Column], stated: Mapping[str, int], closed: Collection[str]
     ) -> None:
@@ -75,9 +72,12 @@ class _Chooser:
         self.problem: str | None = None
         self.doubts: list[str] = []
 
-    def choose(self, timed: bool) -> Choice:
+    def choose(self, *, timed: bool, is_table: bool) -> Choice:
+        """A table's text may have any name. Not so in JSON, where most objects are not posts."""
         self._text()
         self._rank_beside(self.chosen.get("text"))
+        if timed and is_table and "text" not in (*self.chosen, *self.closed):
+            self._unnamed_text()
         self._title()
         self._time()
         if timed:
@@ -105,9 +105,9 @@ class _Chooser:
 
     def _rank_beside(self, text: Column | None) -> None:
         """Nested keys are named as seen from the text: beside `a.text`, `a.id` is an `id`."""
-        parents = text.name.split(".")[:-1] if text else []
+        parents = unwrapped(text.name).split(".")[:-1] if text else []
         for column in self.columns:
-            name, depth = column.name, 0
+            name, depth = unwrapped(column.name), 0
             while depth < len(parents) and name.startswith(parents[depth] + "."):
                 name, depth = name.partition(".")[2], depth + 1
             for role, rank in (ranks_of(name) or ranks_of(column.name)).items():
@@ -143,8 +143,8 @@ class _Chooser:
 
     def _text(self) -> None:
         for column in self.columns:
-            parents, _, leaf = column.name.rpartition(".")
-            rank = ranks_of(column.name).get("text")
+            parents, _, leaf = unwrapped(column.name).rpartition(".")
+            rank = ranks_of(unwrapped(column.name)).get("text")
             if rank is None and parents and not is_elsewhere(parents):
                 rank = SUGGESTED + 3 + parents.count(".") if "text" in ranks_of(leaf) else None
             if rank is not None:
@@ -162,6 +162,21 @@ class _Chooser:
         has_title = any(simplify(column.name) == "title" for column in self.columns)
         if text := self._take("text", varied + worded + blank + usual * (not has_title)):
             self._doubt("text", text, [own for own in prose if own.values != text.values])
+
+    def _unnamed_text(self) -> None:
+        """The only column of varied prose, unless it may be the accounts' descriptions."""
+        found = [own for own in self.columns if own.is_varied_prose and not is_elsewhere(own.name)]
+        titles = [own for own in self._candidates("title") if own.is_varied_prose]
+        if titles:
+            self._doubt("text", titles[0], [own for own in found if own.values != titles[0].values])
+        elif len(found) == 1 and not any(
+            _ABOUT_ACCOUNTS.search(simplify(column.name)) for column in self.columns
+        ):
+            self._take("text", found)
+            self.doubts.append(
+                f"The text is read from {found[0].name!r}, by its values alone. "
+                "For another column, use --columns text=NAME"
+            )
 
     def _title(self) -> None:
         """A post's own title is part of its text. That of its thread or video repeats."""
@@ -227,7 +242,11 @@ class _Chooser:
             if self._is_usual(column, "author") or not (column.is_flag or _is_date(column))
         ]
         most = max((len(column.values) for column in found), default=0)
-        self._take("author", [column for column in found if 2 * len(column.values) >= most])
+        found = [column for column in found if 2 * len(column.values) >= most]
+        if found and not self._is_usual(found[0], "author"):  # Several people may share a name.
+            ids = [own for own in found if simplify(own.name).endswith("id")]
+            found = [own for own in ids if len(own.distinct) > 1.1 * len(found[0].distinct)] + found
+        self._take("author", found)
 
     def _repost(self) -> None:
         """`retweet` may say whether a post is one, or how many it has had."""
@@ -280,7 +299,7 @@ class _Chooser:
     def _lack(self, role: str, likely: Sequence[Column]) -> str:
         if role == "text":
             likely = sorted(likely, key=lambda column: -sum(map(len, column.distinct)))
-        if likely:
+        if likely := sorted(likely, key=lambda column: is_elsewhere(column.name)):
             names = ", ".join(repr(column.name[:80]) for column in likely[:5])
             advice = f"name it, as in {_flag(role, likely[0].name)}"
             return f"no {role} column has a usual name (likely: {names}): {advice}"
@@ -293,7 +312,8 @@ class _Chooser:
         pairs = ", ".join(
             f"{role.replace('link', 'id')}={self.chosen[role].name}" for role in roles
         )
-        lacks_author = "author" not in self.chosen and "author" not in self.closed
+        author = self.chosen.get("author")
+        lacks_author = not (author and author.values) and "author" not in self.closed
         return f"Columns: {pairs}" + lacks_author * (
             ". With no author, intervals may be too narrow: use --columns author=NAME"
         )

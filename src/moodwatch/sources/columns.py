@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.choice import Choice, choose_post_columns
+from moodwatch.sources.choice import Choice, Chooser
 from moodwatch.sources.evidence import Column
 from moodwatch.sources.names import LONGEST_NAME, ranks_of
 from moodwatch.sources.names import POST_ROLES as POST_ROLES
@@ -127,7 +127,8 @@ class PostRoles(Roles):
         header = [column.name for column in columns]
         found = self.find_stated(header)
         closed = {*self.named, *found} & self.synonyms.keys()
-        choice = choose_post_columns(columns, found, closed, timed=len(self.required) > 1)
+        timed = len(self.required) > 1
+        choice = Chooser(columns, found, closed).choose(timed=timed, is_table=not optional)
         if not (optional and self.is_complete(choice.places)):
             choice.problem = self.unfound(header, found) or choice.problem
         return choice

@@ -12,7 +12,7 @@ from moodwatch.config.places import Places
 from moodwatch.index.coverage import Spans, merge, spans_around
 from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.counts import RowCounts
-from moodwatch.sources.evidence import NO, REPOST_KINDS
+from moodwatch.sources.evidence import NO, REPOST_KIND
 from moodwatch.sources.identity import is_ruined, is_shared, post_keys
 from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.owners import Owners
@@ -218,7 +218,7 @@ class Decoder:
         )
         marked = ~pl.col("repost").str.to_lowercase().is_in(NO)
         if "kind" in table:
-            marked |= pl.col("kind").str.to_lowercase().is_in(REPOST_KINDS)
+            marked |= pl.col("kind").str.contains(REPOST_KIND)
         posts = table.select(
             id=hide.hide_known_names(table["id"]),
             time=pl.col("time").cast(UTC_TIME),
@@ -251,7 +251,7 @@ def _one_language(stated: pl.Series, texts: pl.Series) -> pl.Series:
     if rows.is_empty():
         return stated
     listed = stated[rows].str.normalize("NFKC").str.to_lowercase()
-    listed = listed.str.replace_all(r"-\w+|[^\w,]", "").str.split(",")
+    listed = listed.str.replace_all(r"-\w+", "").str.extract_all(r"\w\w+")
     if (listed.list.len() == 1).all():
         return stated.clone().scatter(rows, listed.list.first())
     table = pl.DataFrame({"listed": listed, "found": detect_languages(texts[rows])})

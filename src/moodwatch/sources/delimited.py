@@ -17,7 +17,7 @@ from moodwatch.sources import splitter
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, Block, put_back
 from moodwatch.sources.choice import Choice
 from moodwatch.sources.columns import Roles
-from moodwatch.sources.dialects import SENTIMENT140_HEADER, is_sentiment140, mend
+from moodwatch.sources.dialects import mend, names_if_headless
 from moodwatch.sources.evidence import SAMPLE_ROWS, Column
 from moodwatch.sources.rows import NOT_A_POST, Rows, unreadable
 from moodwatch.text.cells import restore
@@ -58,6 +58,7 @@ def find_layout(head: bytes, roles: Roles) -> Layout:
 def _find_header(head: bytes, roles: Roles) -> Layout:
     """The row and separator that fill the most roles, the earliest among equals."""
     lines = head[: 1 << 16].decode(errors="replace").split("\n")
+    firsts: list[Layout] = []
     for depth in (1, _TITLE_ROWS):
         candidates = []
         for separator in _SEPARATORS:
@@ -67,6 +68,7 @@ def _find_header(head: bytes, roles: Roles) -> Layout:
                     is_quoted = lines[reader.line_num - 1].count('"') >= 2 * len(header)
                     layout = Layout(separator, header, {}, reader.line_num, is_quoted)
                     candidates.append((roles.recognised(header), layout))
+        firsts = firsts or [layout for _, layout in candidates]
         found, best = max(
             candidates,
             key=lambda pair: (len(pair[0]), -pair[1].lines_before, len(pair[1].header)),
@@ -76,10 +78,17 @@ def _find_header(head: bytes, roles: Roles) -> Layout:
             break
     if best is None:
         raise MoodwatchError(_NOT_A_TABLE)
-    if not roles.is_complete(found) and roles.is_complete(roles.recognised(SENTIMENT140_HEADER)):
-        for _, row in candidates:
-            if is_sentiment140(row.header):
-                return Layout(row.separator, SENTIMENT140_HEADER, {}, row.lines_before - 1)
+    if "text" in roles.synonyms and found.isdisjoint(["time", "date"]):
+        first = max(firsts, key=lambda layout: len(layout.header))
+        if names := names_if_headless(first.header):
+            return Layout(first.separator, names, {}, 0)
+    below = csv.reader(lines[best.lines_before : -1], delimiter=best.separator)
+    with suppress(csv.Error):  # R gives the rows' numbers no name.
+        rows = list(islice(below, 5)) if best.is_quoted else []
+        if rows and all(len(row) == len(best.header) + 1 and row[0].isdecimal() for row in rows):
+            return (
+                replace(best, header=["", *best.header]) if any(row[-1] for row in rows) else best
+            )
     return best
 
 

@@ -5,18 +5,21 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from moodwatch.sources.columns import simplify
+from moodwatch.sources.evidence import Column
+from moodwatch.sources.names import simplify
 from moodwatch.sources.platforms.twitter_v2 import SNOWFLAKE_DIGITS, SNOWFLAKE_EPOCH_MS
+from moodwatch.sources.time_column import holds_times
 
-# Sentiment140 has no header.
-SENTIMENT140_HEADER = ["label", "id", "time", "query", "author", "text"]
+_SENTIMENT140_HEADER = ["label", "id", "time", "query", "author", "text"]
 _SENTIMENT140_ROW = re.compile(r"[024],\d+,\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4}")
 
 
-def is_sentiment140(cells: Sequence[str]) -> bool:
-    """Whether a row is one of that corpus."""
-    is_as_wide = len(cells) == len(SENTIMENT140_HEADER)
-    return is_as_wide and bool(_SENTIMENT140_ROW.fullmatch(",".join(cells[:3])))
+def names_if_headless(row: Sequence[str]) -> list[str]:
+    """Names for the columns of a table whose first row holds a date, and so is no header."""
+    if len(row) == len(_SENTIMENT140_HEADER) and _SENTIMENT140_ROW.fullmatch(",".join(row[:3])):
+        return _SENTIMENT140_HEADER
+    cells = (Column("", [cell].copy) for cell in row[:100])
+    return [f"column{place + 1}" for place in range(len(row))] * any(map(holds_times, cells))
 
 
 def mend(table: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:

@@ -14,16 +14,17 @@ SAMPLE_ROWS = 1000
 # What R, pandas, databases, spreadsheets and Reddit write where there is no value.
 EMPTY_MARKERS = frozenset(
     ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N"]
-) | {"-", "[]", "{}", "Unknown", "unknown", "[deleted]", "[removed]"}
+) | {"-", ".", "[]", "{}", "Unknown", "unknown", "[deleted]", "[removed]"}
 NO = ("false", "0", "0.0", "no", "n", "f", "none", "falso", "falsch", "faux", "nein", "non")
-REPOST_KINDS = ("retweet", "retweeted", "repost", "reposted")
+REPOST_KIND = r"(?i)^(?:\w+ )?(?:retweet|repost)(?:ed)?$"
 _FLAGS = frozenset([*NO, "true", "1", "1.0", "yes", "y", "t", "vero", "verdadero", "wahr", "vrai"])
 _TESTED = 16  # Values are alike enough that a few tell their kind.
-_NUMBER = re.compile(r"[-+−]?[\d.,' ]+(?:[eE][-+]?\d+|[kKM])?")
+_NUMBER = re.compile(r"[-+−]?(?!\d+\.\d\d?\.\d\d)[\d.,' ]+(?:[eE][-+]?\d+|[kKM])?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<clock>[T ]\d\d:\d\d(?::[\d.]+)?(?P<zone>Z|[+-][\d:]+)?)?")
 _MAY_BE_DATE = re.compile(
     r"\W*(?:[^\W\d]+\W+)?"  # A weekday.
     r"(?:\d+[-/.]\d\d?[-/.]\d\d|\d{4}[-/.]\d\d?[-/.]\d|\d{8}T\d|\d\d?:\d\d"
+    r"|\d{4}(?:[年년]|\. ) ?\d|\d\d[A-Za-z]{3}\d\d(?:\d\d)?\b"
     r"|\d+(?:st|nd|rd|th| de| of)?\W+[^\W\d]{3,}\W+(?:de )?\d\d"
     r"|[^\W\d]{3,}\W+\d\d?(?:st|nd|rd|th)?\W+\d\d)"
 )
@@ -70,6 +71,12 @@ class Column:
     def is_prose(self) -> bool:
         """Whether it holds words, as opposed to numbers, dates, codes, links or JSON."""
         return self.mostly(_is_prose)
+
+    @cached_property
+    def is_varied_prose(self) -> bool:
+        """Whether its values alone, with no help from its name, make it look like posts."""
+        is_varied = len(self.distinct) >= max(5, len(self.values) / 2)
+        return is_varied and self.is_prose and self.mostly(lambda value: len(value.encode()) > 24)
 
     @cached_property
     def precision(self) -> Precision:

@@ -1,7 +1,10 @@
 """JSON values as the cells of a table."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
+
+from moodwatch.sources.names import ranks_of
 
 Object = dict[str, Any]
 Path = tuple[str, ...]  # Keys, each inside the one before.
@@ -17,13 +20,22 @@ _DEEPEST, _WIDEST = 6, 100
 def follow(value: Any, path: Path) -> Any:
     """What is at the end of some keys, or None."""
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        value = (value if isinstance(value, dict) else _as_object(value)).get(key)
     return value
+
+
+def _as_object(value: Any) -> Object:
+    """An object; or a list of its pieces, which share no key and have no time of their own."""
+    if isinstance(value, list) and len(value) < 5 and all(type(item) is dict for item in value):
+        whole = {key: inner for piece in value for key, inner in piece.items()}
+        is_dated = any(ranks_of(key).keys() & {"time", "date"} for key in whole)
+        return whole if len(whole) == sum(map(len, value)) and not is_dated else {}
+    return value if isinstance(value, dict) else {}
 
 
 def paths_in(key: str, values: Sequence[Any], depth: int = 0) -> list[Path]:
     """The key, and the path of every key in the objects among its values."""
-    objects = [value for value in values if isinstance(value, dict) and len(value) <= _WIDEST]
+    objects = [value for value in map(_as_object, values) if 0 < len(value) <= _WIDEST]
     if not objects:
         return [(key,)]
     keys = list(dict.fromkeys(inner for value in objects for inner in value))[:_WIDEST]
@@ -46,7 +58,8 @@ def as_text(value: Any, *, whole: bool = False) -> str | None:
     if type(value) is str or value is None:
         return value
     if isinstance(value, dict):
-        return as_text(next((value[key] for key in _NAMING_KEYS if key in value), None))
+        keys = chain(_NAMING_KEYS, (key for key in value if key.lower().endswith("id")))
+        return as_text(next((value[key] for key in keys if key in value), None))
     if not isinstance(value, list):
         return str(value)
     if is_text(value) and (whole or any(map(_is_styled, value))):
@@ -56,7 +69,10 @@ def as_text(value: Any, *, whole: bool = False) -> str | None:
 
 
 def transposed(value: dict[str, Any]) -> list[dict[str, Any]]:
-    """The rows of a table that is saved a column to a key, as pandas does by default; or none."""
+    """The rows of a table that is saved a column to a key, or below its header; or none."""
+    header, rows = value.get("columns"), value.get("data")
+    if isinstance(header, list) and isinstance(rows, list) and set(map(type, rows)) == {list}:
+        return [dict(zip(map(str, header), row, strict=False)) for row in rows]
     columns = list(value.values())
     if len(columns) > 1 and all(isinstance(column, dict) for column in columns):
         if any(column.keys() != columns[0].keys() for column in columns):

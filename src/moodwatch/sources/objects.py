@@ -56,7 +56,7 @@ class PostFinder:
         if value == {OPENED: None}:
             return [Post(problem=TOO_LONG)]
         table = transposed(value)
-        if table and self._roles.is_complete(self._roles.recognised(list(value))):
+        if table and self._roles.is_complete(self._roles.recognised(list(table[0]))):
             return self.rows_of_line(table, peers)
 
         def with_own() -> list[Object]:

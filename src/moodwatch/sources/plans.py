@@ -129,7 +129,7 @@ def resolve(name: str, value: Object, path: Path) -> Path | None:
 def _columns_under(key: str, own: Any, peers: Peers) -> dict[Path, Column]:
     if is_context(key) and not (ranks_of(key) or key.startswith("retweeted")):
         return {}
-    may_nest = own is None or isinstance(own, dict)
+    may_nest = own is None or isinstance(own, dict) or key == "data"  # Which may be in pieces.
     paths = paths_in(key, [own, *(peer.get(key) for peer in peers())]) if may_nest else [(key,)]
     # An object is a cell only if it stands for a user or a place, or is MongoDB's `{"$date": …}`.
     parents = {path[:-1] for path in paths if not path[-1].startswith("$")}

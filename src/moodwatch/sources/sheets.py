@@ -20,7 +20,6 @@ MAX_SHEET_CELLS = 100_000_000
 MAX_SPARSE_CELLS, _SPARSE = 5_000_000, 20
 _BATCH_ROWS = 10_000
 _EXACT = 2**53  # A float holds every whole number below this.
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 _FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
@@ -33,10 +32,7 @@ def check_workbook(archive: zipfile.ZipFile) -> None:
         if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
             continue
         with archive.open(name) as sheet:
-            stated = _DIMENSION.search(head := sheet.read(4096))
-            if stated and _width(stated[1]) * int(stated[2]) <= MAX_SPARSE_CELLS:
-                continue
-            column, row, filled = _extent(head, sheet)
+            column, row, filled = _extent(sheet)
         if _width(column) * row > max(MAX_SPARSE_CELLS, _SPARSE * filled):
             raise MoodwatchError(
                 f"a sheet reaches to {column.decode()}{row} but has only {filled:,} values: "
@@ -50,15 +46,15 @@ def _width(column: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
 
 
-def _extent(head: bytes, sheet: IO[bytes]) -> tuple[bytes, int, int]:
+def _extent(sheet: IO[bytes]) -> tuple[bytes, int, int]:
     """The last column and row that have a value, and the number of values."""
-    column, row, filled, left = b"A", 0, 0, head
+    column, row, filled, left = b"A", 0, 0, sheet.read(1)
     while left:
         more = sheet.read(1 << 20)
         data = left + more
         cut = max(data.rfind(b"row>") + 4, len(data) - (1 << 20)) if more else len(data)
         if cells := _FILLED.findall(data, 0, cut):
-            column = max({column, *(cell[0] for cell in cells)}, key=_width)
+            column = max({column, *dict(cells)}, key=_width)
             row, filled = max(row, int(cells[-1][1])), filled + len(cells)
         left = data[cut:] or sheet.read(1)
     return column, row, filled

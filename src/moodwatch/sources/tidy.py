@@ -70,9 +70,10 @@ def with_whole_texts(table: pl.DataFrame) -> pl.DataFrame:
     for name in wholes:
         table = table.with_columns(text=_completed(text, pl.col(name)))
     if "title" in table:
-        # Some tools make a title from the start of the text.
-        start = pl.col("title").str.strip_chars_end(".… ").str.head(40)
-        title = pl.when(~text.str.contains(start, literal=True).fill_null(False)).then("title")
+        # Some tools make a title from the start of the text, perhaps after the author's name.
+        start = pl.col("title").str.replace(r"^[^:]*@\S+: ", "").str.strip_chars_end(".… ")
+        is_copy = text.str.contains(start.str.head(40), literal=True).fill_null(False)
+        title = pl.when(~is_copy).then("title")
         table = table.with_columns(
             text=pl.concat_str(title, text, separator="\n", ignore_nulls=True).replace("", None)
         )

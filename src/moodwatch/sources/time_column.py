@@ -26,10 +26,10 @@ def pick_time(
         lone = [
             column for column in others if not is_elsewhere(column.name) and holds_times(column)
         ]
-        if len(lone) == 1 and not any(column.values for column in usual):
-            return {"time": lone[0]}
-        fallback = [*usual, *(column for column in named if not column.values)]
-        return {"time": fallback[0]} if fallback else {}
+        if len(lone) != 1 or any(column.values for column in usual):
+            fallback = [*usual, *(column for column in named if not column.values)]
+            return {"time": fallback[0]} if fallback else {}
+        dated, named = lone, [*named, *filter(_is_time_of_day, others)]
     first = dated[0]
     finer = [own for own in dated if own.precision > first.precision and _agree(own, first)]
     best = max([first, *finer], key=lambda column: column.precision)
@@ -45,8 +45,13 @@ def pick_time(
 
 def holds_times(column: Column) -> bool:
     """Whether its values make it a time. A number could be anything, unless its name helps."""
-    is_named = re.search("time|date|epoch|utc|_at$", column.name, re.IGNORECASE)
+    is_named = re.search("time|date|epoch|utc|_at$|_ts$", column.name, re.IGNORECASE)
     return bool(is_named or not column.is_numeric) and bool(column.precision)
+
+
+def _is_time_of_day(column: Column) -> bool:
+    is_length = re.search("dur|length", column.name, re.IGNORECASE)
+    return not is_length and all(re.match(r"([01]\d|2[0-3]):\d\d", own) for own in column.values)
 
 
 def _agree(one: Column, other: Column) -> bool:

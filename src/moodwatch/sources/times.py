@@ -77,11 +77,16 @@ _CLOCK = (
     r"(?:\s*(?<half>[ap])\.?m\b\.?)?(?:\s*(?<zone>" + "|".join(_NAMED_MINUTES) + r")\b)?"
     r"(?:\s*(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?\b)?"
 )
-_DOTTED_CLOCK = r"^([^:]*\d[ ,t]+\d\d?)[.h](\d\d)(?:\.(\d\d))?([ a-z+-][^:]*|[+-].*)?$"
+_DOTTED_CLOCK = r"^([^:]*\d[ ,tà]+\d\d?)[.h](\d\d)(?:\.(\d\d))?([ a-z+-][^:]*|[+-].*)?$"
 _FILLER = (
-    r"\(.*\)|\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|de|of)\b|(\d)(?:st|nd|rd|th)\b|[,·]"
+    r"\(.*\)|\[.*\]|(\d)(?:st|nd|rd|th|er)\b|[,·年月日년월일]"
+    r"|\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|of|del?|a las|às?|alle|ore|um|uhr)\b"
 )
-_DATE = r"^\W*(?<a>\d{1,4}|\p{L}+)(?<joint>\W+)(?<b>\d{1,2}|\p{L}+)\W+(?<c>\d{1,4})\W*$"
+_DATE = (
+    r"^\W*(?:[\p{L}-]+\W+)?"  # A weekday, in any language.
+    r"(?<a>\d{1,4}|\p{L}+)(?<joint>\W+)(?<b>\d{1,2}|\p{L}+)\W+(?<c>\d{1,4})\W*$"
+)
+_JOINED_DATE = r"^(\d\d?)([a-z]{3})(\d+):?"  # As Stata and SAS write it: 13mar2024.
 
 
 class Times(NamedTuple):
@@ -210,6 +215,7 @@ def _from_words(
     def number(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
 
+    text = text.str.replace(_JOINED_DATE, "${1} ${2} ${3} ")
     text = text.str.replace(_DOTTED_CLOCK, "${1}:${2}:${3}${4}").str.replace(
         r"(\d\d):(\D|$)", "${1}${2}"
     )

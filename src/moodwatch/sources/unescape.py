@@ -2,6 +2,7 @@
 
 import ast
 import html
+import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -74,7 +75,7 @@ def _fix_encoding(text: str) -> str:
 def _plain(text: str) -> str:
     if re.match(_LITERAL, text):
         with suppress(SyntaxError, ValueError, MemoryError, RecursionError):
-            value = ast.literal_eval(text.replace("\\/", "/"))
+            value = ast.literal_eval(text) if text[0] == "b" else json.loads(text)
             value = value.decode(errors="replace") if isinstance(value, bytes) else value
             text = value if isinstance(value, str) else text
     elif re.search(_BACKSLASHED, text):
@@ -88,8 +89,11 @@ def _plain(text: str) -> str:
             lambda code: chr(int(code[1] or code[2], 16)),
             text,
         )
-    if re.search(f"{_TAG}|{_ENTITY}", text):
+    tags = "".join(re.findall(_TAG, text))
+    is_html = re.search(r"<(?:br|p)\b|=\S|></", tags)  # A lone `</s>` marks sarcasm.
+    if is_html:
         text = re.sub(_TAG, "", re.sub(_BREAK, "\n", text))
+    if is_html or re.search(_ENTITY, text):
         text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
     # Escapes spell an emoji as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
