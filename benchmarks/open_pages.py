@@ -123,7 +123,7 @@ def requests_of(page, address, view):
 
 
 async def scripted_page(port, paths, refreshes):
-    """As a page does: after each event, ask for its cards. Notes when it had how many posts."""
+    """As a page does: after each new event, ask for its cards. Notes when it had how many posts."""
     latest, is_behind = {}, asyncio.Event()
 
     async def listen():
@@ -131,8 +131,8 @@ async def scripted_page(port, paths, refreshes):
         writer.write(b"GET /api/events HTTP/1.1\r\nHost: localhost\r\n\r\n")
         with closing(writer):
             async for line in events:
-                if line.startswith(b"data: "):
-                    latest.update(json.loads(line[6:]))
+                if line.startswith(b"data: ") and (news := json.loads(line[6:])) != latest:
+                    latest.update(news)
                     is_behind.set()
 
     async def ask(path, revision, answers, writer):
