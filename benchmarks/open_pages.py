@@ -144,14 +144,14 @@ async def scripted_page(port, paths, refreshes):
 
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(listen())
-        answers, writer = await asyncio.open_connection("127.0.0.1", port)
-        with closing(writer):
-            while await is_behind.wait():
-                is_behind.clear()
-                revision, sources = latest["revision"], latest["status"]["sources"]
+        while await is_behind.wait():
+            is_behind.clear()
+            revision, sources = latest["revision"], latest["status"]["sources"]
+            answers, writer = await asyncio.open_connection("127.0.0.1", port)
+            with closing(writer):
                 for path in paths:
                     await ask(path, revision, answers, writer)
-                refreshes.append((time.time(), sum(each["account"]["kept"] for each in sources)))
+            refreshes.append((time.time(), sum(each["account"]["kept"] for each in sources)))
 
 
 @contextmanager
