@@ -51,7 +51,7 @@ def _contents(site: Site, names: Sequence[str], first: date | None, last: date |
     if not days or not figures.definitions.topics:
         raise MoodwatchError("there is nothing to report: the store has no posts on those days")
     overall, versions = status.status(site), {topic.name: topic for topic in topics.topics(site)}
-    sections = [
+    sections: list[dict[str, Any]] = [
         _topic(site, name, days[0], days[-1]) | {"definition": versions[name]}
         for name in dict.fromkeys(names or versions)
     ]
