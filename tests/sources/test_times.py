@@ -9,6 +9,14 @@ from moodwatch.sources import blocks
 from moodwatch.sources.times import parse_times
 
 
+def test_local_times_among_others_and_in_the_hour_that_is_skipped():
+    written = ["2024-03-31 01:30:00", "2024-03-31 02:30:00", "13-03-24 10:00:00", None]
+    times = parse_times(pl.Series([*written, "2024-03-31T00:30:00Z"]), "Europe/Rome", lambda: "dmy")
+    expected = ["24-03-31 00:30", "24-03-31 01:30", "24-03-13 09:00", None, "24-03-31 00:30"]
+    assert times.values.dt.to_string("%y-%m-%d %H:%M").to_list() == expected
+    assert times.zoneless.to_list() == [True, True, True, False, False]
+
+
 def parse(text, order=None):
     return parse_times(pl.Series([text]), "Europe/Rome", lambda: order).values[0]
 

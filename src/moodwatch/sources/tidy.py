@@ -13,17 +13,8 @@ from moodwatch.text.editing import edit_some, is_beyond_ascii
 _ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
 _ALWAYS += ["repost", "repost_of", "reply_to"]
 _NAMES = ("author", "region", "country", "place", "profile")
-_NOT_CELLS = (
-    "text",
-    "likes",
-    "reposts",
-    "title",
-    "problem",
-    "file",
-    "uri",
-    "deleted_post",
-    "deleted_author",
-)
+_NOT_CELLS = ["text", "title", "likes", "reposts", "problem", "file", "uri"]
+_NOT_CELLS += ["deleted_post", "deleted_author"]
 _PLACEHOLDERS = ["", "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"]
 _PLACEHOLDERS += ["<Media omitted>", "This message was deleted"]
 # pandas writes a whole user or place into one cell.

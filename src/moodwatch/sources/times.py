@@ -7,7 +7,6 @@ from functools import cache
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
@@ -16,7 +15,9 @@ DateOrder = Literal["dmy", "mdy"]
 UTC_TIME = pl.Datetime("us", "UTC")
 
 _MACHINE_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%a %b %d %H:%M:%S %z %Y")
-_UTC_LAYOUT = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3}|\.\d{6})?(Z|\+00:00)")
+_ISO_LAYOUT = re.compile(
+    r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d{3}|\.\d{6})?)?(Z|\+00:00| UTC)?)?"
+)
 _EPOCH = "whole seconds, milliseconds or microseconds"
 ONLY_CLOCK = r"^[0-9][0-9]?[:.][0-9][0-9]([:.][0-9][0-9]([.,][0-9]+)?)?([ A-Za-z+-]|$)"
 _ZONE_NAMES = {  # By hours east of Greenwich.
@@ -101,9 +102,9 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
 
     `date_order` is only called if a date such as 03/04/2024 needs it.
     """
-    times = _as_the_first(written)
+    times, zoneless = _as_the_first(written, zone)
     if times.null_count() == written.null_count():
-        return Times(times, pl.Series(np.zeros(len(times), bool)))
+        return Times(times, zoneless)
     left = (written.is_not_null() & times.is_null()).arg_true()
     for pattern in (*_MACHINE_FORMATS, _EPOCH):
         if left.len() and _by_pattern(written.gather(left[:5]), pattern).count():
@@ -111,7 +112,7 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
             times.scatter(left, parsed)
             left = left.filter(parsed.is_null())
     if left.is_empty():
-        return Times(times, pl.repeat(False, len(times), eager=True))
+        return Times(times, zoneless)
     distinct = written.gather(left).unique()
     text = distinct.str.strip_chars().str.to_lowercase()
     table = _from_numbers(text).rechunk()
@@ -127,8 +128,8 @@ def parse_times(written: pl.Series, zone: str, date_order: Callable[[], DateOrde
         )
     ).to_series()
     times.scatter(left, written.gather(left).replace_strict(distinct, parsed))
-    zoneless = distinct.filter(table["wall"].is_not_null() & table["offset"].is_null())
-    return Times(times, written.is_in(zoneless.implode()).fill_null(False))
+    local = distinct.filter(table["wall"].is_not_null() & table["offset"].is_null())
+    return Times(times, zoneless | written.is_in(local.implode()).fill_null(False))
 
 
 def evident_order(written: pl.Series) -> DateOrder | None:
@@ -140,16 +141,20 @@ def evident_order(written: pl.Series) -> DateOrder | None:
     return None if day_first == month_first else "dmy" if day_first > month_first else "mdy"
 
 
-def _as_the_first(written: pl.Series) -> pl.Series:
-    """The times in UTC that are spelt just as the first is. A fixed layout parses far faster."""
+def _as_the_first(written: pl.Series, zone: str) -> Times:
+    """The times that are spelt just as the first is. A fixed layout parses far faster."""
     first = written.first(ignore_nulls=True)
-    if not (isinstance(first, str) and (layout := _UTC_LAYOUT.fullmatch(first))):
-        return pl.Series(dtype=UTC_TIME).clear(len(written))
-    fraction = f"%.{len(layout[2]) - 1}f" if layout[2] else ""
-    pattern = f"%Y-%m-%d{layout[1]}%H:%M:%S{fraction}{layout[3]}"
-    return written.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).cast(
-        UTC_TIME
-    )
+    if not (isinstance(first, str) and (layout := _ISO_LAYOUT.fullmatch(first))):
+        times = pl.Series(dtype=UTC_TIME).clear(len(written))
+        return Times(times, times.is_not_null())
+    joint, seconds, fraction, utc = layout.groups("")
+    clock = "%H:%M" + ":%S" * bool(seconds) + f"%.{len(fraction) - 1}f" * bool(fraction)
+    times = _by_pattern(written, f"%Y-%m-%d{joint}{clock * bool(joint)}{utc}")
+    if not utc:  # A short year is no year here, and may be a day.
+        wall = pl.first().dt.replace_time_zone(None)
+        local = pl.when(pl.first().dt.year() > 999).then(_localise(wall, zone))
+        times = times.to_frame().select(local).to_series()
+    return Times(times, times.is_not_null() & (not utc))
 
 
 def _by_pattern(written: pl.Series, pattern: str) -> pl.Series:
