@@ -105,6 +105,7 @@ def test_no_handle_or_text_is_stored_and_erasure_reaches_a_story(config, replay)
 
 
 def test_a_busy_topic_is_sampled_and_its_figures_are_estimates(replay, monkeypatch):
+    monkeypatch.setattr(recent, "_BATCH_POSTS", 300)
     monkeypatch.setattr(recent, "_STEP_POSTS", 50)
     monkeypatch.setattr(recent, "_BUSY_STEP_POSTS", 50)
     stories, _ = replay(DAYS, event(NOON, 400, 10 * MINUTE))

@@ -37,6 +37,7 @@ class RecentPosts:
         self.pipeline = pipeline
         self._pieces: dict[_Piece, int] = {}
         self._numbers = count()
+        self._thinned = 0  # The posts that were left after the last thinning.
         self._is_current = cache(pipeline.counts_scores_of)
         empty = pl.DataFrame(schema=SCHEMA).select(_READ)
         self._minutes, self._posts = self._digest(empty.with_columns(piece=pl.lit(0, pl.Int64)))
@@ -55,9 +56,11 @@ class RecentPosts:
             self._minutes, self._posts = self._minutes.filter(is_held), self._posts.filter(is_held)
             self._pieces = held
         new = {piece: next(self._numbers) for piece in pieces if piece not in held}
-        digests = [self._digest(posts) for posts in _batches(self._read(snapshot, new))]
-        self._minutes = pl.concat([self._minutes, *(minutes for minutes, _ in digests)])
-        self._posts = pl.concat([self._posts, *(posts for _, posts in digests)])
+        try:
+            for batch in _batches(self._read(snapshot, new)):
+                self._add(*self._digest(batch))
+        finally:  # After a failure, the next call drops what was read of the new pieces.
+            self._pieces = held | {("", date.min, number): number for number in new.values()}
         self._pieces = held | new
 
     def minutes(self, series: str) -> pl.DataFrame:
@@ -74,6 +77,22 @@ class RecentPosts:
                 stands_for=(pl.col("step_posts") / pl.len().over("step")).fill_null(1)
             )
         return posts.sort("time", "key")
+
+    def _add(self, minutes: pl.DataFrame, posts: pl.DataFrame) -> None:
+        """Hold more. Each time that the posts have doubled, those in no sample are let go."""
+        self._minutes, self._posts = (
+            pl.concat([self._minutes, minutes]),
+            pl.concat([self._posts, posts]),
+        )
+        self._thinned = min(self._thinned, self._posts.height)
+        if self._posts.height < 2 * self._thinned + _BATCH_POSTS:
+            return
+        totals = self._minutes.group_by("series", "minute").agg(pl.sum("posts"))
+        if (steps := _thinned_steps(totals)).height:
+            cells = self._posts.select("key", "second", "series").explode("series")
+            kept = self._posts.join(_sample(cells, steps, ["series"]), "key", how="semi")
+            self._posts = kept.with_columns(pl.col(pl.String) + "")  # A copy frees the rest's text.
+        self._thinned = self._posts.height
 
     def _read(self, snapshot: Snapshot, pieces: dict[_Piece, int]) -> Iterator[pl.DataFrame]:
         by_part: dict[str, dict[date, int]] = {}
@@ -98,7 +117,7 @@ class RecentPosts:
             words=coded(tokens),
         )
         posts = posts.filter(pl.col("series").list.len() > 0)
-        cells = posts.select("piece", "key", "second", "weight", "signed", "series")
+        cells = posts.select("piece", "second", "weight", "signed", "series")
         cells = cells.explode("series").drop_nulls("series")
         minutes = cells.group_by("piece", "series", minute=pl.col("second") // MINUTE * MINUTE).agg(
             pl.max("second").alias("last"),
@@ -106,9 +125,6 @@ class RecentPosts:
             pl.count("weight").cast(pl.Int64).alias("scored"),
             (pl.col("weight", "signed") * UNIT).round().cast(pl.Int64).sum(),
         )
-        if (steps := _thinned_steps(minutes)).height:
-            # Any topic's sample of the whole archive is within its sample of each batch.
-            posts = posts.join(_sample(cells, steps, ["series"]), "key", how="semi")
         return minutes, posts
 
 
