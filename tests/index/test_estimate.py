@@ -121,6 +121,9 @@ def test_groups_and_periods_are_each_compared_in_one_command(cli, filled):
     ("arguments", "message"),
     [
         (["--by", "chamber"], "use topic, region, lang, file, party, or read the files again"),
+        (["--by", "Party"], "is it 'party'?"),
+        (["--by", "party,month"], "ask for it with --period month"),
+        (["--by", "author"], "`export authors` has a row for each"),
         (["--between", "party=D,X"], "has party 'X' (they have D, R)"),
         (["--between", "lang"], "'lang' has 1 value here"),
         (["--change-at", "2024-03-01"], "days on both sides"),
@@ -205,6 +208,12 @@ def test_a_sample_that_was_not_drawn_gets_a_warning(filled, caplog, choose, verd
 def test_a_figure_is_written_in_the_format_of_its_name(cli, tmp_path, name, start, arguments):
     cli("plot", tmp_path / name, *arguments)
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_groups_too_thin_for_a_line_leave_the_others_their_bands(filled):
+    days = mw.estimate(filled, by="party", period="day", topics="rent").assign(status="ok")
+    small = days.assign(party=days["party"] + " (independent)", status="thin")
+    assert "Bands and bars" in mw.plot(pd.concat([days, small])).get_supxlabel()
 
 
 def test_a_thin_day_is_hollow_and_a_missing_one_is_a_gap(filled):

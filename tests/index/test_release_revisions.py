@@ -20,10 +20,12 @@ def run(tmp_path, config):
 
 def test_a_release_never_changes_and_the_next_lists_its_revisions(run, config, cli, tmp_path):
     weekend = [FIRST + timedelta(n) for n in range(DAYS) if (FIRST + timedelta(n)).weekday() >= 5]
-    cheer = [it | {"author": "fan"} for day in weekend for it in day_of_posts(day, 20, angry=-1)]
-    run([it | {"region": "=1+1"} for it in archive("one viral text") + cheer])
+    cheer = [
+        post | {"author": "fan"} for day in weekend for post in day_of_posts(day, 20, angry=-1)
+    ]
+    run([post | {"region": "=1+1"} for post in archive("one viral text") + cheer])
     cli("release", "--out", tmp_path, "--note", "=first")
-    frozen = {it.name: it.read_bytes() for it in (tmp_path / "release-1").iterdir()}
+    frozen = {file.name: file.read_bytes() for file in (tmp_path / "release-1").iterdir()}
     daily = pl.read_csv(frozen["daily.csv"]).filter(pl.col("day") != str(EVENT), region="all")
     assert daily["adjusted"].std() < daily["mood"].std() / 2
     days = daily[6:21]
@@ -45,7 +47,7 @@ def test_a_release_never_changes_and_the_next_lists_its_revisions(run, config, c
     manifest = json.loads((tmp_path / "release-2/manifest.json").read_text())
     assert (manifest["verdicts"][0]["why"], manifest["topics"]["all"]["query"]) == ("spam", "*")
     again = mw.write_release(1, tmp_path / "again", config)
-    assert {it.name: it.read_bytes() for it in again.iterdir()} == frozen
+    assert {file.name: file.read_bytes() for file in again.iterdir()} == frozen
     assert mw.read_release(1, config)["monthly"]["days"].tolist()[:2] == [31, 5]
 
 
@@ -54,7 +56,7 @@ def test_a_release_describes_its_methods(run, config, tmp_path):
     manifest = mw.write_release(mw.release(config), tmp_path, config) / "manifest.json"
     facts = json.loads(manifest.read_text())
     wanted = ("3,600 distinct posts", "joy: love", "Europe/Rome", f"{facts['models']['en']} for en")
-    assert [it for it in wanted if it not in facts["methods"]] == []
+    assert [part for part in wanted if part not in facts["methods"]] == []
 
 
 def test_a_release_of_the_first_format_keeps_its_bytes(tmp_path):

@@ -6,7 +6,7 @@ import polars as pl
 
 from moodwatch.index.periods import period_of, pooled_days, pooled_mean
 from moodwatch.index.seasons import with_adjustment
-from moodwatch.index.series import measured_weight, wider_side, with_means
+from moodwatch.index.series import first_of, measured_weight, wider_side, with_means
 
 KEY = ["topic", "region", "day"]
 MONTH = ["month", "topic", "region", "definition"]
@@ -60,7 +60,7 @@ def monthly_table(daily: pl.DataFrame, intervals: pl.DataFrame, min_posts: int) 
         *MONTH,
         *("posts", "mood", "mood_low", "mood_high"),
         wider_side(pl.col("mood"), pl.col("mood_low"), pl.col("mood_high")).alias("mood_margin"),
-        _first_of(states, "ok").alias("status"),
+        first_of(states, "ok").alias("status"),
         *(*_DERIVED, *CHANGE, "scored"),
         pl.col("^.*days$").cast(pl.Int64),
     )
@@ -137,7 +137,7 @@ def revisions(published: pl.DataFrame, current: pl.DataFrame) -> pl.DataFrame:
         "region",
         *(name + when for name in shown for when in ("_before", "")),
         change=pl.col("mood") - pl.col("mood_before"),
-        cause=_first_of(causes, None),
+        cause=first_of(causes, None),
         published_in="release",
     ).drop_nulls("cause")
 
@@ -148,9 +148,3 @@ def with_monthly_revisions(monthly: pl.DataFrame, published: pl.DataFrame | None
     before = (monthly.clear() if published is None else published).unique(keys, keep="last")
     table = monthly.join(before.select(*keys, before="mood"), keys, "left", maintain_order="left")
     return table.with_columns(revision=(pl.col("mood") - pl.col("before")).round(6)).drop("before")
-
-
-def _first_of(named: dict[str, pl.Expr], otherwise: str | None) -> pl.Expr:
-    """The name of the first condition that holds."""
-    names = (pl.when(holds).then(pl.lit(name)) for name, holds in named.items())
-    return pl.coalesce(*names, pl.lit(otherwise, pl.String))

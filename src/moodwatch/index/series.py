@@ -66,6 +66,12 @@ def _mood(kind: str) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
     return 100 * mood, 100 * low, 100 * high
 
 
+def first_of(named: dict[str, pl.Expr], otherwise: str | None) -> pl.Expr:
+    """The name of the first condition that holds."""
+    names = (pl.when(holds).then(pl.lit(name)) for name, holds in named.items())
+    return pl.coalesce(*names, pl.lit(otherwise, pl.String))
+
+
 def wider_side(value: pl.Expr, low: pl.Expr, high: pl.Expr) -> pl.Expr:
     """The margin that holds an interval which is not even."""
     return pl.max_horizontal(value - low, high - value)

@@ -58,7 +58,7 @@ class Figures(Collection):
     def regions(self, name: str) -> list[str]:
         """The total, then each region in which a topic has had a post."""
         lineage = self.definitions.topic(name).lineage
-        found = (it for part in lineage for it in tallies.regions(self._store, part.series))
+        found = (name for part in lineage for name in tallies.regions(self._store, part.series))
         return list(dict.fromkeys(found))
 
     def daily(
@@ -151,7 +151,7 @@ class Figures(Collection):
             lines.append((name, topic.series, region, first, *fitted))
             ranges += [tallies.day_range(topic.series, region, days[0], last)] if days else []
         about = pl.DataFrame(lines, _LINE, orient="row").with_row_index("line")
-        grid = about[np.arange(len(lines)).repeat([len(it) for it in calendars])]
+        grid = about[np.arange(len(lines)).repeat([len(days) for days in calendars])]
         if stored is None:
             stored = tallies.read(self._store, ranges).drop("hour")
         grid = grid.hstack(pl.concat(calendars))

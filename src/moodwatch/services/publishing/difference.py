@@ -20,7 +20,7 @@ from moodwatch.services.publishing.estimate import (
     check_measures,
     listed,
 )
-from moodwatch.services.publishing.selection import Reader, Selection, Weight, column_of
+from moodwatch.services.publishing.selection import COLLECTED, Reader, Selection, Weight, column_of
 from moodwatch.storage.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -142,8 +142,7 @@ def change_table(
 
 def _on_shared_days(cells: pl.DataFrame, days: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Two topics' posts and calendars as one, on the days on which both were collected."""
-    is_collected = pl.col("collection").is_in(["full", "partial"])
-    shared = days.filter(is_collected.all().over("day")).group_by("day")
+    shared = days.filter(COLLECTED.all().over("day")).group_by("day")
     days = shared.agg(
         pl.col("collection").max(), pl.col("expired", "posts_imputed").any(), topic=pl.lit("")
     )

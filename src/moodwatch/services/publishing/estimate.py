@@ -12,8 +12,9 @@ from moodwatch.index.days import DAY, start_of
 from moodwatch.index.estimates import MEASURES, VOLUME, levels
 from moodwatch.index.interval import Z
 from moodwatch.index.periods import Period, period_of, pooled_days
+from moodwatch.index.series import first_of
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
-from moodwatch.services.publishing.selection import Reader, Selection, Weight, column_of
+from moodwatch.services.publishing.selection import COLLECTED, Reader, Selection, Weight, column_of
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.history import posts_by_utc_day
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 MOST_ROWS = 2_000_000
 _POSTS_AT_ONCE = 1_000_000
 _LEADING = ("posts", "mood", "mood_low", "mood_high", "status", "scored", "authors")
-_COLLECTED = pl.col("collection").is_in(["full", "partial"])
 
 
 def estimate(
@@ -128,14 +128,14 @@ def period_calendar(reader: Reader, period: Period) -> pl.DataFrame:
         local = hours.dt.convert_time_zone(zone)
         days = days.join(pl.DataFrame({"hour": local, "day": local.dt.date()}), "day")
     lengths = {"week": pl.lit(7), "month": pl.col("day").first().dt.days_in_month()}
-    has_posts = _COLLECTED & ~pl.col("expired")
+    has_posts = COLLECTED & ~pl.col("expired")
     return days.group_by("topic", *when).agg(
         length=lengths.get(period, pl.len()),
         days=has_posts.sum(),
         whole_days=(has_posts & (pl.col("collection") == "full")).sum(),
         imputed_days=pl.any_horizontal("imputed", "posts_imputed").sum(),
         provisional_days=pl.col("provisional").sum(),
-        expired_days=(_COLLECTED & pl.col("expired")).sum(),
+        expired_days=(COLLECTED & pl.col("expired")).sum(),
         whole_expired=((pl.col("collection") == "full") & pl.col("expired")).sum(),
     )
 
@@ -210,8 +210,7 @@ def _with_status(table: pl.DataFrame, period: Period, min_posts: int) -> pl.Data
         "partial": ~is_whole & ((pl.col("scored") >= min_posts) | (pl.col("length") == 1)),
         "thin": pl.col("scored") < min_posts,
     }
-    named = (pl.when(applies).then(pl.lit(status)) for status, applies in states.items())
-    table = table.with_columns(status=pl.coalesce(*named, pl.lit("ok")))
+    table = table.with_columns(status=first_of(states, "ok"))
     if "posts_low" in table:
         nobody = pl.when(pl.col("posts") == 0)
         table = table.with_columns(

@@ -190,14 +190,14 @@ def _spoken(measure: str) -> str:
 def _over_time(axes: "Axes", points: pl.DataFrame, label: str) -> None:
     from matplotlib import dates
 
-    lines = points.partition_by("line")
+    lines, banded = points.partition_by("line"), not _is_crowded(points)
     if len(lines) > MOST_LINES:
         raise MoodwatchError(
             f"that is {len(lines):,} lines, and a figure holds {MOST_LINES}: "
             "choose some with --topic or --where"
         )
     for line, colour, marker in zip(lines, _COLOURS, _MARKERS, strict=False):
-        _draw_line(axes, line.sort("when"), colour, marker, banded=len(lines) <= _MOST_BANDS)
+        _draw_line(axes, line.sort("when"), colour, marker, banded=banded)
     ticks = dates.AutoDateLocator(minticks=3)  # type: ignore[no-untyped-call]
     if points["period"][0] == "month" and points["when"].n_unique() <= 18:
         ticks = dates.MonthLocator()  # type: ignore[assignment, no-untyped-call]
@@ -266,9 +266,14 @@ def _by_group(axes: "Axes", points: pl.DataFrame, label: str) -> None:
         axes.axvline(0, color="#888888", linewidth=0.6, zorder=1)
 
 
+def _is_crowded(points: pl.DataFrame) -> bool:
+    """Whether bands would hide each other. A group that is always thin has none."""
+    return points.filter(pl.col("kind").is_in(["ok", "partial"]))["line"].n_unique() > _MOST_BANDS
+
+
 def _note(points: pl.DataFrame) -> str:
     kinds = set(points["kind"])
-    is_crowded = "when" in points and points["line"].n_unique() > _MOST_BANDS
+    is_crowded = "when" in points and _is_crowded(points)
     has_mean = points["mean"].count() and points["line"].value_counts()["count"][0] > MOST_POINTS
     notes = {
         "Bands and bars: 95% intervals.": not is_crowded and (points["low"] < points["high"]).any(),

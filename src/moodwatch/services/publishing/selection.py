@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from difflib import get_close_matches
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.periods import Period
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS, MEMBERSHIP, by_region
 from moodwatch.interface.carried import carried_columns, carried_names
 from moodwatch.models.sentiment import LABELS
@@ -28,6 +30,7 @@ from moodwatch.text.tokens import tokenise
 
 Weight = Literal["posts", "reach"]
 BUILT_IN = ("topic", "region", "lang", "file")
+COLLECTED = pl.col("collection").is_in(["full", "partial"])
 _SAID = pl.selectors.by_name(*LABELS, *EMOTIONS, require_all=False) | pl.selectors.matches(
     "^(tendency_|polarity_)?(weight|signed)$"
 )
@@ -84,11 +87,16 @@ class Reader:
 
     def _check_carried(self) -> None:
         known = carried_names(self.snapshot, until=self._carried) if self._carried else []
-        if unknown := [name for name in self._carried if name not in known]:
-            raise MoodwatchError(
-                f"there is no column '{unknown[0]}': use {', '.join([*BUILT_IN, *known])}, "
-                f"or read the files again with `run --carry {unknown[0]}`"
-            )
+        for name in (name for name in self._carried if name not in known):
+            names = [*BUILT_IN, *known]
+            advice = f"use {', '.join(names)}, or read the files again with `run --carry {name}`"
+            if near := get_close_matches(name.lower(), names, 1, 0.75):
+                advice = f"is it '{near[0]}'? Otherwise {advice}"
+            if name in get_args(Period):
+                advice = f"ask for it with --period {name}"
+            if name == "author":
+                advice = "`export authors` has a row for each"
+            raise MoodwatchError(f"there is no column '{name}': {advice}")
 
     def _days(self) -> list[date]:
         first, last, stored = self.selection.first, self.selection.last, self.figures.days
@@ -203,9 +211,7 @@ class Reader:
 
     @cached_property
     def _collected(self) -> dict[str, pl.Series]:
-        days = self.calendar.filter(
-            pl.col("collection").is_in(["full", "partial"]), ~pl.col("expired")
-        )
+        days = self.calendar.filter(COLLECTED, ~pl.col("expired"))
         return {name: days.filter(topic=pl.lit(name))["day"].implode() for name in self.topics}
 
     @cached_property
