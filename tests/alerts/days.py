@@ -50,7 +50,8 @@ def archive(event=None, first=FIRST):
         None: posts,
         "broad shift": others + day_of_posts(day, angry=0.9),
         "one viral text": posts + [post | {"text": VIRAL} for post in extra],
-        "a few accounts": posts + [it | {"author": f"troll{n % 3}"} for n, it in enumerate(extra)],
+        "a few accounts": posts
+        + [post | {"author": f"troll{n % 3}"} for n, post in enumerate(extra)],
         "collection change": others + day_of_posts(day, 400),
         "outage": others,
         "three days": posts
@@ -78,7 +79,7 @@ class Live:
         ).timestamp()
         self.reached -= 30 * 86400
         self.send(
-            [it for n in range(1, 31) for it in day_of_posts(self.day - timedelta(n), 240)], 0
+            [post for n in range(1, 31) for post in day_of_posts(self.day - timedelta(n), 240)], 0
         )
 
     def send(self, posts, until_hour):

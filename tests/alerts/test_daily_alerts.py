@@ -22,7 +22,7 @@ def test_a_gap_is_an_outage_and_no_mood_alert(run, config, hours_kept):
 def test_a_replay_counts_alerts_by_month_and_changes_nothing(run, config, cli):
     moods = np.random.default_rng(0).normal(0.5, 0.08, DAYS)
     moods[30] = 1
-    days = (day_of_posts(FIRST + timedelta(n), angry=it) for n, it in enumerate(moods))
+    days = (day_of_posts(FIRST + timedelta(n), angry=share) for n, share in enumerate(moods))
     run([post for day in days for post in day])
     alerts = daily_alerts(config)
     usual = cli("replay").table

@@ -83,13 +83,13 @@ def test_a_lasting_shift_is_one_incident(length):
 
 def test_holidays_are_learnt_and_a_one_off_is_not():
     days = [MONDAY + timedelta(step) for step in range(4 * 365)]
-    thanksgiving = [it.month == 11 and it.weekday() == 3 and 22 <= it.day <= 28 for it in days]
-    others = [(it.month, it.day) == (12, 25) or it == easter(it.year) for it in days]
+    thanksgiving = [day.month == 11 and day.weekday() == 3 and 22 <= day.day <= 28 for day in days]
+    others = [(day.month, day.day) == (12, 25) or day == easter(day.year) for day in days]
     values = noise(len(days)) + 8 * (np.array(thanksgiving) | others)
     one_offs = [date(2021, 6, 10), date(2023, 6, 10)]
     values[[days.index(day) for day in one_offs]] -= 8
     first_year = [date(2021, 4, 4), date(2021, 11, 25), date(2021, 12, 25)]
-    assert [days[it] for it in alerts(values, limit=3.2)] == sorted(first_year + one_offs)
+    assert [days[n] for n in alerts(values, limit=3.2)] == sorted(first_year + one_offs)
 
 
 def test_a_thin_day_must_move_further():

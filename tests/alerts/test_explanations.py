@@ -126,7 +126,7 @@ def test_a_group_with_a_share_shrinks_the_shift_by_as_much_when_removed(now, usu
     tables = (pl.DataFrame(rows, schema, orient="row") for rows in (now, usual))
     now, usual = (table.with_columns(weight=1.0) for table in tables)
     shift = Shift.of(now, usual, expected, 0.2, is_count=False)
-    for group in (shift.top_authors(), shift.group("author", pl.Series([0]))):
+    for group in (shift.top_authors, shift.group("author", pl.Series([0]))):
         assert 0 <= group.share <= 1
         if group.share and group.without is not None:
             gone = (shift.observed - group.without) / shift.size
@@ -143,6 +143,36 @@ def test_common_short_words_do_not_lead_the_shift():
     words = WordShift(Shift.of(now, usual, 400, 1, is_count=True)).words()
     assert words.row(0)[:2] == ("strike", pytest.approx(300))
     assert not {"on", "the"} & set(words["word"])
+
+
+def test_a_petition_signed_with_comments_is_one_text_and_is_excluded_as_one(run, config):
+    petition = "Stop this disgusting, awful scandal now - Sign the Petition!"
+    signed = [
+        post | {"text": f"{post['text']} {petition} https://sign.example/{n}"}
+        for n, post in enumerate(day_of_posts(EVENT, 90, angry=1))
+    ]
+    run(archive() + signed)
+    found = mw.explain(EVENT, config)
+    assert set(daily_alerts(config)["reading"]) == {found.reading} == {"one viral text"}
+    assert "90 copies of one text, with other words around it," in found.summary
+    effect = mw.review(EVENT, "exclude", config, texts=found.top_text.members, preview=True)
+    assert effect["posts"].tolist() == [190, 100]
+
+
+def test_a_day_or_an_id_is_enough_to_explain_an_alert_on_volume(run, config, cli):
+    news = [
+        post | {"text": f"{post['text']} bridge closed"}
+        for post in day_of_posts(EVENT, 140)
+        if post["region"] == "North"
+    ]
+    run(archive() + news)
+    (alert,) = daily_alerts(config).itertuples()
+    assert (alert.measure, set(alert.words.split())) == ("volume", {"bridge", "closed"})
+    found = mw.explain(EVENT, config)
+    assert (found.measure, found.reading) == ("volume", "broad shift")
+    assert cli("explain", "--alert", alert.id, table=False).stdout.startswith(found.summary)
+    assert mw.explain(EVENT - timedelta(1), config).measure == "mood"
+    assert "'North'?" in cli("explain", EVENT, "--region", "north", ok=False).stderr
 
 
 def test_accounts_that_fall_silent_are_named(run, config):

@@ -5,6 +5,7 @@ of ordinary periods before it to nothing, so any way of sharing out the two adds
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,8 @@ _TOP_AUTHORS = 10
 _FLOOD_POSTS = 5  # Fewer posts than this make neither a viral text nor a flooding account.
 _FLOOD_RATIO, _FLOOD_DEVIATIONS = 2.5, 3  # How far beyond its own habit an account must go.
 _MOST_OF_IT, _NEARLY_ALL = 0.5, 0.8
+_PASSAGE_WORDS = 8  # People who write freely seldom share this many words in a row.
+_SEARCHED_POSTS = 1000  # A passage that makes half of a shift shows in a sample of this size.
 
 BROAD, VIRAL, FEW_ACCOUNTS, COLLECTION = READINGS = (
     "broad shift",
@@ -26,7 +29,7 @@ BROAD, VIRAL, FEW_ACCOUNTS, COLLECTION = READINGS = (
 class Group:
     """Some of the posts, and the difference that they make."""
 
-    members: list[str]  # The authors, or the key of the text.
+    members: list[str]  # The authors, or the keys of the text and its variants.
     posts: int
     usual_posts: float
     # From 0 to 1: as much of the shift as goes away without them, and is beyond their usual part.
@@ -65,7 +68,7 @@ class Shift:
         )
         return Shift(posts, usual, expected, is_count, scale)
 
-    @property
+    @cached_property
     def observed(self) -> float | None:
         """The measure in the period."""
         return value_of(self.posts, is_count=self.is_count)
@@ -87,10 +90,21 @@ class Shift:
         names = members.cast(pl.String).to_list()
         return Group(names, len(now), len(usual) * self.usual_scale, max(0.0, min(shares)), without)
 
+    @cached_property
     def top_text(self) -> Group:
-        """The copied text that does most for the shift."""
-        return self._leading("text_key", 1)
+        """The copied text that does most for the shift. Where copies with words added make half of
+        the shift, and exact ones do not, it is all of those.
+        """
+        exact = self._leading("text_key", 1)
+        if exact.share >= _MOST_OF_IT or self._is_silence or not (passage := self._top_passage()):
+            return exact
+        copies = self.posts.filter(pl.col("text").str.contains(passage, literal=True))
+        near = self.group("text_key", copies["text_key"].unique().sort())
+        usual = self.usual["text"].str.contains(passage, literal=True).sum() * self.usual_scale
+        is_flood = near.posts >= max(_FLOOD_POSTS, _FLOOD_RATIO * usual)
+        return near if is_flood and near.share >= _MOST_OF_IT else exact
 
+    @cached_property
     def top_authors(self) -> Group:
         """The authors who posted far more, or far less, than they usually do, and moved it most."""
         return self._leading("author", _TOP_AUTHORS)
@@ -98,6 +112,26 @@ class Shift:
     @property
     def _is_silence(self) -> bool:
         return self.is_count and self.size < 0
+
+    def _top_passage(self) -> str | None:
+        """The run of words whose posts do most for the shift. It has no link or mention, and is
+        no mere repetition.
+        """
+        posts = self.posts.bottom_k(_SEARCHED_POSTS, by=pl.col("key").hash())
+        word, push = pl.col("word"), pl.col("contribution").sum() * np.sign(self.size)
+        run = [word.shift(-step) for step in range(_PASSAGE_WORDS)]
+        passages = (
+            posts.select("key", "contribution", word=(pl.col("text") + " ").str.split(" "))
+            .explode("word")
+            .with_columns(pl.when(~word.str.contains("^@|://|^$")).then(word))
+            .select("key", "contribution", passage=pl.concat_str(run, separator=" "))
+            .drop_nulls()
+            .unique(["key", "passage"])
+        )
+        pushes = passages.group_by("passage").agg(push=push.round(9), posts=pl.len())
+        is_varied = pl.col("passage").str.split(" ").list.n_unique() > _PASSAGE_WORDS / 2
+        pushes = pushes.filter(pl.col("posts") > 1).filter(is_varied)
+        return next(iter(pushes.top_k(1, by=["push", "passage"])["passage"]), None)
 
     def _leading(self, column: str, most: int) -> Group:
         sums = {"posts": pl.len().cast(pl.Float64), "push": pl.col("contribution").sum()}

@@ -1,6 +1,5 @@
 """A window's posts beside those of ordinary times, read from the archive."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from itertools import compress
@@ -52,14 +51,13 @@ class Comparison:
 class Comparer:
     """Asking about days in order reads each from the archive about once."""
 
-    def __init__(self, scores: DailyScores, *, with_text: bool) -> None:
+    def __init__(self, scores: DailyScores) -> None:
         self._scores, self._figures = scores, scores.figures
         store = scores.workspace.store
         self._snapshot = scores.workspace.archive.snapshot()
         self._pipeline = stored_pipeline(store, self._figures.definitions)
         self._verdicts = self._figures.reviews.in_force.values()
-        self._with_text = with_text
-        self._days: dict[tuple[str | None, date], pl.DataFrame] = {}
+        self._days: dict[tuple[str, date], pl.DataFrame] = {}
 
     def compare(self, topic: str, region: str, measure: Measure, window: Window) -> Comparison:
         """A whole day is expected to be as the daily rule says; any other window, as the same
@@ -149,29 +147,23 @@ class Comparer:
         return figures.was_collecting(figures.definitions.topic(topic), start, end)
 
     def _posts(self, topic: str, region: str, window: Window) -> pl.DataFrame:
-        days = [self._days[topic if self._with_text else None, day] for day in window.days]
-        series = self._figures.definitions.topics[topic].series
-        cells = pl.concat(days, how="diagonal").filter(window.holds, series=series)
+        days = [self._days[topic, day] for day in window.days]
+        cells = pl.concat(days, how="diagonal").filter(window.holds)
         in_region = pl.col("regions").list.contains(region)
         return cells if region == ALL_REGIONS else cells.filter(in_region)
 
     def _load(self, topic: str, days: set[date]) -> None:
-        """Have some days' counted posts at hand: with text, one topic's, and otherwise all."""
-        scope = topic if self._with_text else None
+        """Have a topic's counted posts of some days at hand."""
         if sum(cells.height for cells in self._days.values()) > _CACHED_POSTS:
             self._days = {key: cells for key, cells in self._days.items() if key[1] in days}
-        if absent := sorted(day for day in days if (scope, day) not in self._days):
-            cells = self._read(absent, scope)
-            self._days |= {(scope, day): cells.filter(day=day) for day in absent}
-
-    def _read(self, days: Sequence[date], topic: str | None) -> pl.DataFrame:
-        columns = (*RECOUNT_COLUMNS, *(("id", "text") if self._with_text else ()))
-        wanted = pl.col("day").is_in(days)
-        if topic:
-            wanted &= pl.col("series") == self._figures.definitions.topics[topic].series
-        parts = read_posts(self._snapshot, self._pipeline, columns, days[0], days[-1])
-        cells = (counted_cells(posts, self._pipeline, self._verdicts) for posts in parts)
-        return pl.concat([part.filter(wanted) for part in cells], how="diagonal")
+        if absent := sorted(day for day in days if (topic, day) not in self._days):
+            series = self._figures.definitions.topics[topic].series
+            wanted = pl.col("day").is_in(absent) & (pl.col("series") == series)
+            columns = (*RECOUNT_COLUMNS, "id", "text")
+            parts = read_posts(self._snapshot, self._pipeline, columns, absent[0], absent[-1])
+            counted = (counted_cells(posts, self._pipeline, self._verdicts) for posts in parts)
+            cells = pl.concat([part.filter(wanted) for part in counted], how="diagonal")
+            self._days |= {(topic, day): cells.filter(day=day) for day in absent}
 
 
 def _valued(posts: pl.DataFrame, measure: Measure) -> pl.DataFrame:

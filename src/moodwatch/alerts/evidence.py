@@ -6,7 +6,7 @@ Every page, summary, report and alert gets its reading from here.
 import dataclasses
 from collections.abc import Iterator
 from datetime import date, datetime, time
-from functools import cached_property
+from difflib import get_close_matches
 
 import polars as pl
 from msgspec.structs import replace
@@ -41,13 +41,15 @@ def explain(
 ) -> Explanation:
     """Explain a day, or the window from one day or time to another.
 
-    With no `measure`, it is mood for a day, and for a window the more unusual of mood and volume.
+    With no `measure`, a day is explained by mood, unless its alerts are all on more unusual ones.
+    A window is explained by the more unusual of mood and volume.
     """
     figures = Figures(workspace.store)
     if measure and measure not in COLUMNS:
         raise MoodwatchError(f"the measure is one of {', '.join(COLUMNS)}")
-    if region not in figures.regions(topic):
-        raise MoodwatchError(f"there is no region '{region}'")
+    if region not in (regions := figures.regions(topic)):
+        near = get_close_matches(region, regions, 1)
+        raise MoodwatchError(f"there is no region '{region}'" + "".join(f": '{n}'?" for n in near))
     if end is None and isinstance(start, datetime):
         if start.time() != time():
             raise MoodwatchError("give a day, or both ends of a window")
@@ -61,39 +63,37 @@ class Evidence:
 
     def __init__(self, scores: DailyScores) -> None:
         self._scores, self._store = scores, scores.workspace.store
-        self._zone = scores.figures.definitions.timezone
+        self._zone, self._comparer = scores.figures.definitions.timezone, Comparer(scores)
 
     def describe(self, alert: Alert) -> Alert:
-        """A daily alert with its reading and its story or, if it is to be sent on, its words."""
+        """A daily alert with its reading, and its story or else its leading words."""
         topic = alert.topic
         if topic is None:
             return alert
         window = Window.between(alert.peak, alert.peak, self._zone)
-        needs_words = alert.announced or bool(
-            alert.region == ALL_REGIONS and self._large_stories(topic, window, alert.posts)
-        )
-        comparer = self._with_text if needs_words else self._without_text
-        found = comparer.compare(topic, alert.region, alert.measure, window)
+        found = self._comparer.compare(topic, alert.region, alert.measure, window)
         alert = replace(alert, reading=_reading(found, alert.measure), story=None, words=())
-        if not needs_words or alert.reading == attribution.COLLECTION:
+        if alert.reading == attribution.COLLECTION:
             return alert
         words = WordShift(found.shift)
         if stories := self._stories(topic, window, found, words):
             return replace(alert, story=stories[0].id, words=stories[0].words)
+        if alert.reading == attribution.FEW_ACCOUNTS:  # Words are counted by their authors.
+            return alert
         risen = words.words().filter(
             pl.col("uses") > pl.col("usual_uses"), pl.col("contribution") * found.shift.size > 0
         )
-        return replace(alert, words=tuple(risen["word"].head(_ALERT_WORDS)))
+        # A word alone would be taken for a cause, and is often chance.
+        return replace(alert, words=tuple(risen["word"][:_ALERT_WORDS] if risen.height > 1 else ()))
 
     def explain(
         self, topic: str, region: str, measure: Measure | None, window: Window
     ) -> Explanation:
         """See `explain`."""
-        measures: list[Measure] = [measure or "mood"]
-        if not (measure or window.is_day):
-            measures.append("volume")
+        alerts = self._alerts(topic, region, window)
+        measures = [measure] if measure else _measures(alerts, region, window)
         measure, found = max(
-            ((name, self._with_text.compare(topic, region, name, window)) for name in measures),
+            ((name, self._comparer.compare(topic, region, name, window)) for name in measures),
             key=lambda pair: (pair[1].shift.observed is not None, abs(pair[1].score or 0)),
         )
         shift, days = found.shift, window.days
@@ -102,13 +102,12 @@ class Evidence:
         if shift.observed is None or is_gone or not index["posts"].count():
             when = f"on {days[0]}" if window.is_day else "in that window"
             raise MoodwatchError(f"'{topic}' has no archived posts to explain its {measure} {when}")
-        alerts = self._alerts(topic, region, window)
         is_unusual = found.score is not None and (
             abs(found.score or 0) >= _UNUSUAL
             or any(_accounts_for(alert, review, found, measure, window) for alert, review in alerts)
         )
         reading = _reading(found, measure) if is_unusual else None
-        text, authors, words = shift.top_text(), shift.top_authors(), WordShift(shift)
+        text, authors, words = shift.top_text, shift.top_authors, WordShift(shift)
         copies = shift.posts.filter(pl.col("text_key").cast(pl.String).is_in(text.members))
         suspects = bots.suspected(self._store)
         suspects = suspects.filter(suspects.is_in(shift.posts["author"].implode()))
@@ -143,14 +142,6 @@ class Evidence:
         )
         return dataclasses.replace(explanation, summary=summary(explanation.without_people()))
 
-    @cached_property
-    def _with_text(self) -> Comparer:
-        return Comparer(self._scores, with_text=True)
-
-    @cached_property
-    def _without_text(self) -> Comparer:
-        return Comparer(self._scores, with_text=False)
-
     def _alerts(self, topic: str, region: str, window: Window) -> list[tuple[Alert, str | None]]:
         """The alerts that bear on a window of a series, with their reviews; daily ones first."""
         reviews, days = self._scores.figures.reviews, set(window.days)
@@ -166,10 +157,6 @@ class Evidence:
             found, key=lambda pair: (pair[0].state == "withdrawn", pair[0].start or window.start)
         )
 
-    def _large_stories(self, topic: str, window: Window, posts: int | None) -> list[Story]:
-        stories = stories_during(self._store, topic, window.start, window.end)
-        return [story for story in stories if story.posts >= _STORY_SHARE * (posts or 0)]
-
     def _stories(
         self, topic: str, window: Window, found: Comparison, words: WordShift
     ) -> list[Story]:
@@ -179,16 +166,26 @@ class Evidence:
         rising = words.rising()
         return [
             story
-            for story in self._large_stories(topic, window, found.everyone.height)
+            for story in stories_during(self._store, topic, window.start, window.end)
+            if story.posts >= _STORY_SHARE * found.everyone.height
             if len(rising.intersection(story.words[:_ALERT_WORDS]))
             > len(story.words[:_ALERT_WORDS]) / 2
         ][:_STORIES]
 
 
+def _measures(alerts: list[tuple[Alert, str | None]], region: str, window: Window) -> list[Measure]:
+    """The measures among which to explain the most unusual."""
+    if not window.is_day:
+        return ["mood", "volume"]
+    standing = (alert for alert, _ in alerts if alert.state != "withdrawn")
+    alerted = {alert.measure for alert in standing if region in (alert.region, *alert.regions)}
+    return ["mood"] if "mood" in alerted else ["mood", *sorted(alerted)]
+
+
 def _reading(found: Comparison, measure: Measure) -> str:
     # A volume that is judged as a share has had the change of collection allowed for.
     is_rescaled = found.rescaled_on is not None and not (measure == "volume" and found.as_share)
-    text, authors = found.shift.top_text(), found.shift.top_authors()
+    text, authors = found.shift.top_text, found.shift.top_authors
     return attribution.reading(text, authors, collection_changed=is_rescaled or not found.is_whole)
 
 

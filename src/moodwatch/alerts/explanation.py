@@ -114,7 +114,8 @@ def span(start: datetime, end: datetime) -> str:
 def meaning(reading: str | None, text: Group, authors: Group) -> str:
     """A reading in a sentence."""
     if reading == VIRAL:
-        return f"{text.posts:,} copies of one text make {text.share:.0%} of the difference."
+        varied = ", with other words around it," * (len(text.members) > 1)
+        return f"{text.posts:,} copies of one text{varied} make {text.share:.0%} of the difference."
     if reading == FEW_ACCOUNTS:
         count = len(authors.members)
         return (

@@ -187,7 +187,7 @@ class _Reconciler:
         return replace(alert, days=tuple(sorted(days)), reason=cause)
 
     def _with_evidence(self, alert: Alert) -> Alert:
-        """Add an alert's reading and, if it is to be sent on, what it is about."""
+        """Add an alert's reading, and what it is about."""
         if alert.peak >= self._scores.figures.definitions.archived_from:
             with suppress(MoodwatchError):  # Its posts are gone.
                 return self._evidence.describe(alert)

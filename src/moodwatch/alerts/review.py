@@ -16,7 +16,7 @@ from moodwatch.index.review import IMPUTED_FROM_DAYS, imputed_values
 from moodwatch.index.series import figures as figures_of
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage import bots, tallies
-from moodwatch.storage.alerts import Measure
+from moodwatch.storage.alerts import Alert, Measure
 from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.verdicts import VERDICTS, DayState, Verdict
@@ -76,13 +76,19 @@ def undo(workspace: Workspace, number: int, who: str, why: str) -> int:
     return record(workspace, replace(reversal, who=who, why=why))
 
 
-def acceptance_of(workspace: Workspace, key: str) -> Verdict:
-    """The verdict that accepts an alert: a burst alone, or all the days of a daily one."""
+def topic_alert(workspace: Workspace, key: str) -> tuple[Alert, str]:
+    """The alert with an id, and its topic. An outage has none, and is refused."""
     alert = Reviews(workspace.store).alerts.get(key)
     if alert is None or alert.topic is None:
         raise MoodwatchError(f"no topic has an alert '{key}': `export alerts` gives the ids")
+    return alert, alert.topic
+
+
+def acceptance_of(workspace: Workspace, key: str) -> Verdict:
+    """The verdict that accepts an alert: a burst alone, or all the days of a daily one."""
+    alert, topic = topic_alert(workspace, key)
     burst = None if alert.is_daily else key
-    return Verdict(topic=alert.topic, day=alert.peak, action="accept", burst=burst)
+    return Verdict(topic=topic, day=alert.peak, action="accept", burst=burst)
 
 
 def excluded_posts(workspace: Workspace, number: int) -> pl.DataFrame:

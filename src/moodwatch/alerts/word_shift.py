@@ -16,6 +16,7 @@ _WORDS, _LEADERS, _EXAMPLES = 20, 10, 8
 _LEAST_AUTHORS = 3
 _LEAST_DEVIANCE = 8  # Chance gives more than this to about one word in 200.
 _LEAST_RATIO = 1.5
+_TINY, _TINY_DEVIANCE = r"^\p{Latin}{1,2}$", 20  # "or" and the "m" of "I'm" say nothing alone.
 # Short, common words are mostly grammar, in any language. For each 1% of authors who use one, its
 # use must change by this much more.
 _SHORT_LETTERS, _RATIO_PER_PERCENT = 4, 0.6
@@ -47,9 +48,10 @@ class WordShift:
         numbers = spellings.replace_strict(names, np.arange(len(names)), default=len(names))
         used, owners = numbers.to_numpy()[tokens.ids], tokens.owners
         chosen = _candidates(names, used, tokens.offsets[shift.posts.height], shift)[used]
-        uses = pl.DataFrame({"post": owners[chosen], "number": used[chosen]}).unique()
-        self._uses = uses.hstack(self._posts.select("now", "voice")[uses["post"]])
-        self._uses = self._uses.cast({"post": pl.UInt32})
+        pairs = np.sort(owners[chosen].astype(np.int64) << 32 | used[chosen])
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        uses = pl.DataFrame({"number": pairs & 0xFFFFFFFF})
+        self._uses = uses.hstack(self._posts.select("post", "now", "voice")[pairs >> 32])
         self._counts = self._count().with_columns(word=pl.lit(names).gather(pl.col("number")))
         self._pulls = self._telling()
 
@@ -132,14 +134,15 @@ class WordShift:
             now=voice.filter(now).n_unique(), usual=voice.filter(~now).n_unique()
         ).row(0)
         posts_scale = self._shift.posts.height / max(self._shift.usual.height, 1)
-        each = self._uses.group_by("number", "now", "voice").len()
+        is_first = (voice ^ (2 * pl.col("number") + now).hash()).is_first_distinct()
         return (
-            each.group_by("number")
+            self._uses.with_columns(is_first=is_first)
+            .group_by("number")
             .agg(
-                uses=(pl.col("len") * now).sum(),
-                usual_uses=(pl.col("len") * ~now).sum() * posts_scale,
-                authors=now.sum(),
-                before=(~now).sum(),
+                uses=now.sum(),
+                usual_uses=(pl.len() - now.sum()) * posts_scale,
+                authors=(pl.col("is_first") & now).sum(),
+                before=(pl.col("is_first") & ~now).sum(),
             )
             .with_columns(
                 usual_authors=pl.col("before") * voices / max(usual_voices, 1),
@@ -160,6 +163,7 @@ class WordShift:
         telling = self._counts.filter(
             pl.max_horizontal(authors, usual) >= _LEAST_AUTHORS,
             pl.col("deviance") >= _LEAST_DEVIANCE,
+            (pl.col("deviance") >= _TINY_DEVIANCE) | ~word.str.contains(_TINY),
             change.abs() >= needed.log(),
             ~word.str.contains(_LINK),
         )

@@ -148,11 +148,19 @@ def explain(
     """What moved a day, or the window from that day or time `to` another.
 
     A date stands for its whole day, and a time with no zone is in the store's. `topic` may be left
-    out where the store has only one. The `measure` is by default mood for a day, and for a window
-    the more unusual of mood and volume.
+    out where the store has only one. With no `measure`, a day is explained by mood, unless its
+    alerts are all on more unusual ones; and a window by the more unusual of mood and volume.
     """
     with open_workspace(config or Config()) as workspace:
         return evidence.explain(workspace, _the_topic(workspace, topic), day, to, region, measure)
+
+
+def explain_alert(alert_id: str, config: Config) -> Explanation:
+    """What moved the peak day of a daily alert, or the window of a burst."""
+    with open_workspace(config) as workspace:
+        alert, topic = verdicts.topic_alert(workspace, alert_id)
+        start = alert.start or alert.peak
+        return evidence.explain(workspace, topic, start, alert.end, alert.region, alert.measure)
 
 
 def review(

@@ -71,24 +71,27 @@ def _day_or_time(text: str) -> date:
 @click.option("--to", "end", type=_day_or_time, metavar="TIME", help="A day is included whole.")
 @_topic
 @click.option("--region", default="all", show_default=True)
-@click.option(
-    "--measure",
-    type=_MEASURE,
-    help="[default: mood; for a window, the more unusual of mood and volume]",
-)
+@click.option("--measure", type=_MEASURE, help="[default: the alert's, or the more unusual]")
+@click.option("--alert", metavar="ID", help="An alert's own topic, region, measure and time.")
 @options.configured()
 def explain(
-    config: "Config", day: datetime | None, start: date | None, end: date | None, **which: Any
+    config: "Config",
+    day: datetime | None,
+    start: date | None,
+    end: date | None,
+    alert: str | None,
+    **which: Any,
 ) -> None:
     """Say what moved a day, or any window of time: words, texts and authors."""
     from moodwatch.services import alerts as surveillance
 
-    if day and not (start or end):
-        _print_explanation(surveillance.explain(day.date(), config, **which))
-    elif start and end and not day:
-        _print_explanation(surveillance.explain(start, config, to=end, **which))
-    else:
-        raise click.ClickException("give a DAY, or both --from and --to")
+    first = day.date() if day else start
+    if sum(map(bool, (day, start, alert))) != 1 or bool(start) != bool(end):
+        raise click.ClickException("give a DAY, or both --from and --to, or --alert")
+    if first:
+        _print_explanation(surveillance.explain(first, config, to=end, **which))
+    elif alert:
+        _print_explanation(surveillance.explain_alert(alert, config))
 
 
 def _print_explanation(found: "Explanation") -> None:
@@ -256,9 +259,7 @@ def print_findings(alerts: "pl.DataFrame", notable: "pl.DataFrame", tested: "pl.
         shown = strongest.head(_MOST_ALERTS).sort("day", "start", maintain_order=True)
         words = pl.col("words").str.split(" ").list.head(4).list.join(" ").str.head(50)
         brief(shown.with_columns(words, pl.col("start").dt.to_string("%H:%M")).select(_ALERT_SHOWN))
-        click.echo(
-            "  `moodwatch explain DAY` gives the evidence; `export alerts` lists all.", err=True
-        )
+        click.echo("  `export alerts` lists all; `explain --alert ID` has the evidence.", err=True)
     near = notable.filter(~pl.col("alert"), pl.col("notability") >= _NOTABLE)
     near = near.filter(pl.int_range(pl.len()).over("topic") < 3).top_k(10, by="notability")
     if near.height:
