@@ -9,6 +9,7 @@ import { addDays, longDay, percent, sentence, seriesName } from "../format.js";
 import { card, empty, heading, nothing, postText, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
+import { isFragment } from "../summary.js";
 
 const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
 const languageName = (code) => (/^[a-z]{2,3}$/.test(code) ? LANGUAGES.of(code) : code);
@@ -35,8 +36,14 @@ export function emotions(search, status) {
     return { about, rows: await get("emotions", { ...chosen, first, last: period.last }) };
   }
 
+  async function latestWholeDay() {
+    const { days } = await get("series", chosen);
+    const whole = days.filter((row) => period.includes(row) && !isFragment(row, status));
+    return whole.findLast((row) => row.posts)?.day ?? period.last;
+  }
+
   async function loadExamples() {
-    const day = opened ?? period.last;
+    const day = opened ?? (await latestWholeDay());
     return { day, posts: await get("emotions/posts", { ...chosen, day }) };
   }
 
@@ -45,7 +52,7 @@ export function emotions(search, status) {
   return [
     heading(
       `Emotions on ${seriesName(chosen)}`,
-      "The share of posts that show each emotion. A post may show several, or none.",
+      "The share of posts that show each emotion. A post may show several, or none. Disgust includes dislike, so it often moves with anger.",
       topicPicker(status.topics, chosen.topic),
       period.controls,
     ),
