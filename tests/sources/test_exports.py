@@ -56,6 +56,7 @@ def test_a_text_is_not_guessed_among_several_or_from_accounts(read_text, other):
         "".join(f"{WHEN},ann,{text}\n" for text in TEXTS),
         '"date"\t"text"\n' + "".join(f'"{n}"\t{WHEN}\t"{text}"\n' for n, text in enumerate(TEXTS)),
         table({"date": WHEN, "title": [f"Ann (@ann): {text}" for text in TEXTS], "text": TEXTS}),
+        table({"at": WHEN, "version": "10.11.12", "text": TEXTS}),
         *(
             pd.DataFrame({"date": WHEN, "text": TEXTS}).to_json(orient=orient)
             for orient in ["split", "index", "columns", "table"]
@@ -98,6 +99,12 @@ def test_times_in_other_words(read_text, written):
 def test_marks_of_a_repost(read_text, column):
     posts = read_text(table({"date": WHEN, "text": TEXTS} | column)).posts
     assert posts["repost"].to_list() == [True, *[False] * 5]
+
+
+def test_sentiment140_below_a_header_that_someone_added(read_text):
+    rows = [f"4,{n},Wed Mar 13 10:05:00 UTC 2024,q,ann,{text}" for n, text in enumerate(TEXTS)]
+    batch = read_text("\n".join(["a,b,c,d,e,text", *rows]))
+    assert (found(batch), set(batch.posts["author"])) == (TEXTS, {"ann"})
 
 
 def test_people_who_share_a_name_are_told_apart(read_text):

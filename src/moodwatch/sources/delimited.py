@@ -17,7 +17,7 @@ from moodwatch.sources import splitter
 from moodwatch.sources.blocks import NOT_UTF8, TOO_LONG, Block, put_back
 from moodwatch.sources.choice import Choice
 from moodwatch.sources.columns import Roles
-from moodwatch.sources.dialects import mend, names_if_headless
+from moodwatch.sources.dialects import mend, names_for_row
 from moodwatch.sources.evidence import SAMPLE_ROWS, Column
 from moodwatch.sources.rows import NOT_A_POST, Rows, unreadable
 from moodwatch.text.cells import restore
@@ -80,8 +80,9 @@ def _find_header(head: bytes, roles: Roles) -> Layout:
         raise MoodwatchError(_NOT_A_TABLE)
     if "text" in roles.synonyms and found.isdisjoint(["time", "date"]):
         first = max(firsts, key=lambda layout: len(layout.header))
-        if names := names_if_headless(first.header):
-            return Layout(first.separator, names, {}, 0)
+        for row in [first, *(layout for _, layout in candidates)]:
+            if names := names_for_row(row.header, is_first=row is first):
+                return Layout(row.separator, names, {}, (row.lines_before - 1) * (row is not first))
     below = csv.reader(lines[best.lines_before : -1], delimiter=best.separator)
     with suppress(csv.Error):  # R gives the rows' numbers no name.
         rows = list(islice(below, 5)) if best.is_quoted else []

@@ -14,12 +14,12 @@ _SENTIMENT140_HEADER = ["label", "id", "time", "query", "author", "text"]
 _SENTIMENT140_ROW = re.compile(r"[024],\d+,\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3} \d{4}")
 
 
-def names_if_headless(row: Sequence[str]) -> list[str]:
-    """Names for the columns of a table whose first row holds a date, and so is no header."""
+def names_for_row(row: Sequence[str], *, is_first: bool) -> list[str]:
+    """Names for the columns, if the row is a post: of Sentiment140, or a first row with a date."""
     if len(row) == len(_SENTIMENT140_HEADER) and _SENTIMENT140_ROW.fullmatch(",".join(row[:3])):
         return _SENTIMENT140_HEADER
-    cells = (Column("", [cell].copy) for cell in row[:100])
-    return [f"column{place + 1}" for place in range(len(row))] * any(map(holds_times, cells))
+    dates = sum(holds_times(Column("", [cell].copy)) for cell in row[:100]) if is_first else 0
+    return [f"column{place + 1}" for place in range(len(row))] if 0 < dates < 4 else []
 
 
 def mend(table: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
