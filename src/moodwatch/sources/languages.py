@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 _ENOUGH_CHARACTERS = 80  # More costs in proportion, and is no more accurate.
-_NOT_WORDS = r"^RT @|https?://\S*|@[\w.@-]+|&\w+;|[#\p{Cc}\p{So}\p{Sk}\p{Cf}\x{FE0F}]"
+_NOT_WORDS = r"^RT @[\w.@-]+|https?://\S*|@[\w.@-]+|&\w+;|[#\p{Cc}\p{So}\p{Sk}\p{Cf}\x{FE0F}]"
 _SURE = 0.85
 _LIKELY = 0.6  # Enough in a text that is not short.
 _SHORT = 3  # Words. Past this, the context counts for less and less.
@@ -82,7 +82,7 @@ def _in_context(doubtful: pl.DataFrame, known: pl.DataFrame) -> pl.Series:
 
 def _shares(posts: Counter[str], before: dict[str, float] | None = None) -> dict[str, float]:
     """Each language's share of some posts. The shares from `before` count as one post more."""
-    weights = Counter[str](before) + posts if before else posts  # type: ignore[arg-type]
+    weights = Counter[str](before) + posts if before else posts
     total = weights.total()
     return {lang: weight / total for lang, weight in weights.items()}
 
