@@ -128,9 +128,12 @@ def test_a_model_with_no_emotion_head_still_scores(cli, config, headless, caplog
 
 
 def test_an_upgraded_store_gets_emotions_from_its_archive(config, headless, monkeypatch):
+    (words := headless.with_name("words.txt")).write_text("rent\t-1\nhappy\t2\n")
     with monkeypatch.context() as earlier:
         earlier.setattr(scoring, "model_paths", lambda custom: {"en": headless})
         moodwatch.run(posts([AFRAID, HAPPY]), config)
+        # The archive's scores are now older still than the series.
+        moodwatch.topics(config.replace(lexicons={"en": str(words)}))
     assert moodwatch.export_emotions(config).fear[0] == 0.5
     moodwatch.topics(config)
     assert moodwatch.export_emotions(config).fear[0] == 0.5

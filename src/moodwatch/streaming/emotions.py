@@ -18,7 +18,7 @@ from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import local_days_with_posts, read_posts, spans_of
 from moodwatch.streaming.pipeline import Pipeline
-from moodwatch.streaming.scoring import why_blank
+from moodwatch.streaming.scoring import SCORES, why_blank
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount
 from moodwatch.text.emotions import EMOTIONS, Emotions
 from moodwatch.text.languages import language_code
@@ -115,12 +115,14 @@ def _cells(workspace: Workspace, first: date | None, last: date | None) -> Itera
     lexicons = emotions_of(workspace.config)
     verdicts, parts = in_force(workspace.store).values(), snapshot.contents.values()
     days = [day for day in local_days_with_posts(parts) if (first or day) <= day <= (last or day)]
-    columns = [*RECOUNT_COLUMNS, "text", "lang"]
+    rescore = _is_outdated(pipeline)
+    stored = (name for name in RECOUNT_COLUMNS if not (rescore and name in SCORES))
+    columns = [*stored, "text", "lang"]
     for span in list(spans_of(days, parts)) or [[first or last or date(1970, 1, 1)]]:
         posts = pl.concat(read_posts(snapshot, pipeline, columns, span[0], span[-1]))
-        if workspace.config.emotions or _is_outdated(pipeline):
+        if workspace.config.emotions or rescore:
             tokens = tokenise(posts["text"])
-            if _is_outdated(pipeline):
+            if rescore:
                 posts = pipeline.scorer.score(posts, tokens)
             posts = lexicons.override(posts, tokens)
         yield counted_cells(posts, pipeline, verdicts)

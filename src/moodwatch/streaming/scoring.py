@@ -114,8 +114,9 @@ def _predict(
         emotions = predicted[len(LABELS) :]
         emotions[:] = np.floor(emotions * 100) / 100  # Down, so that none reaches one half anew.
         for lang in distinct:
-            blank = [*map(EMOTIONS.index, why_blank(model.weights.emotion_f1.get(lang)))]
-            emotions[np.ix_(blank, (languages == lang).to_numpy())] = np.nan
+            rows = (languages == lang).to_numpy()
+            for name in why_blank(model.weights.emotion_f1.get(lang)):
+                emotions[EMOTIONS.index(name), rows] = np.nan
     return predicted
 
 

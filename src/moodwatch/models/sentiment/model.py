@@ -68,8 +68,8 @@ class SentimentModel:
 
     def _run(self, tokens: Tokens) -> tuple[Matrix, Matrix]:
         # Copies can be written to, like the arrays of one text, so one compiled kernel serves both.
-        words, bounds = (array.copy() for array in to_utf8(tokens.words))
-        return engine.predict(words, bounds, tokens.ids, tokens.offsets, self._packed)
+        words, bounds = to_utf8(tokens.words)
+        return engine.predict(words.copy(), bounds.copy(), tokens.ids, tokens.offsets, self._packed)
 
 
 def load_model(path: Path) -> SentimentModel:

@@ -75,8 +75,8 @@ class Classifier(nn.Module):
         """Each form's row and its grams' rows, on the network's device."""
         rows, grams = self.vocabulary.rows(forms), forms.grams(self.buckets) + 1
         grams[self._tied[rows]] = 0
-        rows, device = self.leaders[rows], self.words.weight.device
-        return torch.as_tensor(rows, device=device), torch.as_tensor(grams, device=device)
+        leaders, device = self.leaders[rows], self.words.weight.device
+        return torch.as_tensor(leaders, device=device), torch.as_tensor(grams, device=device)
 
     def embed(self, rows: Tensor, grams: Tensor) -> Tensor:
         """The vectors of encoded forms."""
