@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 _ENOUGH_CHARACTERS = 80  # More costs in proportion, and is no more accurate.
-_NOT_WORDS = r"^RT @[\w.@-]+|https?://\S*|@[\w.@-]+|&\w+;|[#\p{Cc}\p{So}\p{Sk}\p{Cf}\x{FE0F}]"
+_NOT_WORDS = r"^RT @[\w.@-]+:?|https?://\S*|@[\w.@-]+|&\w+;|[#\p{Cc}\p{So}\p{Sk}\p{Cf}\x{FE0F}]"
 _SURE = 0.85
 _LIKELY = 0.6  # Enough in a text that is not short.
 _SHORT = 3  # Words. Past this, the context counts for less and less.
