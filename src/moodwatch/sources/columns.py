@@ -8,9 +8,8 @@ from functools import cached_property
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.choice import Choice, Chooser
 from moodwatch.sources.evidence import Column
-from moodwatch.sources.names import LONGEST_NAME, ranks_of
+from moodwatch.sources.names import LONGEST_NAME, ranks_of, simplify
 from moodwatch.sources.names import POST_ROLES as POST_ROLES
-from moodwatch.sources.names import simplify as simplify
 
 CARRIED = "carried."  # Before the name of a user's own column, makes it a role.
 _LISTED = 12

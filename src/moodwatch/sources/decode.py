@@ -18,8 +18,7 @@ from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.owners import Owners
 from moodwatch.sources.places import Locator
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST, Rows
-from moodwatch.sources.tidy import tidy as tidy
-from moodwatch.sources.tidy import with_whole_texts
+from moodwatch.sources.tidy import tidy, with_whole_texts
 from moodwatch.sources.times import UTC_TIME, DateOrder, parse_times
 from moodwatch.text.languages import language_codes
 from moodwatch.text.pseudonyms import Pseudonyms
