@@ -98,9 +98,9 @@ class Shift:
         exact = self._leading("text_key", 1)
         if exact.share >= _MOST_OF_IT or self._is_silence or not (passage := self._top_passage()):
             return exact
-        copies = self.posts.filter(pl.col("text").str.contains(passage, literal=True))
-        near = self.group("text_key", copies["text_key"].unique().sort())
-        usual = self.usual["text"].str.contains(passage, literal=True).sum() * self.usual_scale
+        has_passage = pl.col("text").str.contains(passage, literal=True)
+        near = self.group("text_key", self.posts.filter(has_passage)["text_key"].unique().sort())
+        usual = self.usual.filter(has_passage).height * self.usual_scale
         is_flood = near.posts >= max(_FLOOD_POSTS, _FLOOD_RATIO * usual)
         return near if is_flood and near.share >= _MOST_OF_IT else exact
 

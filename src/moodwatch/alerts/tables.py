@@ -13,66 +13,32 @@ from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Store
 
-_ALERT_SCHEMA = pl.Schema(
-    {
-        "day": pl.Date(),
-        "topic": pl.String(),
-        "region": pl.String(),
-        "measure": pl.String(),
-        "direction": pl.String(),
-        "observed": pl.Float64(),
-        "expected": pl.Float64(),
-        "score": pl.Float64(),
-        "posts": pl.Int64(),
-        "reading": pl.String(),
-        "state": pl.String(),
-        "review": pl.String(),
-        "peak_day": pl.Date(),
-        "last_day": pl.Date(),
-        "regions": pl.String(),
-        "id": pl.String(),
-        "rule": pl.String(),
-        **dict.fromkeys(("start", "end", "raised"), pl.Datetime("us", "UTC")),
-        "minutes": pl.Int64(),
-        "story": pl.String(),
-        "words": pl.String(),
-        "reason": pl.String(),
-        "open": pl.Boolean(),
-        "days": pl.String(),
-        "days_to_review": pl.String(),
-        "raised_day": pl.Date(),
-        "raised_observed": pl.Float64(),
-        "raised_expected": pl.Float64(),
-    }
+_TYPES = {
+    pl.Date(): "day peak_day last_day raised_day",
+    pl.Datetime("us", "UTC"): "start end raised time",
+    pl.Boolean(): "open in_force alert",
+    pl.Int64(): "posts minutes number undoes posts_before posts_after rank",
+    pl.Float64(): "observed expected score raised_observed raised_expected mood_before mood_after "
+    "notability",
+}
+
+
+def _schema(names: str) -> pl.Schema:
+    """A column has the same type in every table, and is text unless `_TYPES` says otherwise."""
+    types = {name: kind for kind, columns in _TYPES.items() for name in columns.split()}
+    return pl.Schema({name: types.get(name, pl.String()) for name in names.split()})
+
+
+_ALERT_SCHEMA = _schema(
+    "day topic region measure direction observed expected score posts reading state review "
+    "peak_day last_day regions id rule start end raised minutes story words reason open days "
+    "days_to_review raised_day raised_observed raised_expected"
 )
-_VERDICT_SCHEMA = pl.Schema(
-    {
-        "number": pl.Int64(),
-        "time": pl.Datetime("us", "UTC"),
-        "topic": pl.String(),
-        "day": pl.Date(),
-        "action": pl.String(),
-        "who": pl.String(),
-        "why": pl.String(),
-        "texts": pl.String(),
-        "authors": pl.String(),
-        "undoes": pl.Int64(),
-        "in_force": pl.Boolean(),
-        **dict.fromkeys(("days", "measures", "burst"), pl.String()),
-        **dict.fromkeys(("posts_before", "posts_after"), pl.Int64()),
-        **dict.fromkeys(("mood_before", "mood_after"), pl.Float64()),
-    }
+_VERDICT_SCHEMA = _schema(
+    "number time topic day action who why texts authors undoes in_force days measures burst "
+    "posts_before posts_after mood_before mood_after"
 )
-_NOTABLE_SCHEMA = pl.Schema(
-    {
-        "topic": pl.String(),
-        "rank": pl.Int64(),
-        "day": pl.Date(),
-        "measure": pl.String(),
-        **dict.fromkeys(("observed", "expected", "score", "notability"), pl.Float64()),
-        "alert": pl.Boolean(),
-    }
-)
+_NOTABLE_SCHEMA = _schema("topic rank day measure observed expected score notability alert")
 
 
 def alert_table(store: Store) -> pl.DataFrame:
@@ -108,8 +74,7 @@ def history_table(store: Store) -> pl.DataFrame:
         }
         for number, event in ALERT_EVENTS.read(store).items()
     ]
-    leading = {"number": pl.Int64(), "time": pl.Datetime("us", "UTC"), "change": pl.String()}
-    table = pl.DataFrame(rows, pl.Schema(leading | _ALERT_SCHEMA))
+    table = pl.DataFrame(rows, _schema("number time change") | _ALERT_SCHEMA)
     return _in_local_time(store, table.drop("review", "open", "days_to_review"))
 
 

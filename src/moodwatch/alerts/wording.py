@@ -24,18 +24,14 @@ def message(alert: Alert, zone: str, dashboard_url: str | None) -> tuple[str, st
     """The title and the body of an alert's notification."""
     link = f"{dashboard_url.rstrip('/')}/#/" if dashboard_url else ""
     if alert.topic is None and not alert.is_outage:
-        lines = [
+        return f"moodwatch: collection {alert.direction}, {alert.day}", (
             f"{show('volume', alert.observed)} posts were collected, on any topic or none, against "
-            f"{show('volume', alert.expected)} expected. Check the source.",
-            link,
-        ]
-        return f"moodwatch: collection {alert.direction}, {alert.day}", "\n".join(
-            filter(None, lines)
+            f"{show('volume', alert.expected)} expected. Check the source.\n{link}".strip()
         )
     if alert.topic is None:
         length = f" for {alert.observed:.0f} minutes" if alert.observed else ""
-        lines = [f"Nothing was collected from {alert.region}{length}, from {alert.day}.", link]
-        return f"moodwatch outage: {alert.region}", "\n".join(filter(None, lines))
+        body = f"Nothing was collected from {alert.region}{length}, from {alert.day}.\n{link}"
+        return f"moodwatch outage: {alert.region}", body.strip()
     which = {"topic": alert.topic, "region": alert.region, "measure": alert.measure}
     when, period = str(alert.peak), {"day": str(alert.peak)}
     if alert.start and alert.end:

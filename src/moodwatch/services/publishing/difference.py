@@ -13,13 +13,8 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.differences import differences
 from moodwatch.index.periods import Period, period_of
-from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
-from moodwatch.services.publishing.estimate import (
-    arranged,
-    cells_by_period,
-    check_measures,
-    listed,
-)
+from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.services.publishing.estimate import arranged, cells_by_period, listed
 from moodwatch.services.publishing.selection import COLLECTED, Reader, Selection, Weight, column_of
 from moodwatch.storage.workspace import Workspace, open_workspace
 
@@ -77,7 +72,6 @@ def between_table(
     measures: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Each pair of a column's values, the earlier less the later, within each group and period."""
-    check_measures(measures)
     values, by = list(dict.fromkeys(values)), [name for name in by if name != column]
     if period == "hour":
         raise MoodwatchError("groups are compared by day, week, month or all, not by hour")
@@ -85,8 +79,8 @@ def between_table(
         selection = replace(selection, topics=values)
     elif values:
         selection = replace(selection, where={**selection.where, column: values})
-    reader = Reader(workspace, selection, [*by, column])
-    cells = pl.concat(cells_by_period(reader, period, emotions=_has_emotions(measures)))
+    reader = Reader(workspace, selection, [*by, column], measures)
+    cells = pl.concat(cells_by_period(reader, period))
     reader.check_found()
     if cells.is_empty():
         raise MoodwatchError(_NO_POSTS)
@@ -121,14 +115,13 @@ def change_table(
     measures: Sequence[str] = (),
 ) -> pl.DataFrame:
     """The days from `day` on less those before it, for each group."""
-    check_measures(measures)
     if period != "all":
         raise MoodwatchError("a change at a day takes no period: bound it with --from and --to")
-    reader = Reader(workspace, selection, by)
+    reader = Reader(workspace, selection, by, measures)
     first, last = reader.days[0], reader.days[-1]
     if not first < day <= last:
         raise MoodwatchError(f"a change needs days on both sides: these run from {first} to {last}")
-    cells = reader.cells(first, last, emotions=_has_emotions(measures))
+    cells = reader.cells(first, last)
     reader.check_found()
     tables = []
     for part, whole in _parts(cells.with_columns(side=pl.col("day") < day), reader.calendar, "all"):
@@ -147,10 +140,6 @@ def _on_shared_days(cells: pl.DataFrame, days: pl.DataFrame) -> tuple[pl.DataFra
         pl.col("collection").max(), pl.col("expired", "posts_imputed").any(), topic=pl.lit("")
     )
     return cells.join(days, "day", how="semi").with_columns(topic=pl.lit("")), days
-
-
-def _has_emotions(measures: Sequence[str]) -> bool:
-    return not {*measures}.isdisjoint(EMOTIONS)
 
 
 def _parts(

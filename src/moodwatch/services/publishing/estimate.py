@@ -13,7 +13,7 @@ from moodwatch.index.estimates import MEASURES, VOLUME, levels
 from moodwatch.index.interval import Z
 from moodwatch.index.periods import Period, period_of, pooled_days
 from moodwatch.index.series import first_of
-from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
+from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.services.publishing.selection import COLLECTED, Reader, Selection, Weight, column_of
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.history import posts_by_utc_day
@@ -56,14 +56,6 @@ def listed(where: Mapping[str, str | Sequence[str]] | None) -> dict[str, Sequenc
     return {name: [values] if isinstance(values, str) else values for name, values in pairs}
 
 
-def check_measures(measures: Sequence[str]) -> None:
-    """Refuse a name that is not a measure's."""
-    if unknown := [name for name in measures if name not in (*MEASURES, VOLUME)]:
-        raise MoodwatchError(
-            f"there is no measure '{unknown[0]}': use {', '.join(MEASURES)} or {VOLUME}"
-        )
-
-
 def estimate_table(
     workspace: Workspace,
     selection: Selection,
@@ -72,14 +64,13 @@ def estimate_table(
     measures: Sequence[str] = (),
 ) -> pl.DataFrame:
     """`estimate`, for the command line and the dashboard."""
-    check_measures(measures)
-    reader = Reader(workspace, selection, by)
+    names = list(dict.fromkeys(["mood", *(measures or [*MEASURES, VOLUME])]))
+    reader = Reader(workspace, selection, by, names)
     groups = list(dict.fromkeys(["topic", *map(column_of, by)]))
     when = [] if period == "all" else [period]
-    names = list(dict.fromkeys(["mood", *(measures or [*MEASURES, VOLUME])]))
     found = pl.concat(
         levels(cells, [*groups, *when], names).cast({pl.Categorical: pl.String})
-        for cells in cells_by_period(reader, period, emotions=bool({*names} & {*EMOTIONS}))
+        for cells in cells_by_period(reader, period)
     )
     reader.check_found()
     if not measures:  # Leave out those that the store does not have.
@@ -94,7 +85,7 @@ def estimate_table(
     return arranged(table, by, when, _LEADING, several=len(reader.topics) > 1)
 
 
-def cells_by_period(reader: Reader, period: Period, *, emotions: bool) -> Iterator[pl.DataFrame]:
+def cells_by_period(reader: Reader, period: Period) -> Iterator[pl.DataFrame]:
     """The selected posts with their period, in whole periods, as many as fit in memory well."""
     labels = period_of("day" if period == "hour" else period)
     days = pl.DataFrame({"day": reader.days}).with_columns(labels)
@@ -105,7 +96,7 @@ def cells_by_period(reader: Reader, period: Period, *, emotions: bool) -> Iterat
         held += sum(counts[day] for day in own["day"])
         if held < _POSTS_AT_ONCE and end < reader.days[-1]:
             continue
-        cells = reader.cells(start, end, extra=["time"] * (period == "hour"), emotions=emotions)
+        cells = reader.cells(start, end, extra=["time"] * (period == "hour"))
         if period == "hour":
             local = pl.col("time").dt.convert_time_zone(reader.definitions.timezone)
             cells = cells.with_columns(hour=local.dt.truncate("1h"))

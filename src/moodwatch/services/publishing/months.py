@@ -24,7 +24,7 @@ def monthly_intervals(workspace: Workspace, last: date) -> pl.DataFrame:
     series = {name: topic.series for name, topic in reader.topics.items()}
     tables, before = [], None
     for (month,), own in days.group_by("month", maintain_order=True):
-        cells = reader.cells(own["day"][0], own["day"][-1], emotions=False)
+        cells = reader.cells(own["day"][0], own["day"][-1])
         cells = cells.select(*_BY, "key", "author", "text_key", "day", "weight", "signed")
         before = cells.clear() if before is None else before
         both = pl.concat([cells.with_columns(side=0), before.with_columns(side=1)])

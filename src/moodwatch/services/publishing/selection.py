@@ -11,6 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.estimates import MEASURES, VOLUME
 from moodwatch.index.periods import Period
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS, MEMBERSHIP, by_region
 from moodwatch.interface.carried import carried_columns, carried_names
@@ -63,7 +64,18 @@ def column_of(name: str) -> str:
 class Reader:
     """Reads a selection from one snapshot of the archive, with verdicts and gaps applied."""
 
-    def __init__(self, workspace: Workspace, selection: Selection, by: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        selection: Selection,
+        by: Sequence[str] = (),
+        measures: Sequence[str] = (),
+    ) -> None:
+        if unknown := [name for name in measures if name not in (*MEASURES, VOLUME)]:
+            raise MoodwatchError(
+                f"there is no measure '{unknown[0]}': use {', '.join(MEASURES)} or {VOLUME}"
+            )
+        self._emotions = not {*measures}.isdisjoint(EMOTIONS)
         self.selection, self.figures = selection, Figures(workspace.store)
         self.definitions = definitions = self.figures.definitions
         if not (definitions.topics and self.figures.days):
@@ -140,15 +152,13 @@ class Reader:
             expired=pl.col("day") < self.definitions.archived_from
         )
 
-    def cells(
-        self, first: date, last: date, *, extra: Sequence[str] = (), emotions: bool = True
-    ) -> pl.DataFrame:
+    def cells(self, first: date, last: date, *, extra: Sequence[str] = ()) -> pl.DataFrame:
         """The weighed posts of some days, once for each `topic`, with only what estimates need.
 
         Grouped by region, each is also there once for each of its regions and for the total.
         """
         columns = {"key", "time", "author", "text_key", "repost", *LABELS, *extra}
-        columns |= {name for name in EMOTIONS if emotions}
+        columns |= {*EMOTIONS} if self._emotions else set()
         columns |= {"text"} if self._filter else set()
         columns |= set() if self._is_alone else {*MEMBERSHIP}
         columns |= {"like_count", "repost_count"} if self.selection.weight == "reach" else set()

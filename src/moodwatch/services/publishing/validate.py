@@ -61,7 +61,7 @@ def validation_table(
     if not margin > 0:
         raise MoodwatchError("the margin is a number of points above 0")
     labels, reader = _read_labels(labelled, workspace.config), Reader(workspace, selection)
-    cells = reader.cells(reader.days[0], reader.days[-1], extra=["id"], emotions=False)
+    cells = reader.cells(reader.days[0], reader.days[-1], extra=["id"])
     cells = _with_labels(cells, labels).filter(pl.col("weight").is_not_null())
     if idle := labels.height - cells.drop_nulls("label")["key"].n_unique():
         log.info(
