@@ -5,13 +5,15 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, get_type_hints
+
+import msgspec
 
 from moodwatch.errors import MoodwatchError
 
 if TYPE_CHECKING:
-    from msgspec import Struct
     from pydantic import TypeAdapter
 
 
@@ -60,10 +62,19 @@ def _converted(function: Callable[..., Any], name: str, value: Any) -> Any:
     raise MoodwatchError(f"{function.__name__}: `{name}` takes {wanted}, not {shown}")
 
 
-def check_fields(settings: "Struct") -> None:
-    """Refuse a struct that was made in Python with a value of the wrong type."""
-    import msgspec
+class KnownKeywords(msgspec.StructMeta):
+    """The metaclass of a struct that answers an unknown keyword with a `MoodwatchError`."""
 
+    def __call__(cls, *positional: Any, **named: Any) -> Any:
+        """Make the struct."""
+        for name in named.keys() - cls.__struct_fields__:
+            near = "".join(f": '{n}'?" for n in get_close_matches(name, cls.__struct_fields__, 1))
+            raise MoodwatchError(f"there is no setting '{name}'{near}")
+        return super().__call__(*positional, **named)
+
+
+def check_fields(settings: msgspec.Struct) -> None:
+    """Refuse a struct that was made in Python with a value of the wrong type."""
     for name, kind in _field_types(type(settings)).items():
         value = getattr(settings, name)
         if isinstance(kind, type) and isinstance(value, kind):
