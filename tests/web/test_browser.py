@@ -24,13 +24,13 @@ def test_the_demo_tells_its_story_with_no_console_error(page, monkeypatch):
     with demo(moodwatch.Config(web=Web(port=0))) as address:
         page.goto(address)
         expect(page.locator("#banner")).to_contain_text("Synthetic data")
-        alerts = card(page, "Open alerts").locator("li")
-        expect(alerts.filter(has_text="Mood fell on housing").first).to_contain_text("broad shift")
-        expect(alerts.filter(has_text="Mood fell on transport").first).to_contain_text("viral")
         kept = card(page, "Collection").locator(".value").first
         expect(kept).not_to_have_text(kept.inner_text())
         page.get_by_role("link", name="Alerts", exact=True).click()
-        expect(page.get_by_role("row").filter(has_text="Outage")).to_contain_text("3 days")
+        rows = card(page, "All alerts").get_by_role("row")
+        for topic, reading in (("housing", "Broad shift"), ("transport", "One viral text")):
+            expect(rows.filter(has_text=f"Mood fell on {topic}").first).to_contain_text(reading)
+        expect(rows.filter(has_text="Outage")).to_contain_text("3 days")
         page.get_by_role("link", name="Topic", exact=True).click()
         expect(card(page, "on the map").locator("canvas")).to_be_visible()
         page.goto("about:blank")
@@ -66,7 +66,7 @@ def test_tooltips_and_downloads_keep_text_as_text(page, address):
 
 
 def test_an_alert_is_reviewed_from_one_screen(page, address, client):
-    visit(page, address)
+    visit(page, f"{address}/#/alerts")
     page.get_by_role("link", name="Mood fell on housing").click()
     expect(page.locator(".lead")).to_contain_text("One viral text")
     page.get_by_label("Exclude posts").check()

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from stack.fixtures import or_skip
 from stack.servers import Process, free_port, program
-from web.pages import settled
+from web.pages import card, settled
 from web.story import VIRAL_DAY
 
 from moodwatch.config.web import Web
@@ -61,7 +61,7 @@ def test_a_browser_signs_in_records_a_verdict_and_gets_events(browser, proxy_por
         page.get_by_label("Your name").fill("On call")
         page.get_by_label("Why", exact=True).fill("Copies")
         page.get_by_role("button", name="Record the verdict").click()
-        expect(page.get_by_role("button", name="Undo")).to_be_visible()
+        expect(card(page, "Decided so far")).to_contain_text("Copies")
 
 
 def test_only_the_allowed_name_is_answered_and_only_with_the_token(proxy_port, certificate):

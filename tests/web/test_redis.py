@@ -15,6 +15,7 @@ from moodwatch.analyses.attitudes.settings import Attitudes
 from moodwatch.config.cluster import Cluster
 from moodwatch.services.job_table import job_table
 from moodwatch.services.web.server import serve
+from moodwatch.storage.redis import RedisStore
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.jobs import run_job
@@ -26,9 +27,9 @@ def shared(stored, redis, tmp_path):
     with closing(sqlite3.connect(stored.data_path / "store.sqlite")) as database:
         rows = database.execute("SELECT collection, key, value FROM entries").fetchall()
     cluster = Cluster(kafka="127.0.0.1:1", redis=redis.url, prefix=tmp_path.name)
-    with open_workspace(config := stored.replace(cluster=cluster)) as workspace:
-        workspace.store.apply(Change(put={(name, key): value for name, key, value in rows}))
-    return config
+    with closing(RedisStore(cluster)) as store:
+        store.apply(Change(put={(name, key): value for name, key, value in rows}))
+    return stored.replace(cluster=cluster)
 
 
 @pytest.fixture

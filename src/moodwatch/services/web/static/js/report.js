@@ -54,7 +54,7 @@ function section({ series, definition, ranking, alerts, stories, explanations })
         "In the total and in single regions.",
         table("Alerts", alerts.toReversed(), [
           ["When", alertDays],
-          ["Alert", alertTitle],
+          ["Alert", withRegions],
           ["Figure", alertFigures],
           ["About", alertAbout, "prose"],
           ["State", alertState],
@@ -75,6 +75,12 @@ function section({ series, definition, ranking, alerts, stories, explanations })
     ),
   );
 }
+
+/** An alert on the total stands for the regions that show it too. */
+const withRegions = (alert) => [
+  alertTitle(alert),
+  alert.regions && h("p.note", `It shows in ${alert.regions.replaceAll("|", ", ")}.`),
+];
 
 const largest = (stories) =>
   card(
