@@ -11,7 +11,7 @@ import msgspec
 from moodwatch.analyses.attitudes.settings import Attitudes
 from moodwatch.analyses.bots.settings import Bots
 from moodwatch.analyses.superdiversity.settings import Superdiversity
-from moodwatch.arguments import check_fields
+from moodwatch.arguments import KnownKeywords, check_fields
 from moodwatch.config.alerts import Alerts
 from moodwatch.config.cluster import Cluster
 from moodwatch.config.live import Live
@@ -26,7 +26,9 @@ REMEMBERED = ("timezone", "reposts_in_mood", "min_posts")  # By a store, besides
 _TOPIC_NAME = re.compile(r"\w[\w .-]{0,63}")
 
 
-class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Config(
+    msgspec.Struct, metaclass=KnownKeywords, frozen=True, kw_only=True, forbid_unknown_fields=True
+):
     """The settings of a deployment. Where one is None, the store's earlier choice stands."""
 
     version: int = CONFIG_VERSION
