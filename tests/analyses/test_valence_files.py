@@ -34,7 +34,7 @@ def file(tmp_path):
     [
         "Description,Word No.,Valence Mean,Valence SD\ncafé,1,8.0,1\nnull,2,2.0,1\n",
         "Word\tWdnum\tValMn\tValSD\ncafé\t1\t8\t1\nnull\t2\t2\t1\n",
-        gzip.compress(",Word,V.Mean.Sum,V.Mean.M\n1,café,8,3\n2,null,2,3\n".encode()),
+        gzip.compress(",Word,V.Mean.Sum,V.Mean.M\n1,café,8,3\n2,null,2,3\n".encode(), mtime=0),
         "Eng_Word;Ita_Word;M_Val;SD_Val\ncoffee;café;8,0;1\nvoid;null;2,0;1\n",
         "ITALIAN\tENGLISH\tITALIAN_VALENCE_ALL_MEAN\ncafé\tcoffee\t8\nnull\tvoid\t2\n",
         ",Word,ValenceMean,ValenceSD,,\r\n1,café,8,1,,\r\n2,null,2,1,,\r\n,,,,,\r\n",
