@@ -13,8 +13,8 @@ from moodwatch.storage.definitions import Definitions
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import posts_by_utc_day, read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.streaming.scoring import fingerprint
 
 # By local day: what the archive held when the day was counted, and its posts in each hour.

@@ -16,8 +16,8 @@ from moodwatch.index.coverage import union
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import Measure
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
 
 MOST_POSTS = 5_000_000

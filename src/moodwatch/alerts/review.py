@@ -21,9 +21,9 @@ from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.verdicts import VERDICTS, DayState, Verdict
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount, settle
 from moodwatch.text.copies import text_keys
 from moodwatch.text.tokens import tokenise

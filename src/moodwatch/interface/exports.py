@@ -18,9 +18,9 @@ from moodwatch.models.sentiment import LABELS
 from moodwatch.storage import rejected_rows, validations
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import local_days_with_posts, read_posts, spans_of
+from moodwatch.streaming.pipeline import stored_pipeline
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -22,9 +22,10 @@ from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.cluster.broker import Sender, find_topics
 from moodwatch.streaming.cluster.context import Retry, prepare
 from moodwatch.streaming.cluster.ingest import Ingest
-from moodwatch.streaming.define import check_agreement, check_queries
 from moodwatch.streaming.file_plan import plan
 from moodwatch.streaming.jobs import Job
+from moodwatch.streaming.queries import check_queries
+from moodwatch.streaming.standing import check_agreement
 
 _FEEDS = ("bluesky", "mastodon", "x", "-")
 log = logging.getLogger(__name__)

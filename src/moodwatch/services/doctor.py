@@ -16,9 +16,11 @@ from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.guard import MismatchError
 from moodwatch.storage.sqlite import SqliteStore
 from moodwatch.storage.workspace import DATABASE, Workspace, archive_files, open_workspace
-from moodwatch.streaming.define import check_agreement, check_queries, stored_pipeline
 from moodwatch.streaming.jobs import JOB_STATES
+from moodwatch.streaming.pipeline import stored_pipeline
+from moodwatch.streaming.queries import check_queries
 from moodwatch.streaming.scoring import Scorer
+from moodwatch.streaming.standing import check_agreement
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,8 @@ from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.interface.loose_posts import passing_pseudonyms
 from moodwatch.sources.posts import PostFile, reading_of
 from moodwatch.storage.definitions import kept_by
-from moodwatch.streaming.define import DEFAULT_TOPICS, check_queries, make_filter, stated_keep
+from moodwatch.streaming.define import DEFAULT_TOPICS
+from moodwatch.streaming.queries import check_queries, make_filter, stated_keep
 from moodwatch.text.matcher import Matcher
 from moodwatch.text.tokens import tokenise
 

@@ -17,7 +17,7 @@ from moodwatch.sources.live import open_feed
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import erasure
 from moodwatch.streaming import watch as runner
-from moodwatch.streaming.define import check_queries
+from moodwatch.streaming.queries import check_queries
 
 _ERASURE_WAIT_S = 60
 log = logging.getLogger(__name__)

@@ -26,10 +26,11 @@ from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import erasure
 from moodwatch.streaming.batch_run import run_files
 from moodwatch.streaming.clock import stop_all
-from moodwatch.streaming.define import check_queries, define, restore_topic
+from moodwatch.streaming.define import define, restore_topic
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.file_plan import Task, plan, withdraw
 from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.queries import check_queries
 from moodwatch.streaming.settle import settle
 
 if TYPE_CHECKING:

@@ -30,8 +30,8 @@ from moodwatch.models.sentiment.metrics import emotion_f1, without_neutral
 from moodwatch.models.sentiment.recipe import Recipe, read_recipe
 from moodwatch.models.sentiment.weights import Weights
 from moodwatch.storage.workspace import open_workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.text.copies import text_keys
 from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.languages import language_code

@@ -3,19 +3,14 @@
 import logging
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import date
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
-from moodwatch.config import REMEMBERED, Config
+from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.models.term_weights import TermWeights
 from moodwatch.storage import tallies
-from moodwatch.storage.attitudes import current_fits, load_weights
+from moodwatch.storage.attitudes import current_fits
 from moodwatch.storage.definitions import (
     CURRENT,
     DEFINITIONS,
@@ -25,75 +20,24 @@ from moodwatch.storage.definitions import (
     Filter,
     Keep,
     Topic,
-    current_definitions,
     spelt,
 )
-from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, Store
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.history import local_days_with_posts
-from moodwatch.streaming.pipeline import Pipeline
-from moodwatch.streaming.scoring import Scorer, fingerprint, series_of
-from moodwatch.text.pseudonyms import Pseudonyms
-from moodwatch.text.query import parse
-from moodwatch.text.terms import Folding
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
+from moodwatch.streaming.queries import check_queries, make_filter
+from moodwatch.streaming.scoring import Scorer, series_of
+from moodwatch.streaming.standing import (
+    Queries,
+    due_settings,
+    note_applied,
+    report_kept,
+    with_settings,
+)
 
 DEFAULT_TOPICS = {"all": "*"}
-# By name: a fingerprint of each standing setting, as it was when it last applied.
-_APPLIED = Records("definitions/applied", str)
-_Queries = dict[str, tuple[Filter, Keep]]  # By topic: its query, and the filter that it is within.
 log = logging.getLogger(__name__)
-
-
-def check_queries(config: Config) -> None:
-    """Refuse a bad query before anything is touched."""
-    named = {f"topic '{name}'": query for name, query in config.topics.items()}
-    for name, query in (named | ({"--keep": config.keep} if config.keep else {})).items():
-        try:
-            parse(query, whole_mentions=not config.keep_handles)
-        except MoodwatchError as error:
-            raise MoodwatchError(f"{name}: {error}") from error
-
-
-def make_filter(query: str, config: Config, pseudonyms: Pseudonyms) -> Filter:
-    """A query that finds the stored form of the names in it."""
-    folding = Folding(case=not config.match_case, accents=not config.match_accents)
-    return Filter(pseudonyms.in_text(query).strip(), folding)
-
-
-def typed_queries(config: Config, pseudonyms: Pseudonyms) -> dict[str, str]:
-    """Queries as typed, by their stored form: a service must be asked for the real names."""
-    queries = [*config.topics.values(), config.keep or "*"]
-    return {make_filter(query, config, pseudonyms).text: query for query in queries}
-
-
-def stated_keep(config: Config, pseudonyms: Pseudonyms) -> Keep:
-    """The broad filter that the user gave, if any."""
-    if (config.keep or "").strip() in ("", "*"):
-        return ()
-    return (make_filter(config.keep or "", config, pseudonyms),)
-
-
-def wanted_settings(workspace: Workspace, config: Config) -> Definitions:
-    """The store's definitions with the settings that `define` would give them, and its topics."""
-    old = current_definitions(workspace.store)
-    return _with_settings(old, config, _due(workspace, config))
-
-
-def check_agreement(workspace: Workspace) -> None:
-    """Refuse settings under which one worker would count otherwise than the rest."""
-    if not _APPLIED.all(workspace.store):
-        return
-    old, new = current_definitions(workspace.store), wanted_settings(workspace, workspace.config)
-    for name in ("keep", "timezone", "reposts_in_mood"):
-        ours, stored = getattr(new, name), getattr(old, name)
-        if name == "keep":
-            ours, stored = spelt(ours) or "*", spelt(stored) or "*"
-        if ours != stored:
-            raise MoodwatchError(
-                f"{name} is {ours!r} in these settings and {stored!r} in the store: correct it, "
-                "or change the store with `moodwatch topics --config FILE`"
-            )
 
 
 def define(
@@ -107,11 +51,11 @@ def define(
     check_queries(config)
     change = Change()
     old = DEFINITIONS.get(workspace.store, CURRENT, unchanged_in=change) or Definitions()
-    due = _due(workspace, config)
+    due = due_settings(workspace, config)
     if collecting and not (old.topics or any(name.startswith("topics.") for name in due)):
         config = config.replace(topics=config.topics or DEFAULT_TOPICS)
-        due = _due(workspace, config)
-    new = _with_settings(old, config, due)
+        due = due_settings(workspace, config)
+    new = with_settings(old, config, due)
     queries = {name: (topic.query, topic.within) for name, topic in old.topics.items()}
     for name in dropped:
         old.topic(name)
@@ -124,12 +68,9 @@ def define(
         if f"topics.{name}" in due:
             within = queries[name][1] if name in queries else ()
             queries[name] = due[f"topics.{name}"], within if config.keep is None else new.keep or ()
-    for name, value in _stated(workspace, config).items():
-        if name in config.standing:
-            _APPLIED.put(change, name, fingerprint(value))
+    note_applied(workspace, config, change, collecting=collecting)
     if collecting:
-        _APPLIED.put(change, "", "")  # From now on, the store has settings to disagree with.
-        _report_kept(workspace, config, new, queries)
+        report_kept(workspace, config, new, queries)
     return _redefine(workspace, change, old, new, queries)
 
 
@@ -161,44 +102,6 @@ def restore_topic(workspace: Workspace, number: int) -> None:
     _replace_topic(workspace, change, old, edit.topic, edit.query, edit.within or ())
 
 
-def _stated(workspace: Workspace, config: Config) -> dict[str, Any]:
-    """The settings that are given, by their names in `Config.standing`, as the store has them."""
-    pseudonyms = workspace.pseudonyms()
-    stated = {name: value for name in REMEMBERED if (value := getattr(config, name)) is not None}
-    if config.keep is not None:
-        stated["keep"] = stated_keep(config, pseudonyms) if config.keep.strip() else None
-    for name, query in config.topics.items():
-        stated[f"topics.{name}"] = make_filter(query, config, pseudonyms)
-    return stated
-
-
-def _due(workspace: Workspace, config: Config) -> dict[str, Any]:
-    applied = _APPLIED.all(workspace.store)
-    return {
-        name: value
-        for name, value in _stated(workspace, config).items()
-        if name not in config.standing or applied.get(name) != fingerprint(value)
-    }
-
-
-def _report_kept(workspace: Workspace, config: Config, new: Definitions, queries: _Queries) -> None:
-    """Say where the store's choice stands against, or in the absence of, these settings."""
-    stated = _stated(workspace, config)
-    for name in config.topics:
-        if name not in queries:
-            log.info("'%s' stays dropped: `moodwatch topics --history` can restore it.", name)
-        elif queries[name][0] != stated[f"topics.{name}"]:
-            log.info(
-                "'%s' keeps the query that was saved later, %r: `moodwatch topics` changes it.",
-                *(name, queries[name][0].text),
-            )
-    if new.keep and new.keep != stated.get("keep"):
-        log.info("The store keeps only %r: `--keep '*'` keeps everything.", spelt(new.keep))
-    for name in REMEMBERED:
-        if stated.get(name, value := getattr(new, name)) != value:
-            log.info("%s stays %r, as it was set later.", name, value)
-
-
 def _replace_topic(
     workspace: Workspace, change: Change, old: Definitions, name: str, query: Filter, within: Keep
 ) -> None:
@@ -207,7 +110,7 @@ def _replace_topic(
 
 
 def _redefine(
-    workspace: Workspace, change: Change, old: Definitions, new: Definitions, queries: _Queries
+    workspace: Workspace, change: Change, old: Definitions, new: Definitions, queries: Queries
 ) -> Pipeline:
     """Store the settings of `new` with these topics."""
     scorer, parts = Scorer(new.models, new.lexicons), workspace.archive.contents()
@@ -244,7 +147,7 @@ def _redefine(
         _note_edits(workspace.store, change, old, new)
         DEFINITIONS.put(change, CURRENT, new)
     workspace.store.apply(change)
-    return Pipeline(new, scorer, partial(_weights, new, workspace.store))
+    return stored_pipeline(workspace.store, new, scorer)
 
 
 def _note_edits(store: Store, change: Change, old: Definitions, new: Definitions) -> None:
@@ -284,36 +187,6 @@ def adopt_fits(workspace: Workspace) -> None:
         )
 
 
-def _weights(definitions: Definitions, store: Store) -> dict[str, TermWeights]:
-    """The weights of each series' fit. One that is gone is about to be replaced: leave it out."""
-    weights = {}
-    for name, topic in definitions.topics.items():
-        with suppress(MoodwatchError):
-            if topic.fit:
-                weights[topic.series] = load_weights(store, name, topic.fit)
-    return weights
-
-
 def _final_part(topic: Topic | None, definitions: Definitions) -> Topic | None:
     """The part of a topic's history that can no longer be rebuilt, and so must be kept."""
     return topic and (topic if topic.since < definitions.archived_from else topic.before)
-
-
-def stored_pipeline(store: Store, definitions: Definitions | None = None) -> Pipeline:
-    """The pipeline for the definitions in force, or for some that were read from the store."""
-    definitions = definitions or current_definitions(store)
-    scorer = Scorer(definitions.models, definitions.lexicons)
-    return Pipeline(definitions, scorer, partial(_weights, definitions, store))
-
-
-def _with_settings(definitions: Definitions, config: Config, due: dict[str, Any]) -> Definitions:
-    def files(earlier: dict[str, str], given: dict[str, str]) -> dict[str, str]:
-        located = {lang: file and str(Path(file).resolve()) for lang, file in given.items()}
-        return {lang: file for lang, file in (earlier | located).items() if file}
-
-    return replace(
-        definitions,
-        models=files(definitions.models, config.models),
-        lexicons=files(definitions.lexicons, config.lexicons),
-        **{name: due[name] for name in (*REMEMBERED, "keep") if name in due},
-    )

@@ -14,10 +14,9 @@ from moodwatch.sources.emotions import read_emotions
 from moodwatch.storage.definitions import Definitions, current_definitions
 from moodwatch.storage.verdicts import in_force
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import local_days_with_posts, read_posts, spans_of
-from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
 from moodwatch.streaming.scoring import SCORES, why_blank
 from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount
 from moodwatch.text.emotions import EMOTIONS, Emotions

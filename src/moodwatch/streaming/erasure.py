@@ -19,9 +19,8 @@ from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, Store
 from moodwatch.storage.verdicts import in_force
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import as_defined, posts_by_utc_day
-from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
 from moodwatch.streaming.settle import CORRECTIONS, RECOUNT_COLUMNS, counted_cells, settle
 
 # A pass reads the ids of the whole archive, so it rests this many times as long as it took.

@@ -18,8 +18,8 @@ from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, Store
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.commit import open_from
-from moodwatch.streaming.define import wanted_settings
 from moodwatch.streaming.scoring import fingerprint
+from moodwatch.streaming.standing import wanted_settings
 from moodwatch.text.implication import implies
 
 log = logging.getLogger(__name__)

@@ -22,8 +22,8 @@ from moodwatch.storage.sources import CURSORS, SOURCES
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.clock import after_rows, resumed
-from moodwatch.streaming.define import typed_queries
 from moodwatch.streaming.pipeline import screen_for
+from moodwatch.streaming.queries import typed_queries
 from moodwatch.text.pseudonyms import Pseudonyms
 
 _SELECT_RETRY_S = 60

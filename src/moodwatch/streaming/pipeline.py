@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,9 @@ from moodwatch.native import to_lists
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.owners import Owners
-from moodwatch.storage.definitions import Definitions, Keep, kept_by
+from moodwatch.storage.attitudes import load_weights
+from moodwatch.storage.definitions import Definitions, Keep, current_definitions, kept_by
+from moodwatch.storage.store import Store
 from moodwatch.streaming.scoring import Scorer, series_of
 from moodwatch.text.copies import text_keys
 from moodwatch.text.matcher import Matcher
@@ -136,6 +139,25 @@ class Pipeline:
         """Make scored posts ready to tally: give them a local day and hour, and their weights."""
         posts = with_local_time(posts, self.definitions.timezone)
         return weigh(posts, reposts_in_mood=self.definitions.reposts_in_mood)
+
+
+def stored_pipeline(
+    store: Store, definitions: Definitions | None = None, scorer: Scorer | None = None
+) -> Pipeline:
+    """The pipeline for the definitions in force, or for some that were read from the store."""
+    definitions = definitions or current_definitions(store)
+    scorer = scorer or Scorer(definitions.models, definitions.lexicons)
+    return Pipeline(definitions, scorer, partial(_weights, definitions, store))
+
+
+def _weights(definitions: Definitions, store: Store) -> dict[str, TermWeights]:
+    """The weights of each series' fit. One that is gone is about to be replaced: leave it out."""
+    weights = {}
+    for name, topic in definitions.topics.items():
+        with suppress(MoodwatchError):
+            if topic.fit:
+                weights[topic.series] = load_weights(store, name, topic.fit)
+    return weights
 
 
 def screen_for(keep: Keep) -> Callable[[pl.Series], pl.Series] | None:

@@ -19,9 +19,9 @@ from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, ConflictError, Range
 from moodwatch.storage.verdicts import Verdict, in_force
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import adopt_fits, stored_pipeline
+from moodwatch.streaming.define import adopt_fits
 from moodwatch.streaming.history import read_posts, spans_of
-from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
 from moodwatch.streaming.recount import recount as recount
 from moodwatch.streaming.scoring import SCORES
 

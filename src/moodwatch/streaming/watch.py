@@ -21,9 +21,10 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming import erasure
 from moodwatch.streaming.clock import clock_key, stop_all
 from moodwatch.streaming.commit import commit
-from moodwatch.streaming.define import define, stored_pipeline
+from moodwatch.streaming.define import define
 from moodwatch.streaming.intake import Intake
 from moodwatch.streaming.jobs import Job, due, run_job
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.streaming.scoring import fingerprint
 from moodwatch.streaming.settle import settle
 

@@ -22,9 +22,9 @@ from moodwatch.storage import sources
 from moodwatch.storage.alerts import ALERTS
 from moodwatch.storage.store import Change, ConflictError, Range, Store
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day
+from moodwatch.streaming.pipeline import stored_pipeline
 
 _SLIGHT = 0.02  # Late or erased posts that change an old day by less than this share can wait.
 _REST_FACTOR, _LONGEST_REST_S = 50, 12  # A pass rests this many times as long as it took.

@@ -21,7 +21,7 @@ from moodwatch.interface.tables import write_csv
 from moodwatch.storage.attitudes import load_weights
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming.define import check_queries, make_filter
+from moodwatch.streaming.queries import check_queries, make_filter
 from moodwatch.streaming.scoring import Scorer
 from moodwatch.streaming.settle import settle
 from moodwatch.text.matcher import Matcher

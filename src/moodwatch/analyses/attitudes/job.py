@@ -26,9 +26,9 @@ from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.definitions import Topic, current_definitions
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
 from moodwatch.streaming.jobs import Job
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.text.matcher import Matcher
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import Tokens, tokenise

@@ -18,9 +18,9 @@ from moodwatch.storage import bots, tallies, tombstones
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import read_posts
 from moodwatch.streaming.jobs import Job
+from moodwatch.streaming.pipeline import stored_pipeline
 
 COLUMNS = ("key", "time", "author", "text", "repost", "reply_to")
 

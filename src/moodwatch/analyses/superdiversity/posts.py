@@ -19,9 +19,9 @@ from moodwatch.index.days import with_local_time
 from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.loose_posts import passing_pseudonyms, read_loose_posts
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 
 # A census, and then the posts that it counted.
 Posts: TypeAlias = tuple[pl.DataFrame, Iterator[pl.DataFrame]]

@@ -20,9 +20,9 @@ from moodwatch.analyses.superdiversity.study import (
     with_valences,
 )
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 
 # Fixed, so that a region's figures can be compared from one window to the next.
 DEFAULT_SAMPLE = 10_000

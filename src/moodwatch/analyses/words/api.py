@@ -15,8 +15,8 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, with_local_time
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.history import posts_by_utc_day, read_posts
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.text.languages import language_code
 
 if TYPE_CHECKING:

@@ -31,8 +31,8 @@ from moodwatch.storage.sources import SOURCES
 from moodwatch.storage.store import Store
 from moodwatch.storage.verdicts import in_force
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import stored_pipeline
 from moodwatch.streaming.figures import Figures
+from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.streaming.settle import first_open_day, settle
 
 log = logging.getLogger(__name__)

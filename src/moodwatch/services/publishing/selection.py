@@ -19,10 +19,10 @@ from moodwatch.models.sentiment import LABELS
 from moodwatch.storage.definitions import Filter, Topic
 from moodwatch.storage.verdicts import in_force
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.define import make_filter, stored_pipeline
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
-from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
+from moodwatch.streaming.queries import make_filter
 from moodwatch.streaming.settle import counted_cells
 from moodwatch.text.implication import implies
 from moodwatch.text.matcher import Matcher

@@ -15,8 +15,8 @@ from moodwatch.storage.store import Change, ConflictError, Store
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.cluster import losses
 from moodwatch.streaming.cluster.broker import POSTS, SCORED, Topic
-from moodwatch.streaming.define import define, stored_pipeline
-from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.define import define
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
 from moodwatch.text.pseudonyms import Pseudonyms
 
 Result = TypeVar("Result")
