@@ -9,7 +9,7 @@ demo: .venv/plain
 	$(BIN)/moodwatch demo
 
 test: .venv/full
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/full node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -10,10 +10,10 @@ _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
+    found = _load(name)  # First, since importing a subpackage asks here and must stay quick.
     from inspect import isfunction
 
     from moodwatch.arguments import checked
 
-    found = _load(name)
     globals()[name] = found = checked(found) if isfunction(found) else found
     return found

@@ -18,7 +18,7 @@ def test_files_through_a_cluster_equal_an_embedded_run(cluster, tmp_path):
     sent = cluster.run("ingest", file, "--wait")
     assert "3,051 read = 3,050 sent + 1 rejected" in sent.stderr
     assert "3,051 read = 3,000 kept + 0 filtered + 50 repeated + 1 rejected" in sent.stderr
-    assert "was sent before" in cluster.run("ingest", file).stderr
+    assert "Read before" in cluster.run("ingest", file).stderr
 
     cluster.finish()
     embedded, account = cluster.embedded(file)

@@ -5,6 +5,8 @@ import sys
 import pytest
 from samples import make_posts, write_posts
 
+from moodwatch import Config, MoodwatchError
+
 
 @pytest.fixture
 def file(tmp_path, monkeypatch):
@@ -124,3 +126,8 @@ def test_a_topic_preview_foretells_the_change(cli, file):
 def test_an_argument_that_the_locale_cannot_read_gets_one_line(cli, file):
     refused = cli("run", file, "--topic", "a=caf\udcc3\udca9", ok=False)
     assert "is not text in this locale" in refused.stderr
+
+
+def test_an_unknown_setting_in_python_names_the_nearest():
+    with pytest.raises(MoodwatchError, match="no setting 'timezones': 'timezone'"):
+        Config(timezones="UTC")

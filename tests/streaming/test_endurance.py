@@ -1,6 +1,7 @@
 """Trouble around the store gives the right result or one clear line, and loses nothing."""
 
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -43,7 +44,9 @@ def failed_run(config, file, *launcher, **options):
     ]
     result = subprocess.run([*launcher, *command], capture_output=True, text=True, **options)
     assert result.returncode == 1
-    (line,) = (it for it in result.stderr.splitlines() if not it.startswith("Reading"))
+    (line,) = (
+        line for line in result.stderr.splitlines() if not re.match("Reading|.*: Columns: ", line)
+    )
     return line
 
 

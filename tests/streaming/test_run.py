@@ -233,7 +233,7 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(file, config):
 
 def test_a_damaged_or_newer_archive_file_is_named(file, config):
     mw.run(file, config)
-    (part,) = (config.data_path / "archive").iterdir()
+    (part,) = (config.data_path / "archive").glob("*.parquet")
     pl.read_parquet(part).write_parquet(part, metadata={"moodwatch_archive_version": "9"})
     with pytest.raises(mw.MoodwatchError, match="version 9"):
         mw.export_posts(config)
