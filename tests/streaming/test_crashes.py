@@ -50,7 +50,7 @@ def test_dying_after_each_write(tmp_path, config, die_after, earlier, monkeypatc
     posts = make_posts(120, days=2)
     file = write_posts(tmp_path / "a.csv", [*posts, posts[0] | {"time": "?"}, *posts[::9]])
 
-    config = config.replace(keep="*")  # An earlier keep would stand otherwise.
+    config = config.replace(topics={"all": "*"})
 
     def outcome(config):
         account = mw.run(file, config).account

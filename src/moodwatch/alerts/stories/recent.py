@@ -16,6 +16,7 @@ from moodwatch.alerts.stories.words import coded
 from moodwatch.index.tally import EMOTIONS, UNIT, weigh
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.parts import SCHEMA, Part
+from moodwatch.streaming.parallel import map_in_order
 from moodwatch.streaming.pipeline import Pipeline
 from moodwatch.text.tokens import tokenise
 
@@ -57,8 +58,8 @@ class RecentPosts:
             self._pieces = held
         new = {piece: next(self._numbers) for piece in pieces if piece not in held}
         try:
-            for batch in _batches(self._read(snapshot, new)):
-                self._add(*self._digest(batch))
+            for digest in map_in_order(self._digest, _batches(self._read(snapshot, new))):
+                self._add(*digest)
         finally:  # After a failure, the next call drops what was read of the new pieces.
             self._pieces = held | {("", date.min, number): number for number in new.values()}
         self._pieces = held | new
