@@ -89,7 +89,7 @@ class Trial:
         """The rest is held back until the newcomer is about to join."""
         self.ingest.child.send_signal(signal.SIGSTOP)
         newcomer = self.cluster.start("worker")
-        wait_for(lambda: "Metrics are on" in newcomer.log, "the worker")
+        wait_for(lambda: "Metrics: " in newcomer.log, "the worker")
         self.ingest.child.send_signal(signal.SIGCONT)
         self.workers.append(newcomer.ready())
 
