@@ -191,6 +191,7 @@ def test_no_handle_is_stored_but_queries_still_find_them(tmp_path, config):
 def test_the_key_changes_no_figure(tmp_path, fresh):
     texts = [
         "so pic.twitter.com/Ab1",
+        "#StayHomepic.twitter.com/Ab1",
         "x.com/annè ok",
         "a@b.org",
         "@annhttps://x.com/bo",

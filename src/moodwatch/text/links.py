@@ -24,6 +24,7 @@ SHORTENERS = _words("""
     lnkd.in wp.me amzn.to chng.it pic.twitter.com pic.x.com reut.rs bbc.in nyti.ms wapo.st cnn.it
     apne.ws on.ft.com on.wsj.com bloom.bg glo.bo aje.io
 """)
+_PICTURES = ("pic.twitter.com", "pic.x.com")  # Scrapers join these to the last word of a post.
 # The parts of a publisher's site.
 _SECTIONS = _words("""
     news article articles story entry blog blogs live world politics business economy finance money
@@ -73,7 +74,8 @@ def hide_names(link: str, hide: Callable[[str], str]) -> str:
     has_person = not _PEOPLE.isdisjoint(words) or "/@" in path or "/~" in path
     opening = _OPENING.match(lower)
     is_publishers = opening and opening[1] in _SECTIONS and not has_person
-    if not (is_publishers or (len(words) <= 2 and host.lower() in SHORTENERS)):
+    is_short = host.lower() in SHORTENERS or host.endswith(_PICTURES)
+    if not (is_publishers or (len(words) <= 2 and is_short)):
         host = _hide_subdomains(host, hide)
         if has_person or not _is_article(lower, words):
             path = _hide_segments(path, hide, with_headlines=has_person)

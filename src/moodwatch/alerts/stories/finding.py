@@ -145,13 +145,13 @@ def _as_stream(posts: pl.DataFrame) -> Stream:
     """The arrays that spikes are found in. A post with no author has one of its own."""
     author = pl.when(pl.col("author").is_null()).then(pl.col("key").hash())
     authors = posts.select(author.otherwise(pl.col("author").hash())).to_series().to_numpy()
-    words = posts["words"].rechunk().to_arrow()
-    offsets = words.offsets.to_numpy()
+    words = posts["words"]
+    offsets = np.r_[0, np.cumsum(words.list.len().to_numpy(), dtype=np.int64)]
     return Stream(
         times=posts["second"].to_numpy(writable=True),
         authors=np.unique(authors, return_inverse=True)[1],
         texts=posts["text_key"].fill_null(posts["key"]).to_numpy(),
-        codes=words.values.to_numpy(),
+        codes=words.explode().drop_nulls().to_numpy(),
         offsets=offsets,
     )
 

@@ -71,13 +71,16 @@ class RecentPosts:
 
     def posts(self, series: str, minutes: pl.DataFrame) -> pl.DataFrame:
         """A topic's posts in order of time, each with how many it `stands_for`."""
-        posts = self._posts.filter(pl.col("series").list.contains(series)).drop("series")
+        # They are chosen and sorted by a few columns, so that the rest are copied only once.
+        numbered = self._posts.select("series", "key", "time", "second").with_row_index("number")
+        posts = numbered.filter(pl.col("series").list.contains(series)).drop("series")
         posts = posts.with_columns(stands_for=1.0)
         if (steps := _thinned_steps(minutes.with_columns(series=pl.lit(series)))).height:
             posts = _sample(posts, steps.drop("series"), []).with_columns(
                 stands_for=(pl.col("step_posts") / pl.len().over("step")).fill_null(1)
             )
-        return posts.sort("time", "key")
+        posts = posts.sort("time", "key")
+        return self._posts.drop("series")[posts["number"]].with_columns(posts["stands_for"])
 
     def _add(self, minutes: pl.DataFrame, posts: pl.DataFrame) -> None:
         """Hold more. Each time that the posts have doubled, those in no sample are let go."""
