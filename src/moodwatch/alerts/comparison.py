@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from moodwatch.alerts.attribution import Shift, value_of
 from moodwatch.alerts.daily import DailyScores
@@ -55,7 +56,7 @@ class Comparer:
         self._scores, self._figures = scores, scores.figures
         store = scores.workspace.store
         self._snapshot = scores.workspace.archive.snapshot()
-        self._pipeline = stored_pipeline(store, self._figures.definitions)
+        self._scorer = stored_pipeline(store, self._figures.definitions).scorer
         self._verdicts = self._figures.reviews.in_force.values()
         self._days: dict[tuple[str, date], pl.DataFrame] = {}
 
@@ -157,11 +158,13 @@ class Comparer:
         if sum(cells.height for cells in self._days.values()) > _CACHED_POSTS:
             self._days = {key: cells for key, cells in self._days.items() if key[1] in days}
         if absent := sorted(day for day in days if (topic, day) not in self._days):
-            series = self._figures.definitions.topics[topic].series
-            wanted = pl.col("day").is_in(absent) & (pl.col("series") == series)
+            definitions, store = self._figures.definitions, self._scores.workspace.store
+            alone = structs.replace(definitions, topics={topic: definitions.topics[topic]})
+            pipeline = stored_pipeline(store, alone, self._scorer)
+            wanted = pl.col("day").is_in(absent)
             columns = (*RECOUNT_COLUMNS, "id", "text")
-            parts = read_posts(self._snapshot, self._pipeline, columns, absent[0], absent[-1])
-            counted = (counted_cells(posts, self._pipeline, self._verdicts) for posts in parts)
+            parts = read_posts(self._snapshot, pipeline, columns, absent[0], absent[-1])
+            counted = (counted_cells(posts, pipeline, self._verdicts) for posts in parts)
             cells = pl.concat([part.filter(wanted) for part in counted], how="diagonal")
             self._days |= {(topic, day): cells.filter(day=day) for day in absent}
 

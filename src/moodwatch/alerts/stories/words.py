@@ -41,5 +41,7 @@ def spellings(tokens: Tokens, codes: Iterable[int]) -> dict[int, str]:
     word = pl.when(is_link).then("written").otherwise("lower")
     ranked = table.group_by("code", word=word).agg(pl.sum("uses")).sort("uses", "word")
     words = ranked["word"]
-    is_safe = (_HIDING.in_texts(words) == words) & ~words.str.contains("@|anon_")
+    is_safe = ~words.str.contains("@|anon_")
+    if words.str.contains(r"[^\w#'-]").any():  # Plain words need no look.
+        is_safe &= _HIDING.in_texts(words) == words
     return dict(ranked.filter(is_safe).select("code", "word").rows())
