@@ -33,7 +33,7 @@ def test_files_through_a_cluster_equal_an_embedded_run(cluster, tmp_path):
     assert b"person" not in on_kafka
 
     assert [get(worker.port, path)[0] for path in ("/healthz", "/readyz", "/x")] == [200, 200, 404]
-    assert get(worker.port, "/metrics", {"Host": "other.example:80"})[0] == 401
+    assert get(worker.port, "/metrics", {"Host": "other.example:80"})[0] == 403
     wait_for(lambda: 'moodwatch_job_failing{task="flush"} 0' in get(worker.port, "/metrics")[1])
     metrics = get(worker.port, "/metrics")[1]
     assert 'moodwatch_rows_total{outcome="kept",source="files"} 3000' in metrics
