@@ -25,6 +25,7 @@ from .interface.exports import scores_of as scores_of
 from .services.alerts import accept_alert as accept_alert
 from .services.alerts import detect as detect
 from .services.alerts import explain as explain
+from .services.alerts import explain_alert as explain_alert
 from .services.alerts import export_alerts as export_alerts
 from .services.alerts import export_notable as export_notable
 from .services.alerts import export_verdicts as export_verdicts

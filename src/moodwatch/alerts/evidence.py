@@ -168,8 +168,8 @@ class Evidence:
             story
             for story in stories_during(self._store, topic, window.start, window.end)
             if story.posts >= _STORY_SHARE * found.everyone.height
-            if len(rising.intersection(story.words[:_ALERT_WORDS]))
-            > len(story.words[:_ALERT_WORDS]) / 2
+            if (leading := story.words[:_ALERT_WORDS])
+            if sum(not rising.isdisjoint(words.split()) for words in leading) > len(leading) / 2
         ][:_STORIES]
 
 

@@ -11,7 +11,7 @@ from moodwatch.alerts.bursts.series import Floats
 from moodwatch.alerts.stories.figures import nature_of, story_figures
 from moodwatch.alerts.stories.grouping import Group, group_spikes
 from moodwatch.alerts.stories.leads import find_leads
-from moodwatch.alerts.stories.naming import FEW_POSTS, Name, name_story
+from moodwatch.alerts.stories.naming import FEW_POSTS, Name, name_story, spell_names
 from moodwatch.alerts.stories.spikes import DAY, WEEK, Ints, Stream, WordIndex, find_spikes
 from moodwatch.alerts.stories.stored import Nature, Story
 from moodwatch.alerts.stories.words import spellings
@@ -55,7 +55,8 @@ class Talk:
         if not (strong := [spike for spike in spikes if spike.raised >= 0]):
             return []
         holders = [index.post(spike.raised) for spike in strong]
-        spelt = self._spellings([Name([spike.code for spike in strong], holders, [])])
+        texts = tokenise(self._posts["text"].gather(sorted(set(holders))))
+        spelt = spellings(texts, (spike.code for spike in strong))
         leads = find_leads(stream, index, strong, spelt, self._posts["text"])
         groups = group_spikes(stream, index, spikes, leads)
         drafts = self._merged(
@@ -64,9 +65,11 @@ class Talk:
         drafts = [draft for draft in drafts if start <= stream.times[draft.group.raised] < end]
         if not drafts:
             return []
-        spelt = self._spellings([draft.name for draft in drafts])
+        names = spell_names([draft.name for draft in drafts], self._posts["text"])
         figures = story_figures(self._posts, [draft.members for draft in drafts])
-        return [self._found(*draft, row, spelt) for draft, row in zip(drafts, figures, strict=True)]
+        return [
+            self._found(*draft, *rest) for draft, *rest in zip(drafts, figures, names, strict=True)
+        ]
 
     def _merged(self, groups: Iterable[Group]) -> list[_Draft]:
         """Stories that were raised together and came to have the same words are one."""
@@ -98,8 +101,7 @@ class Talk:
         if first == last:
             return ()
         name = name_story(Group(0), np.arange(first, last), self._stream, self._index)
-        spelt = self._spellings([name]) if name.codes else {}
-        words = (spelt[code] for code in name.codes if code in spelt)
+        words = spell_names([name], self._posts["text"])[0] if name.codes else ()
         # Where the topic was all but silent, short words are likely to be ordinary ones.
         earlier = first - np.searchsorted(self._stream.times, start - WEEK)
         return tuple(word for word in words if earlier >= FEW_POSTS or len(word) > 4)
@@ -111,7 +113,7 @@ class Talk:
         return nature_of(texts, authors) if len(texts) >= 5 else None
 
     def _found(
-        self, group: Group, own: Ints, name: Name, figures: dict[str, Any], spelt: dict[int, str]
+        self, group: Group, own: Ints, name: Name, figures: dict[str, Any], words: tuple[str, ...]
     ) -> Found:
         times, posts = self._stream.times, self._posts
         first, raised, last = (
@@ -121,7 +123,7 @@ class Talk:
         story = Story(
             id=f"{raised:%Y-%m-%d-%H%M}-{next(iter(group.joined)).code:08x}",
             topic=self._topic,
-            words=tuple(spelt[code] for code in name.codes if code in spelt),
+            words=words,
             start=min(first, raised),
             raised=raised,
             end=max(last, raised),
@@ -134,11 +136,6 @@ class Talk:
         return Found(
             story, times[own], self._stream.authors[own], posts["stands_for"].to_numpy()[own]
         )
-
-    def _spellings(self, names: list[Name]) -> dict[int, str]:
-        numbers = sorted({post for name in names for post in name.holders + name.examples})
-        codes = (code for name in names for code in name.codes)
-        return spellings(tokenise(self._posts["text"].gather(numbers)), codes)
 
 
 def _as_stream(posts: pl.DataFrame) -> Stream:

@@ -19,7 +19,7 @@ class Story(Struct, frozen=True, kw_only=True):
 
     id: str  # It begins with the day in UTC on which the story was raised.
     topic: str
-    words: tuple[str, ...]  # Words, tags and links, the most telling first.
+    words: tuple[str, ...]  # Phrases, words, tags and links, the most telling first.
     start: datetime
     raised: datetime  # The time of the post with which there was enough to tell.
     end: datetime  # Its last post so far.
