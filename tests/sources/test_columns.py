@@ -226,6 +226,10 @@ def test_escaped_text_is_read_as_it_was_written(read_text, saved):
         "what a great idea </s>",
         "if a<b>c then",
         r'"yay \o/"',
+        r'"C:\new\table"',
+        "use <br> or <a b=3> to mark it up",
+        "<ab><cd> &notice; example.org/?a=1&copy=2",
+        "«IRMÃ» é bom",
     ],
 )
 def test_ordinary_text_is_left_alone(read_text, text):

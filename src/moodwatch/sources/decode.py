@@ -130,23 +130,30 @@ class Decoder:
 
     def decode_each(self, parts: Sequence[Rows]) -> list[Batch]:
         """`decode` for several, at the fixed cost of one."""
-        table = tidy(pl.concat((rows.table for rows in parts), how="diagonal", rechunk=True))
-        table = with_whole_texts(table)
-        times = parse_times(table["time"], self.zone, self.date_order)
+        table = pl.concat((rows.table for rows in parts), how="diagonal", rechunk=True)
         owners = Owners([len(rows) for rows in parts])
-        table = table.with_columns(stated=pl.col("time"), time=times.values, part=owners.numbers)
+        if table["problem"].count():  # Most of a firehose is notices, which need no work.
+            is_wanted = table["problem"].ne_missing(NOT_A_POST)
+            table, owners = table.filter(is_wanted), owners.where(is_wanted)
+        table = with_whole_texts(tidy(table))
+        times = parse_times(table["time"], self.zone, self.date_order)
+        table = table.with_columns(stated=pl.col("time"), time=times.values)
         table = table.with_columns(problem=self._problem())
         is_good = table["problem"].is_null()
         is_bad = table["problem"].ne(NOT_A_POST).fill_null(False)
-        posts, ruined = self._posts(table.filter(is_good))
         good, bad = owners.where(is_good), owners.where(is_bad)
+        posts, ruined = self._posts(table.filter(is_good), good)
         accounts = [
             RowCounts(
-                rejected=rejected, not_a_post=notices, ruined_ids=ruined_ids, zoneless=zoneless
+                rejected=rejected,
+                not_a_post=len(rows) - kept - rejected,
+                ruined_ids=ruined_ids,
+                zoneless=zoneless,
             )
-            for rejected, notices, ruined_ids, zoneless in zip(
+            for rows, kept, rejected, ruined_ids, zoneless in zip(
+                parts,
+                good.sizes,
                 bad.sizes,
-                owners.count(~is_good & ~is_bad),
                 good.count(ruined),
                 owners.count(times.zoneless),
                 strict=True,
@@ -208,13 +215,12 @@ class Decoder:
             return stated.fill_null(self.lang)
         return detect_languages(table["text"], table["author"], stated)
 
-    def _posts(self, table: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    def _posts(self, table: pl.DataFrame, owners: Owners) -> tuple[pl.DataFrame, pl.Series]:
         """The posts of good rows, and which have ruined ids."""
-        hide, text = self.pseudonyms, pl.col("text")
-        quoted = pl.when(text.str.starts_with("RT @")).then(text.str.head(300))
-        table = table.with_columns(
-            repost_of=pl.coalesce("repost_of", quoted.str.extract(f"^RT @({HANDLE_PATTERN})"))
-        )
+        hide, texts = self.pseudonyms, table["text"]
+        if len(rows := (texts.str.starts_with("RT @") & table["repost_of"].is_null()).arg_true()):
+            names = texts[rows].str.head(300).str.extract(f"^RT @({HANDLE_PATTERN})")
+            table = table.with_columns(table["repost_of"].scatter(rows, names))
         marked = ~pl.col("repost").str.to_lowercase().is_in(NO)
         if "kind" in table:
             marked |= pl.col("kind").str.contains(REPOST_KIND)
@@ -232,12 +238,11 @@ class Decoder:
         if "uri" in table:
             uris = hide.hide_known_names(table["uri"])
             named = posts.with_columns(id=uris.fill_null(posts["id"]))
-        ids = pl.DataFrame([named["id"], table["part"]])
-        ruined = ids.select(is_ruined(by_share=not self.live)).to_series()
+        ruined = is_ruined(named["id"], owners, by_share=not self.live)
         # A link is shown as the id, and may be to a page that several posts share.
         doubtful = ruined | table["is_link"] if "is_link" in table else ruined
         keys = post_keys(named, doubtful)
-        if (shared := is_shared(posts, keys, table["part"], ~table["exact"])).any():
+        if (shared := is_shared(posts, keys, owners, ~table["exact"])).any():
             keys = post_keys(named, doubtful | shared)
         # After the keys, since these rules may change.
         posts = posts.with_columns(map(hide.hide_possible_names, posts.select("id", "text")))

@@ -164,10 +164,12 @@ def _to_rows(
     # Each test below spares most blocks a step that costs a small file more than its rows do.
     order = sorted(set(layout.places.values()))
     sizes = np.diff(bounds)
-    if (cells[bounds[:-1][sizes > 0]] == ord("'")).any():
-        texts = restore(texts)
+    is_guarded = cells.take(bounds[:-1], mode="clip").reshape(-1, len(order)) == ord("'")
     firsts = np.arange(0, len(texts), len(order), dtype=np.uint32)
-    columns = {role: texts[firsts + order.index(place)] for role, place in layout.places.items()}
+    columns = {}
+    for role, place in layout.places.items():
+        own = texts[firsts + order.index(place)]
+        columns[role] = restore(own) if is_guarded[:, order.index(place)].any() else own
     lines, numbers = rows[:-1, 1].copy(), rows[:-1, 3].copy()
     none = pl.Series(dtype=pl.String).clear(len(lines))
     table = pl.DataFrame(columns | {"line": lines, "row": numbers, "problem": none})

@@ -6,21 +6,30 @@ import numpy as np
 import polars as pl
 import xxhash
 
+from moodwatch.sources.owners import Owners
+
 _ID = pl.col("id")
 # Spreadsheets and float columns leave 1.71235E+18 where the digits were.
-_SCIENTIFIC = _ID.str.contains(r"^[0-9]([.,][0-9]+)?[eE]\+?[0-9]{1,3}$")
+_SCIENTIFIC = r"^[0-9]([.,][0-9]+)?[eE]\+?[0-9]{1,3}$"
 # A spreadsheet also keeps only 15 digits. A few true ids end in zeros too, so count them.
-_ZERO_TAIL = _ID.str.contains(r"^[0-9]{15}0{2,}$")
+_ZERO_TAIL = r"^[0-9]{15}0{2,}$"
 _MIN_ID_LENGTH = 10  # Anything shorter could be a row number, which the next file uses again.
 
 
-def is_ruined(*, by_share: bool) -> pl.Expr:
-    """Which ids have lost digits, judged within each `part` of a table.
+def is_ruined(ids: pl.Series, owners: Owners, *, by_share: bool) -> pl.Series:
+    """Which ids have lost digits, judged within each owner's rows.
 
     A feed's batches are too small to tell `by_share`.
     """
-    is_common = _ZERO_TAIL.mean().over("part") > 0.2
-    return (_SCIENTIFIC | (_ZERO_TAIL & is_common if by_share else False)).fill_null(False)
+    ruined = np.zeros(len(ids), bool)
+    rows = ids.str.contains(r"00$|[eE]\+?[0-9]{1,3}$").arg_true().to_numpy()
+    if len(rows) and by_share:
+        ruined[rows] = ids[rows].str.contains(_ZERO_TAIL).to_numpy()
+        is_common = 5 * np.array(owners.count(ruined)) > owners.count(ids.is_not_null())
+        ruined &= is_common[owners.numbers]
+    if len(rows):
+        ruined[rows] |= ids[rows].str.contains(_SCIENTIFIC).to_numpy()
+    return pl.Series(ruined)
 
 
 def is_often(cases: Any, rows: Any) -> Any:
@@ -29,7 +38,7 @@ def is_often(cases: Any, rows: Any) -> Any:
 
 
 def is_shared(
-    posts: pl.DataFrame, keys: pl.Series, parts: pl.Series, suspects: pl.Series
+    posts: pl.DataFrame, keys: pl.Series, owners: Owners, suspects: pl.Series
 ) -> pl.Series:
     """Which of the suspects have an id that is not theirs alone, as comments have their parent's.
 
@@ -37,18 +46,19 @@ def is_shared(
     differ too. Where another author or time is common, no id counts in that part of the table.
     """
     rows = (keys.is_duplicated() & suspects if suspects.any() else suspects).arg_true()
-    repeats = keys[rows]
-    if (
-        rows.is_empty()
-        or (repeats.hash() ^ posts["text"][rows].hash()).n_unique() == repeats.n_unique()
-    ):
-        return pl.repeat(False, len(keys), eager=True)
+    if len(rows):  # Most repeats are exact.
+        repeats = keys[rows]
+        versions = repeats.filter((repeats.hash() ^ posts["text"][rows].hash()).is_first_distinct())
+        rows = rows.filter(repeats.is_in(versions.filter(versions.is_duplicated()).implode()))
+    if rows.is_empty():
+        return pl.Series(np.zeros(len(keys), bool))
     text, author, time = (
         (pl.col(name) != pl.col(name).first().over("part", "key")).fill_null(False)
         for name in ("text", "author", "time")
     )
-    table = posts.select("text", "author", "time", key=keys, part=parts)
-    table = table.with_columns(size=pl.len().over("part"))[rows]
+    parts = pl.Series(owners.numbers)
+    table = posts.select("text", "author", "time", key=keys, part=parts)[rows]
+    table = table.with_columns(size=pl.Series(owners.sizes)[table["part"]])
     table = table.with_columns(is_edit=text, is_other=text & author, is_odd=text & (author | time))
     table = table.with_columns(pl.col("is_other").any().over("part", "key") & pl.col("is_edit"))
     habitual = table.filter(is_often(pl.col("is_odd").sum().over("part"), pl.col("size")))

@@ -8,7 +8,7 @@ from moodwatch.sources.evidence import EMPTY_MARKERS, NO
 from moodwatch.sources.rows import NOT_A_POST
 from moodwatch.sources.times import ONLY_CLOCK
 from moodwatch.sources.unescape import mend_encoding, unescape
-from moodwatch.text.editing import edit_some, is_beyond_ascii
+from moodwatch.text.editing import edit_some
 
 _ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
 _ALWAYS += ["repost", "repost_of", "reply_to"]
@@ -18,23 +18,33 @@ _NOT_CELLS += ["deleted_post", "deleted_author"]
 _PLACEHOLDERS = ["", "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"]
 _PLACEHOLDERS += ["<Media omitted>", "This message was deleted"]
 # pandas writes a whole user or place into one cell.
-_NAME_IN_OBJECT = r"""['"](?:screen_name|username|handle|acct|full_?[nN]ame)['"]: ?['"]([^'"]+)"""
+_NAME_IN_OBJECT = (
+    r"""(?s)^\{.*?['"](?:screen_name|username|handle|acct|full_?[nN]ame)['"]: ?['"]([^'"]+)"""
+)
+_MARKERS = pl.Series(sorted(EMPTY_MARKERS)).implode()
+_MARKERS_BUT_NA = pl.Series(sorted(EMPTY_MARKERS - {"NA"})).implode()
 _REPOST = r"^(RT @[\w.@-]+: )"
 
 
 def tidy(table: pl.DataFrame) -> pl.DataFrame:
     """Give a table the common roles, trimmed, with nulls for empty markers, and one time."""
     cells = [
-        _or_null(name, EMPTY_MARKERS - {"NA"} if name in MAY_BE_NA else EMPTY_MARKERS)
-        for name, kind in table.schema.items()
-        if kind == pl.String
-        and name not in _NOT_CELLS
-        and not name.startswith(CARRIED)
-        and table[name].null_count() < table.height
+        column.name
+        for column in table
+        if column.dtype == pl.String
+        and column.name not in _NOT_CELLS
+        and not column.name.startswith(CARRIED)
+        and column.null_count() < table.height
     ]
     absent = {role: pl.lit(None, pl.String) for role in _ALWAYS if role not in table}
     exact = pl.col("exact").fill_null(False) if "exact" in table else False
-    table = table.with_columns(cells, **absent, exact=exact)
+    table = table.with_columns(pl.col(cells).str.strip_chars(), **absent, exact=exact)
+    for names, markers in (
+        ([name for name in cells if name not in MAY_BE_NA], _MARKERS),
+        ([name for name in cells if name in MAY_BE_NA], _MARKERS_BUT_NA),
+    ):
+        if names:
+            table = table.with_columns(pl.when(~pl.col(names).is_in(markers)).then(pl.col(names)))
     time, date = pl.col("time"), pl.col("date")
     # A float column writes 123.0, and a careful spreadsheet user '123 or ="123".
     changes = {"id": pl.col("id").str.strip_chars("'=\"").str.strip_suffix(".0")}
@@ -76,11 +86,6 @@ def with_whole_texts(table: pl.DataFrame) -> pl.DataFrame:
     return table
 
 
-def _or_null(name: str, markers: frozenset[str]) -> pl.Expr:
-    cell = pl.col(name).str.strip_chars()
-    return pl.when(~cell.is_in(sorted(markers))).then(cell)
-
-
 def _mended(texts: pl.Series, is_exact: pl.Series) -> pl.Series:
     """A platform's own JSON has nothing escaped."""
     texts = texts.str.strip_chars()
@@ -92,14 +97,12 @@ def _mended(texts: pl.Series, is_exact: pl.Series) -> pl.Series:
 
 def _mended_name(names: pl.Series) -> pl.Series:
     """One spelling for a name, so that it makes one region or author."""
-    names = edit_some(
-        names,
-        lambda names: names.str.starts_with("{"),
-        lambda objects: objects.str.extract(_NAME_IN_OBJECT).fill_null(objects),
-    )
-    return edit_some(
-        names, is_beyond_ascii, lambda names: mend_encoding(names).str.normalize("NFC")
-    )
+
+    def mended(names: pl.Series) -> pl.Series:
+        inner = names.str.extract(_NAME_IN_OBJECT).fill_null(names)
+        return mend_encoding(inner).str.normalize("NFC")
+
+    return edit_some(names, lambda names: names.str.contains(r"^\{|[^\x00-\x7f]"), mended)
 
 
 def _completed(text: pl.Expr, whole: pl.Expr) -> pl.Expr:
