@@ -34,10 +34,15 @@ def story_ids(found: Iterable[Story], stored: Mapping[str, Story]) -> dict[str, 
 
 
 def updates(
-    found: Iterable[Alert], stored: Mapping[str, Alert], reached: float, reason: str
+    found: Iterable[Alert],
+    stored: Mapping[str, Alert],
+    reached: float,
+    reason: str,
+    replayed_until: float = 0,
 ) -> dict[str, Alert]:
     """The alerts to record: those found, under their old ids or new ones, and the stored rest
-    withdrawn. `reached` is how far collection has come.
+    withdrawn. `reached` is how far collection has come. An alert that was raised before
+    `replayed_until` is part of a feed's history, however recent, and pages nobody.
     """
     rest = dict(sorted(stored.items(), key=lambda pair: pair[1].state == "withdrawn"))
     result = {}
@@ -45,10 +50,11 @@ def updates(
         same = (key for key, old in rest.items() if _is_same(old, alert))
         key = next(same, None) or log.alert_id(alert)
         rest.pop(key, None)
+        is_replayed = alert.raised is not None and alert.raised.timestamp() < replayed_until
         result[key] = replace(
             alert,
             state="confirmed" if is_over(alert, reached) else "provisional",
-            announced=_end(alert) >= time.time() - _NEWS,
+            announced=_end(alert) >= time.time() - _NEWS and not is_replayed,
             reason=reason,
         )
     lost = {key: alert for key, alert in rest.items() if alert.state != "withdrawn"}

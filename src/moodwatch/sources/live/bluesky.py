@@ -83,7 +83,7 @@ class BlueskyFeed(NetworkFeed):
         self._address = address(settings.url or DEFAULT_URL, "wss", "ws")
         self._is_v2 = "/xrpc/" in self._address.path
         self._stall_s = settings.stall_s or _STALL_S
-        self._history_s = settings.history.total_seconds()
+        self.history_s = settings.history.total_seconds()
         self._progress = _Progress()
         self._stamp = msgspec.json.Decoder(_Stamp).decode
 
@@ -130,8 +130,8 @@ class BlueskyFeed(NetworkFeed):
             query["cursor"] = at.seq
         elif at.time_us:
             query["cursor"] = at.time_us - _HOST_SKEW_US * (at.host != parts.netloc)
-        elif self._history_s:
-            query["cursor"] = round((time.time() - self._history_s) * 1e6)
+        elif self.history_s:
+            query["cursor"] = round((time.time() - self.history_s) * 1e6)
         own = [pair for pair in parse_qsl(parts.query) if pair[0] not in query]
         path = parts.path if parts.path.strip("/") else "/subscribe"
         return parts._replace(path=path, query=urlencode([*own, *query.items()])).geturl()

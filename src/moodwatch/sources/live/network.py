@@ -59,6 +59,7 @@ class NetworkFeed(ABC):
 
     name: str
     is_prompt = False
+    history_s = 0.0  # How much of the past it starts with, when it has no cursor.
 
     def __init__(self, carried: Sequence[str] = ()) -> None:
         self._objects = JsonLines(post_roles({}, carried))
