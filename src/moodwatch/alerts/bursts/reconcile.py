@@ -26,7 +26,8 @@ def story_ids(found: Iterable[Story], stored: Mapping[str, Story]) -> dict[str, 
     ids = {key: key for key in own}
     for key, story in own.items():
         for old in () if key in stored else rest.values():
-            shares_words = not set(old.words[:3]).isdisjoint(story.words)
+            before, now = (" ".join(each.words).split() for each in (old, story))
+            shares_words = not set(before[:3]).isdisjoint(now)
             if shares_words and old.id[:10] == key[:10] and _overlap(old, story):
                 ids[key] = rest.pop(old.id).id
                 break
