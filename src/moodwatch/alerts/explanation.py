@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from moodwatch.alerts.attribution import COLLECTION, FEW_ACCOUNTS, VIRAL, Group
-from moodwatch.alerts.wording import series_name, show
+from moodwatch.alerts.wording import many, series_name, show
 from moodwatch.display import Displayed
 from moodwatch.schemas import columns
-from moodwatch.storage.alerts import BURST, Alert, Measure
+from moodwatch.storage.alerts import BURST, DAILY, Alert, Measure
 
 TOO_FEW = "There are too few scored posts to give a figure."
 _SUMMARY_WORDS, _SUMMARY_ALERTS = 6, 5
@@ -68,7 +68,8 @@ class Explanation(Displayed):
     def leading_words(self, most: int) -> list[str]:
         """The words that do most for the shift, each with ↑ if it is used more, and ↓ if less."""
         side = 1 if self.expected is None or self.observed >= self.expected else -1
-        words = self.words.head(-1).filter(side * pl.col("contribution") > 0).head(most)
+        words = self.words.head(-1).filter(side * pl.col("contribution") > 0)
+        words = words.filter(pl.col("word").str.strip_prefix("#").is_first_distinct()).head(most)
         rows = words.select("word", pl.col("uses") < pl.col("usual_uses")).rows()
         return [f"{word} {'↓' if is_rarer else '↑'}" for word, is_rarer in rows]
 
@@ -76,7 +77,9 @@ class Explanation(Displayed):
 def summary(found: Explanation) -> str:
     """The lines to forward."""
     when = str(found.day) if found.whole_day else span(found.start, found.end)
-    figures = show(found.measure, found.observed) + " posts" * (found.measure == "volume")
+    figures = show(found.measure, found.observed)
+    if found.measure == "volume":
+        figures = many(round(found.observed), "post")
     if found.meaning == TOO_FEW:
         figures = "no figure"
     if found.expected is not None:
@@ -84,9 +87,9 @@ def summary(found: Explanation) -> str:
     if found.score is not None:
         figures += f" (score {found.score:+.1f})"
     if found.measure != "volume":
-        figures += f", from {_many(found.posts, 'post')}"
+        figures += f", from {many(found.posts, 'post')}"
     if found.authors:
-        figures += f"{',' * (found.measure == 'volume')} by {_many(found.authors, 'author')}"
+        figures += f"{',' * (found.measure == 'volume')} by {many(found.authors, 'author')}"
     # Words are counted by authors, so they say little of what a few accounts wrote.
     words = [] if found.reading in (None, FEW_ACCOUNTS) else found.leading_words(_SUMMARY_WORDS)
     lines = [
@@ -99,10 +102,6 @@ def summary(found: Explanation) -> str:
         *found.alerts,
     ]
     return "\n".join(filter(None, lines))
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def span(start: datetime, end: datetime) -> str:
@@ -119,40 +118,47 @@ def meaning(reading: str | None, text: Group, authors: Group) -> str:
     if reading == FEW_ACCOUNTS:
         count = len(authors.members)
         return (
-            f"{_many(count, 'account')} wrote {_many(authors.posts, 'post')} against a usual "
+            f"{many(count, 'account')} wrote {many(authors.posts, 'post')} against a usual "
             f"{authors.usual_posts:,.0f}, which makes {authors.share:.0%} of the difference."
         )
     if reading == COLLECTION:
         return "Posts are missing, or all that is collected changed in size. Check the source."
+    if authors.posts < authors.usual_posts:
+        return "Many authors wrote less, and no handful of accounts explains the fall."
     return "No one text or handful of accounts makes half of the difference."
 
 
 def alert_notes(alerts: list[tuple[Alert, str | None]], region: str, zone: str) -> Iterator[str]:
-    """A line for each alert, with its review. Figures are those that it was raised with."""
+    """A line for each alert, with its review. A day has the figures that it was raised with, and
+    a burst those of its peak.
+    """
     if not alerts:
         yield "It raised no alert."
     for alert, review in alerts[:_SUMMARY_ALERTS]:
-        first = alert.as_raised
-        if alert.start and alert.end:
-            start, end = (moment.astimezone(ZoneInfo(zone)) for moment in (alert.start, alert.end))
-            kind, when = (
-                "Burst" if alert.rule == BURST else f"Rule '{alert.rule}'",
-                span(start, end),
-            )
-        else:
-            kind, when = "Alert", " to ".join(map(str, sorted({alert.day, alert.days[-1]})))
         where = "" if alert.region == region else " in all regions together"
         where = f" in {alert.region}" if alert.region not in (region, "all") else where
-        figures = show(alert.measure, first.observed)
-        figures += f" in {alert.minutes} minutes" if alert.minutes else ""
-        figures += (
-            "" if first.expected is None else f" against {show(alert.measure, first.expected)}"
-        )
-        figures += f" on {first.day}" if len(alert.days) > 1 else ""
         state = f"withdrawn ({alert.reason})" if alert.state == "withdrawn" else review
+        kind = {DAILY: "Alert", BURST: "Burst"}.get(alert.rule, f"Rule '{alert.rule}'")
         yield (
-            f"{kind}: {alert.measure} {alert.direction}{where}, {when}, raised at {figures}; "
+            f"{kind}: {alert.measure} {alert.direction}{where}, {_when_and_size(alert, zone)}; "
             f"{state or 'not yet reviewed'}."
         )
     if len(alerts) > _SUMMARY_ALERTS:
         yield f"It has {len(alerts) - _SUMMARY_ALERTS} more alerts."
+
+
+def _when_and_size(alert: Alert, zone: str) -> str:
+    def against(observed: float | None, expected: float | None, minutes: int | None = None) -> str:
+        size = show(alert.measure, observed) + (f" in {minutes} minutes" if minutes else "")
+        return size if expected is None else f"{size} against {show(alert.measure, expected)}"
+
+    if alert.start and alert.end:
+        start, raised, end = (
+            moment.astimezone(ZoneInfo(zone))
+            for moment in (alert.start, alert.raised or alert.start, alert.end)
+        )
+        peak = against(alert.observed, alert.expected, alert.minutes)
+        return f"{span(start, end)}, raised at {raised:%H:%M}, peaking at {peak}"
+    first, days = alert.as_raised, " to ".join(map(str, sorted({alert.day, alert.days[-1]})))
+    on_day = f" on {first.day}" if len(alert.days) > 1 else ""
+    return f"{days}, raised at {against(first.observed, first.expected)}{on_day}"

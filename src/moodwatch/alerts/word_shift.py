@@ -9,16 +9,18 @@ import numpy as np
 import polars as pl
 
 from moodwatch.alerts.attribution import Shift
-from moodwatch.text.tokens import tokenise
+from moodwatch.text.grammar import function_words
+from moodwatch.text.tokens import Tokens, tokenise
 
 OTHER_WORDS = "(other words)"
 _WORDS, _LEADERS, _EXAMPLES = 20, 10, 8
 _LEAST_AUTHORS = 3
+_COMMON_WORDS = 2000  # Enough to tell the language by.
 _LEAST_DEVIANCE = 8  # Chance gives more than this to about one word in 200.
 _LEAST_RATIO = 1.5
 _TINY, _TINY_DEVIANCE = r"^\p{Latin}{1,2}$", 20  # "or" and the "m" of "I'm" say nothing alone.
-# Short, common words are mostly grammar, in any language. For each 1% of authors who use one, its
-# use must change by this much more.
+# Function words are left out where the language is known. In any other, short and common words are
+# mostly those. For each 1% of authors who use one, its use must change by this much more.
 _SHORT_LETTERS, _RATIO_PER_PERCENT = 4, 0.6
 _LINK = r"^(?i:https?://|www\.)"
 _WORD = r"^(?:#?\w|\p{So})"
@@ -45,6 +47,7 @@ class WordShift:
         ).to_series()
         names = spellings.filter(spellings.str.contains(_WORD)).unique().sort()
         names = names.filter(~names.str.contains(r"^(?:\p{Lm}|anon)$"))
+        names = names.filter(~names.is_in(_function_words(tokens)))
         numbers = spellings.replace_strict(names, np.arange(len(names)), default=len(names))
         used, owners = numbers.to_numpy()[tokens.ids], tokens.owners
         chosen = _candidates(names, used, tokens.offsets[shift.posts.height], shift)[used]
@@ -115,7 +118,8 @@ class WordShift:
         )
         # A long post has more of any words.
         telling = 1 + pl.col("typical").fill_null(0) / (pl.col("text").str.len_chars() + 50).sqrt()
-        push = side * pl.col("contribution")
+        # A text counts by the root of its copies, or any small petition would come first.
+        push = side * pl.col("contribution") / pl.col("copies").sqrt()
         return (
             texts.filter((push > 0) | (shift.size == 0))
             .sort((push.abs() * telling).round(9), "key", descending=True)
@@ -182,6 +186,13 @@ class WordShift:
             .select(pl.col("word").alias(name), posts="uses")
             .head(_LEADERS)
         )
+
+
+def _function_words(tokens: Tokens) -> list[str]:
+    uses = np.bincount(tokens.ids, minlength=len(tokens.words))
+    table = pl.DataFrame({"word": tokens.lowercase, "uses": uses})
+    common = table.group_by("word").sum().top_k(_COMMON_WORDS, by=["uses", "word"])
+    return list(function_words(dict(common.rows())))
 
 
 def _candidates(names: pl.Series, used: np.ndarray, now: int, shift: Shift) -> np.ndarray:

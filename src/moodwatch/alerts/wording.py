@@ -1,6 +1,8 @@
 """Alerts in words that are safe to forward: they hold no post and no handle."""
 
 import shlex
+from collections.abc import Sequence
+from itertools import accumulate
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
@@ -8,6 +10,7 @@ from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import BURST, DAILY, Alert
 
 _FORMATS = {"volume": ",.0f", "mood": "+.1f", "tendency": "+.3f"}
+_HEADLINE = 50  # Characters.
 
 
 def show(measure: str, value: float | None) -> str:
@@ -15,9 +18,21 @@ def show(measure: str, value: float | None) -> str:
     return "nothing" if value is None else format(value, _FORMATS[measure])
 
 
+def many(count: int, noun: str) -> str:
+    """A count with its noun, in the plural unless it is one."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def series_name(topic: str, region: str) -> str:
     """A topic, with its region unless that is the total."""
     return topic if region == ALL_REGIONS else f"{topic} in {region}"
+
+
+def headline(words: Sequence[str]) -> str:
+    """As many of a story's first words and phrases as fit in a title, with no link."""
+    plain = [word for word in words if "/" not in word] or list(words)
+    lengths = accumulate(len(word) + 2 for word in plain)
+    return ", ".join(plain[: max(1, sum(length <= _HEADLINE for length in lengths))])
 
 
 def message(alert: Alert, zone: str, dashboard_url: str | None) -> tuple[str, str]:
@@ -52,7 +67,7 @@ def message(alert: Alert, zone: str, dashboard_url: str | None) -> tuple[str, st
     name = series_name(alert.topic, alert.region)
     title = f"moodwatch: {alert.measure} {alert.direction} on {name}, {when}"
     if alert.story and about:
-        title += f": {', '.join(alert.words[:3])}"
+        title += f": {headline(alert.words)}"
     return title, "\n".join(filter(None, lines))
 
 

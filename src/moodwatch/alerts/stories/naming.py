@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from moodwatch.alerts.stories.grouping import Group
+from moodwatch.alerts.stories.phrases import phrases
 from moodwatch.alerts.stories.spikes import WEEK, Ints, Stream, WordIndex
-from moodwatch.alerts.stories.words import NO_WORD
+from moodwatch.alerts.stories.words import NO_WORD, spellings
+from moodwatch.text.tokens import tokenise
 
-_WORDS, _EXAMPLES = 10, 5
+_WORDS, _EXAMPLES, _TYPICAL = 10, 5, 12
 _CONTEXT_SHARE = 0.25  # A word gives context if this share of the story's posts have it...
 _CONTEXT_RATIO = 3  # ...and that is over this many times its usual share...
 _CONTEXT_EVIDENCE = 5  # ...by more than chance, as a log-likelihood ratio.
@@ -21,7 +24,12 @@ class Name(NamedTuple):
 
     codes: list[int]
     holders: list[int]  # A post with each word, to spell it by.
-    examples: list[int]  # The most typical, each with a text and an author of its own.
+    typical: list[int]  # The most typical first, each with a text and an author of its own.
+
+    @property
+    def examples(self) -> list[int]:
+        """The posts to show."""
+        return self.typical[:_EXAMPLES]
 
 
 def name_story(group: Group, members: Ints, stream: Stream, index: WordIndex) -> Name:
@@ -47,6 +55,21 @@ def name_story(group: Group, members: Ints, stream: Stream, index: WordIndex) ->
     return Name(words, [int(own[held[code][0]]) for code in words], examples)
 
 
+def spell_names(names: list[Name], texts: pl.Series) -> list[tuple[str, ...]]:
+    """Each name as phrases, given the texts of all the posts."""
+    numbers = sorted({post for name in names for post in name.holders + name.typical})
+    tokens = tokenise(texts.gather(numbers))
+    spelt = spellings(tokens, (code for name in names for code in name.codes))
+    written = dict(zip(numbers, tokens.to_lists(), strict=True))
+    return [
+        phrases(
+            [spelt[code] for code in name.codes if code in spelt],
+            [written[post] for post in name.typical],
+        )
+        for name in names
+    ]
+
+
 def _context(held: Ints, own: Ints, stream: Stream, index: WordIndex) -> list[int]:
     codes, counts = np.unique(held, return_counts=True)
     is_common = (counts >= max(3, _CONTEXT_SHARE * len(own))) & (codes != NO_WORD)
@@ -67,6 +90,6 @@ def _varied(ranked: Ints, stream: Stream) -> list[int]:
             chosen.append(post)
             texts.add(stream.texts[post])
             authors.add(stream.authors[post])
-        if len(chosen) == _EXAMPLES:
+        if len(chosen) == _TYPICAL:
             break
     return chosen

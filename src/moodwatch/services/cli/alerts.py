@@ -2,6 +2,7 @@
 
 import getpass
 import re
+import sys
 from contextlib import suppress
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
@@ -25,8 +26,9 @@ _MEASURE = click.Choice(["mood", "volume", "tendency"])
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _ALERT_SHOWN = (
     *("day", "start", "topic", "region", "measure"),
-    *("observed", "expected", "score", "reading", "words"),
+    *("observed", "expected", "minutes", "score", "reading", "words"),
 )
+_WORDS_SHOWN = r"^.{1,40}(?: |$)"  # As many whole ones as fit.
 _MOST_ALERTS, _NOTABLE = 30, 2
 _topic = click.option("--topic", help="Needed where the store has several.")
 
@@ -95,6 +97,9 @@ def explain(
 
 
 def _print_explanation(found: "Explanation") -> None:
+    import polars as pl
+
+    from moodwatch.alerts.wording import many
     from moodwatch.alerts.wording import show as show_value
     from moodwatch.interface.output import show
 
@@ -110,15 +115,17 @@ def _print_explanation(found: "Explanation") -> None:
     }
     for name, group in groups.items():
         if found.reading and group.share >= 0.01:
+            without = f"; {show_value(found.measure, group.without)} without them"
             echo(
-                f"{name}: {group.posts:,} posts (usually {group.usual_posts:,.0f}), "
-                f"{group.share:.0%} of the shift; {show_value(found.measure, group.without)} "
-                f"without them ({' '.join(group.members[:10])})"
+                f"{name}: {many(group.posts, 'post')} (usually {group.usual_posts:,.0f}), "
+                f"{group.share:.0%} of the difference{without * (group.posts > group.usual_posts)} "
+                f"({' '.join(group.members[:10])})"
             )
+    is_tendency = found.measure == "tendency"
     for table in (found.words, found.hashtags, found.links):
         if table.height > (table is found.words):
             click.echo()
-            show(table)
+            show(table.with_columns(pl.col(pl.Float64).round(3 if is_tendency else 1)))
     for post in found.examples.iter_rows(named=True):
         copies = f", {post['copies']:,} copies" if post["copies"] > 1 else ""
         time = post["time"].astimezone(found.start.tzinfo)
@@ -179,7 +186,8 @@ def review(
     else:
         with open_workspace(config) as workspace:
             alerts = alert_table(workspace.store).filter(pl.col("topic").is_not_null())
-        print_table(alerts.filter("open").drop("open", "reason", "^raised_.*$"))
+        waiting = alerts.filter("open").drop("open", "reason", "^raised_.*$")
+        print_table(_in_brief(waiting, "id") if sys.stdout.isatty() else waiting)
         if verdicts := alerts["review"].drop_nulls().to_list():
             accepted = verdicts.count("accepted")
             click.echo(f"Accepted as real: {accepted} of {len(verdicts)} reviewed", err=True)
@@ -236,10 +244,6 @@ def print_findings(alerts: "pl.DataFrame", notable: "pl.DataFrame", tested: "pl.
 
     from moodwatch.interface.output import show
 
-    def brief(table: pl.DataFrame) -> None:
-        filled = [column.name for column in table if column.count()]
-        show(table.select(filled).with_columns(pl.col(pl.Float64).round(1)), err=True)
-
     days, fewest, most = tested.select(
         pl.max("days"), fewest=pl.min("tested"), most=pl.max("tested")
     ).row(0)
@@ -257,14 +261,31 @@ def print_findings(alerts: "pl.DataFrame", notable: "pl.DataFrame", tested: "pl.
             pl.col("rule") == "burst", -pl.col("score").abs(), maintain_order=True
         )
         shown = strongest.head(_MOST_ALERTS).sort("day", "start", maintain_order=True)
-        words = pl.col("words").str.split(" ").list.head(4).list.join(" ").str.head(50)
-        brief(shown.with_columns(words, pl.col("start").dt.to_string("%H:%M")).select(_ALERT_SHOWN))
-        click.echo("  `export alerts` lists all; `explain --alert ID` has the evidence.", err=True)
+        show(_in_brief(shown), err=True)
+        some = f"These are the strongest {shown.height}. " * (shown.height < alerts.height)
+        click.echo(f"  {some}`review` lists them, and `explain` has the evidence.", err=True)
     near = notable.filter(~pl.col("alert"), pl.col("notability") >= _NOTABLE)
     near = near.filter(pl.int_range(pl.len()).over("topic") < 3).top_k(10, by="notability")
     if near.height:
         click.echo("Notable days with no alert (`export notable` lists more):", err=True)
-        brief(near.sort("day", "topic").select(name for name in _ALERT_SHOWN if name in near))
+        show(_in_brief(near.sort("day", "topic")), err=True)
+
+
+def _in_brief(table: "pl.DataFrame", *first: str) -> "pl.DataFrame":
+    """The columns of alerts or notable days that fit a terminal, without those that say nothing."""
+    import polars as pl
+
+    if "start" in table:
+        start = pl.col("start")
+        table = table.with_columns(
+            pl.col("words").str.extract(_WORDS_SHOWN, 0),
+            day=start.dt.date().fill_null(pl.col("day")),
+            start=start.dt.to_string("%H:%M"),
+            region=pl.when((pl.col("region") != "all").any()).then("region"),
+        )
+    names = [name for name in (*first, *_ALERT_SHOWN) if name in table]
+    filled = table.select(name for name in names if table[name].count() or table.is_empty())
+    return filled.with_columns(pl.col(pl.Float64).round(1))
 
 
 COMMANDS = [detect, replay, explain, review, test_alert]
