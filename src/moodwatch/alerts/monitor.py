@@ -24,6 +24,7 @@ from moodwatch.storage.reviews import Reviews
 from moodwatch.storage.store import Change
 from moodwatch.storage.verdicts import VERDICTS
 from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.clock import replayed_until
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.scoring import fingerprint
 from moodwatch.streaming.settle import CORRECTIONS, first_open_day
@@ -165,7 +166,8 @@ class _Reconciler:
         return updates
 
     def _is_news(self, alert: Alert) -> bool:
-        recent = day_of(time.time(), self._scores.figures.definitions.timezone) - _NEWS
+        zone, store = self._scores.figures.definitions.timezone, self._scores.workspace.store
+        recent = max(day_of(time.time(), zone) - _NEWS, day_of(replayed_until(store), zone))
         return alert.day >= recent or (alert.topic is None and alert.state == "provisional")
 
     def _revised(self, earlier: Alert, found: Alert | None) -> Alert:

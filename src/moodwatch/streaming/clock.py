@@ -9,6 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.index.coverage import DAY_S
+from moodwatch.storage.records import Records
 from moodwatch.storage.sources import SOURCES, Source
 from moodwatch.storage.store import Change, Store
 
@@ -16,6 +17,13 @@ PAUSE_S = 3.0
 REPLAY_PAUSE_S = 10.0
 _STEP_S = 5  # An idle clock moves in steps, each of which is a write.
 _STRAGGLERS = 0.1  # This share of a batch may be late without holding days open.
+# By name: when a feed was first started, if it began by replaying what came before.
+REPLAYED_UNTIL = Records("sources/replayed", float)
+
+
+def replayed_until(store: Store) -> float:
+    """What happened before this time came as a feed's history, and is no news. 0 if none did."""
+    return max(REPLAYED_UNTIL.all(store).values(), default=0)
 
 
 def clock_key(name: str) -> str:

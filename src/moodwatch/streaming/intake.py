@@ -15,13 +15,14 @@ from moodwatch.sources.decode import Batch, Decoder
 from moodwatch.sources.feed import Selective
 from moodwatch.sources.live import LiveSource
 from moodwatch.sources.live.folder import FolderFeed
+from moodwatch.sources.live.network import NetworkFeed
 from moodwatch.sources.live.pipe import PipeFeed
 from moodwatch.sources.posts import reading_of
 from moodwatch.storage.definitions import Definitions, Keep, current_definitions
 from moodwatch.storage.sources import CURSORS, SOURCES
 from moodwatch.storage.store import Change
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.clock import after_rows, resumed
+from moodwatch.streaming.clock import REPLAYED_UNTIL, after_rows, resumed
 from moodwatch.streaming.pipeline import screen_for
 from moodwatch.streaming.queries import typed_queries
 from moodwatch.text.pseudonyms import Pseudonyms
@@ -48,6 +49,8 @@ class Intake:
         self.clock = resumed(store, feed.name)
         self._saved_cursor = CURSORS.get(store, feed.name)
         self._cursor = self._saved_cursor or _cursor_of_format_1(workspace, feed.name)
+        replays = isinstance(feed, NetworkFeed) and feed.history_s and not self._cursor
+        self._replayed_until = time.time() if replays else None
         self._typed = typed_queries(self._config, pseudonyms)
         self._select_after = 0.0
         self.keep = self._select(definitions.live_keep)
@@ -66,6 +69,8 @@ class Intake:
         """Add the cursor to the change that stores its batch, if it has moved."""
         if self._cursor != self._saved_cursor:
             CURSORS.put(change, self.name, self._cursor)
+            if self._replayed_until and not self._saved_cursor:
+                REPLAYED_UNTIL.put(change, self.name, self._replayed_until)
         return change
 
     def learn(self, config: Config) -> None:

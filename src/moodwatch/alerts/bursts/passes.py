@@ -21,6 +21,7 @@ from moodwatch.storage.alerts import ALERTS, BURST, Alert
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.records import Records
 from moodwatch.storage.store import Change, ConflictError, Store
+from moodwatch.streaming.clock import replayed_until
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day
 
@@ -123,7 +124,8 @@ class Pass:
             for key, alert in ALERTS.all(self._store, *keys).items()
             if alert.topic == name and alert.rule in rules and is_due(alert)
         }
-        return reconcile.updates(filter(is_due, alerts), before, self._reached, self._reasons[name])
+        reason, replayed = self._reasons[name], replayed_until(self._store)
+        return reconcile.updates(filter(is_due, alerts), before, self._reached, reason, replayed)
 
     def _save_stories(
         self, change: Change, name: str, first: date, last: date, talk: Talk
