@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from moodwatch.analyses.superdiversity import stored
 from moodwatch.analyses.superdiversity.method import checks
-from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
 from moodwatch.analyses.superdiversity.method.graph import Corpus
 from moodwatch.analyses.superdiversity.method.index import Fit, fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
@@ -37,6 +36,7 @@ from moodwatch.sources.files import InputFile
 from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.parallel import map_in_order
+from moodwatch.text.grammar import GRAMMARS
 from moodwatch.text.tokens import tokenise
 
 if TYPE_CHECKING:

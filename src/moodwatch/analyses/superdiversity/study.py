@@ -10,7 +10,6 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.analyses.superdiversity.lexicons import load_method
-from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
 from moodwatch.analyses.superdiversity.method.graph import Corpus
 from moodwatch.analyses.superdiversity.method.index import Fit, fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
@@ -21,6 +20,7 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.streaming.scoring import fingerprint
+from moodwatch.text.grammar import GRAMMARS
 from moodwatch.text.languages import language_code
 
 GROUP = ("region", "first_day", "last_day")

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import simplemma
 
-from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
 from moodwatch.errors import MoodwatchError
 from moodwatch.native import to_lists
+from moodwatch.text.grammar import GRAMMARS
 from moodwatch.text.tokens import Tokens
 
 MAX_LEMMAS = 100  # Of one post: its edges grow with the square of this.

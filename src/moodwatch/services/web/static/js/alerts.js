@@ -79,7 +79,7 @@ export function alertLink(alert, text = alertTitle(alert)) {
 
 /** What an alert is about, as far as is known. */
 export const alertAbout = ({ reading, words }) =>
-  [reading && sentence(reading), words?.split(" ").slice(0, 4).join(", ")]
+  [reading && sentence(reading), words?.split(" ").slice(0, 6).join(" ")]
     .filter(Boolean)
     .join(": ");
 
