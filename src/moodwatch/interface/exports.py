@@ -14,6 +14,7 @@ from moodwatch.index.sampling import LOT, post_names
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
 from moodwatch.interface.carried import carried_columns, carried_names
 from moodwatch.interface.loose_posts import read_loose_posts
+from moodwatch.interface.results import returns_pandas
 from moodwatch.models.sentiment import LABELS
 from moodwatch.storage import rejected_rows, validations
 from moodwatch.storage.definitions import current_definitions
@@ -29,6 +30,7 @@ _POST_COLUMNS = ("id", "time", "author", "text", "lang", "repost", "repost_of", 
 _ORIGIN = ("file", "row", "like_count", "repost_count")
 
 
+@returns_pandas
 def export_index(
     config: Config | None = None,
     *,
@@ -36,12 +38,13 @@ def export_index(
     regions: Sequence[str] = (),
     first: date | None = None,
     last: date | None = None,
-) -> "pd.DataFrame":
+) -> Iterator[pl.DataFrame]:
     """The daily index, by topic and region. Region `all` is the total."""
     with open_workspace(config or Config()) as workspace:
-        return pl.concat(index_tables(workspace, topics, regions, first, last)).to_pandas()
+        yield from index_tables(workspace, topics, regions, first, last)
 
 
+@returns_pandas
 def export_posts(
     config: Config | None = None,
     *,
@@ -49,13 +52,13 @@ def export_posts(
     first: date | None = None,
     last: date | None = None,
     sample: int | None = None,
-) -> "pd.DataFrame":
+) -> Iterator[pl.DataFrame]:
     """The kept posts in time order, with their topics, scores, source rows and carried columns.
 
     A random `sample` comes in random order, so its first rows are a random sample too.
     """
     with open_workspace(config or Config()) as workspace:
-        return pl.concat(post_tables(workspace, topics, first, last, sample)).to_pandas()
+        yield from post_tables(workspace, topics, first, last, sample)
 
 
 def scores_of(frame: "pd.DataFrame", config: Config | None = None) -> "pd.DataFrame":
@@ -82,10 +85,11 @@ def scores_of(frame: "pd.DataFrame", config: Config | None = None) -> "pd.DataFr
     return scores.to_pandas().set_index(frame.index)
 
 
-def export_rejected(config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def export_rejected(config: Config | None = None) -> pl.DataFrame:
     """The rejected rows, with their place and reason."""
     with open_workspace(config or Config()) as workspace:
-        return rejected_rows.table(workspace.store).to_pandas()
+        return rejected_rows.table(workspace.store)
 
 
 def index_tables(

@@ -1,5 +1,6 @@
 """Flags that several commands share. Each overrides the setting of the same name."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import wraps
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _combine(*decorators: Decorator) -> Decorator:
+def combined(*decorators: Decorator) -> Decorator:
+    """Several flags as one decorator."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -27,7 +30,7 @@ def pairs(flag: str, name: str, metavar: str, summary: str, *, commas: bool = Fa
 
     def collect(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
         found: dict[str, str] = {}
-        for pair in (part for it in values for part in (it.split(",") if commas else [it])):
+        for pair in ",".join(values).split(",") if commas and values else values:
             key, equals, value = (part.strip() for part in pair.partition("="))
             if not (key and equals):
                 raise click.ClickException(f"{flag} takes {metavar}, not {pair!r}")
@@ -50,19 +53,49 @@ def day(*names: str, summary: str) -> Decorator:
     return click.option(*names, type=kind, metavar="DAY", callback=to_date, help=summary)
 
 
+def comma_list(*names: str, metavar: str, summary: str) -> Decorator:
+    """A repeatable flag whose values may also have commas between them."""
+
+    def collect(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
+        return [name.strip() for name in ",".join(values).split(",") if name.strip()] or None
+
+    return click.option(*names, multiple=True, metavar=metavar, callback=collect, help=summary)
+
+
+def table_reading(prefix: str, columns: str) -> Decorator:
+    """The flags that say how a table is read. `columns` is the help of `--columns`."""
+    orders = click.Choice(["dmy", "mdy"])
+    return combined(
+        pairs("--columns", f"{prefix}columns", "ROLE=NAME,...", columns, commas=True),
+        click.option(
+            "--encoding",
+            f"{prefix}encoding",
+            metavar="NAME",
+            help="The files' encoding, if not Unicode.",
+        ),
+        click.option(
+            "--date-order", f"{prefix}date_order", type=orders, help="How to read 03/04/2024."
+        ),
+    )
+
+
 def _flag(name: str, summary: str) -> Decorator:
     return click.option(name, is_flag=True, default=None, help=summary)
 
 
-place = _combine(
+place = combined(
     click.option("--data", metavar="DIR", help="The embedded store.  [default: moodwatch-data]"),
     click.option("--config", "config_file", metavar="FILE", help="A TOML file of settings."),
 )
-days = _combine(
+days = combined(
     day("--from", "first", summary="The first day, as 2024-03-01."),
     day("--to", "last", summary="The last day."),
 )
-measuring = _combine(
+topics = click.option("--topic", "topics", multiple=True, help="Only this topic; repeatable.")
+regions = click.option(
+    "--region", "regions", multiple=True, help="Only this region; `all` is the total."
+)
+measuring = combined(
     pairs(
         "--topic", "topics", "NAME=QUERY", "A topic; repeatable. A new store with none has: all."
     ),
@@ -81,24 +114,12 @@ measuring = _combine(
     pairs("--model", "models", "LANG=FILE", "Your own sentiment model."),
     pairs("--lexicon", "lexicons", "LANG=FILE", "Your own word list, for lexicon_mood."),
 )
-tables = _combine(
-    pairs(
-        "--columns", "columns", "ROLE=NAME,...", "Name columns: text=body,time=sent.", commas=True
-    ),
-    click.option("--encoding", metavar="NAME", help="The files' encoding, if not Unicode."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2024."),
-)
-reading = _combine(
+tables = table_reading("", "Name columns: text=body,time=sent.")
+reading = combined(
     click.option("--lang", metavar="CODE", help="The language of posts that state none."),
     tables,
-    click.option(
-        "--carry",
-        multiple=True,
-        metavar="COLUMN,...",
-        callback=lambda _, __, values: (
-            [name.strip() for name in ",".join(values).split(",") if name.strip()] or None
-        ),
-        help="Keep these columns with each post, as they are.",
+    comma_list(
+        "--carry", metavar="COLUMN,...", summary="Keep these columns with each post, as they are."
     ),
     click.option("--input-timezone", metavar="ZONE", help="The zone of times that state none."),
     _flag("--keep-handles", "Store real account names instead of pseudonyms."),
@@ -119,18 +140,25 @@ sensitivity = click.option(
 )
 
 
-def _overridden(config: "Config", name: str, value: Any) -> "Config":
-    """A flag named `table__key` sets a key of a table; a dictionary adds to the file's."""
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that have a value, so that the others keep a function's own defaults."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _overridden(config: "Config", flags: dict[str, Any]) -> "Config":
+    """A flag named `table__key` sets a key of a table. A dictionary adds to the file's."""
     from msgspec.structs import replace
 
-    name, _, key = name.partition("__")
-    earlier = getattr(config, name)
-    if key:
-        value = replace(earlier, **{key: value})
-    if not isinstance(value, dict):
-        return config.replace(**{name: value})
-    standing = config.standing - {f"{name}.{entry}" for entry in value}
-    return config.replace(**{name: earlier | value}, standing=standing)
+    tables = defaultdict[str, dict[str, Any]](dict)
+    for flag, value in flags.items():
+        table, _, key = flag.rpartition("__")
+        if isinstance(value, dict):
+            value = getattr(getattr(config, table) if table else config, key) | value
+        tables[table][key] = value
+    changes = tables.pop("", {})
+    changes |= {table: replace(getattr(config, table), **keys) for table, keys in tables.items()}
+    named = {*flags, *(f"topics.{name}" for name in flags.get("topics", ()))}
+    return config.replace(**changes, standing=config.standing - named)
 
 
 def configured(*groups: Decorator) -> Decorator:
@@ -144,15 +172,13 @@ def configured(*groups: Decorator) -> Decorator:
             from moodwatch.config import Config
 
             # `--data` and `--config` may also come before the command's name.
-            given = dict(click.get_current_context().find_root().params)
-            given |= {name: it for name in names if (it := arguments.pop(name)) is not None}
-            file = given.pop("config_file", None)
-            config = Config.load(file) if file else Config()
-            for name, value in given.items():
-                config = config if value is None else _overridden(config, name, value)
+            settings = click.get_current_context().find_root().params
+            settings = given(settings) | given({name: arguments.pop(name) for name in names})
+            file = settings.pop("config_file", None)
+            config = _overridden(Config.load(file) if file else Config(), settings)
             return command(config, **arguments)
 
         return flags(with_config)
 
-    flags = _combine(*groups, place)
+    flags = combined(*groups, place)
     return decorate

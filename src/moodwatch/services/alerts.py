@@ -1,9 +1,10 @@
 """Alerts and what is done about them: `detect`, `explain`, `review` and their exports."""
 
+import inspect
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Input, open_inputs
+from moodwatch.interface.results import returns_pandas
 from moodwatch.sources.outside import read_series
 from moodwatch.storage.alerts import Measure
 from moodwatch.storage.definitions import current_definitions
@@ -33,22 +35,16 @@ from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.settle import first_open_day
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _LONGEST = timedelta(200 * 365)
 
 
-def detect(series: Input, kind: Kind = "level", config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def detect(series: Input, kind: Kind = "level", config: Config | None = None) -> pl.DataFrame:
     """Back-test the alert rule on a table of `day` and `value`, and optionally `error`.
 
     Given several times a day, it tests the rule for bursts.
     """
-    return detect_table(series, kind, config or Config()).to_pandas()
-
-
-def detect_table(series: Input, kind: Kind, config: Config) -> pl.DataFrame:
-    """`detect`, for the command line."""
+    config = config or Config()
     if kind not in ("level", "count"):
         raise MoodwatchError("the kind is level or count")
     table = _read_values(series, config)
@@ -79,6 +75,8 @@ def _read_values(series: Input, config: Config) -> pl.DataFrame:
     settings = Outside(columns=named, encoding=config.encoding, date_order=config.date_order)
     zone = config.input_timezone or config.timezone or "UTC"
     with open_inputs(series) as files:
+        if len(files) > 1:
+            raise MoodwatchError("give the series as one table")
         table, _ = read_series(files[0], settings, zone)
     numbers = {name.casefold(): name for name in table.columns[2:]}
     error = numbers.pop("error", None)
@@ -96,14 +94,10 @@ def _is_whole(values: pl.Series) -> bool:
     return ((values % 1 == 0) & (values.abs() < 2**53)).all()
 
 
-def replay_alerts(config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def replay_alerts(config: Config | None = None) -> pl.DataFrame:
     """How many alerts each month of the store's history gives at `false_alerts_per_year`."""
-    return replay_table(config or Config()).to_pandas()
-
-
-def replay_table(config: Config) -> pl.DataFrame:
-    """`replay_alerts`, for the command line."""
-    with open_workspace(config) as workspace:
+    with open_workspace(config or Config()) as workspace:
         figures = Figures(workspace.store)
         today = first_open_day(workspace, figures.definitions.timezone)
         watched = DailyScores(workspace, figures).closed(today)
@@ -118,22 +112,25 @@ def replay_table(config: Config) -> pl.DataFrame:
     return table.insert_column(2, pl.sum_horizontal(*COLUMNS).alias("alerts"))
 
 
-def export_alerts(config: Config | None = None, *, history: bool = False) -> "pd.DataFrame":
+@returns_pandas
+def export_alerts(config: Config | None = None, *, history: bool = False) -> pl.DataFrame:
     """Every alert with its reading and its review or, for their `history`, every change to one."""
     with open_workspace(config or Config()) as workspace:
-        return (history_table if history else alert_table)(workspace.store).to_pandas()
+        return (history_table if history else alert_table)(workspace.store)
 
 
-def export_notable(config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def export_notable(config: Config | None = None) -> pl.DataFrame:
     """Each topic's ten most notable days, whether or not they raised an alert."""
     with open_workspace(config or Config()) as workspace:
-        return notable_table(workspace.store).to_pandas()
+        return notable_table(workspace.store)
 
 
-def export_verdicts(config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def export_verdicts(config: Config | None = None) -> pl.DataFrame:
     """The log of verdicts."""
     with open_workspace(config or Config()) as workspace:
-        return verdict_table(workspace.store).to_pandas()
+        return verdict_table(workspace.store)
 
 
 def explain(
@@ -163,6 +160,7 @@ def explain_alert(alert_id: str, config: Config) -> Explanation:
         return evidence.explain(workspace, topic, start, alert.end, alert.region, alert.measure)
 
 
+@returns_pandas
 def review(
     day: date,
     action: Literal["accept", "exclude", "impute"],
@@ -175,7 +173,7 @@ def review(
     who: str = "",
     why: str = "",
     preview: bool = False,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Record a verdict, or only `preview` it. Returns the day's total before and after.
 
     `texts` are texts, or their keys; `authors` are handles, or their pseudonyms. The `measures`
@@ -196,7 +194,7 @@ def review(
         effect = (
             verdicts.effect(workspace, number) if number else verdicts.preview(workspace, verdict)
         )
-        return effect.with_columns(verdict=pl.Series([None, number], dtype=pl.Int64)).to_pandas()
+        return effect.with_columns(verdict=pl.Series([None, number], dtype=pl.Int64))
 
 
 def accept_alert(alert_id: str, config: Config | None = None, *, who: str, why: str) -> int:
@@ -233,3 +231,6 @@ def _the_topic(workspace: Workspace, topic: str | None) -> str:
     if topic is None and len(names) != 1:
         raise MoodwatchError(f"name the topic with --topic: {', '.join(names)}")
     return topic or names[0]
+
+
+detect_table, replay_table = inspect.unwrap(detect), inspect.unwrap(replay_alerts)

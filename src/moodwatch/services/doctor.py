@@ -1,5 +1,6 @@
 """`doctor`: checks the settings and each connection, and names the fix for what is wrong."""
 
+import inspect
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
+from moodwatch.interface.results import returns_pandas
 from moodwatch.storage import progress
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.guard import MismatchError
@@ -23,8 +25,6 @@ from moodwatch.streaming.scoring import Scorer
 from moodwatch.streaming.standing import check_agreement
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from moodwatch.storage.redis import RedisStore
 
 OK, NOTE, FAILED = "ok", "note", "failed"
@@ -37,15 +37,12 @@ class _Finding(NamedTuple):
     fix: str | None = None
 
 
-def doctor(config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def doctor(config: Config | None = None) -> pl.DataFrame:
     """A row for each `check`, with its `status` (ok, note or failed), `detail` and `fix`."""
-    return examine(config or Config()).to_pandas()
 
-
-def examine(config: Config) -> pl.DataFrame:
-    """`doctor`, for the command line."""
     return pl.DataFrame(
-        [(name, *finding) for name, finding in _findings(config)],
+        [(name, *finding) for name, finding in _findings(config or Config())],
         dict.fromkeys(("check", *_Finding._fields), pl.String),
         orient="row",
     )
@@ -149,3 +146,6 @@ def _jobs(workspace: Workspace) -> _Finding:
     if workspace.config.cluster.enabled and time.time() - latest > _IDLE_S:
         return _Finding(NOTE, "no worker has run a job lately", "start `moodwatch worker`")
     return _Finding(OK, "none is failing")
+
+
+examine = inspect.unwrap(doctor)

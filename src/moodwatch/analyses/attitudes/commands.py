@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import moodwatch
 from moodwatch.interface import options
 from moodwatch.interface.export_command import export
 
@@ -56,7 +57,6 @@ def attitudes(
     Tendency is the first side minus the second. With no files, it fits a topic of the store, and
     from then on that topic's posts are scored as they arrive.
     """
-    from moodwatch.analyses.attitudes import api
 
     if sides and seeds:
         raise click.ClickException("give --side or --seeds, not both")
@@ -65,10 +65,10 @@ def attitudes(
     if not files and any(click.get_current_context().params[flag] for flag in ("keep", "timezone")):
         raise click.ClickException("--keep and --timezone are for files: a store has its own")
     if drop:
-        api.drop_attitudes(config, topic=choices["topic"])
+        moodwatch.drop_attitudes(config, topic=choices["topic"])
         return
     given = {name: terms.split(",") for name, terms in sides.items()} or seeds
-    _show(api.attitudes(files or None, config, sides=given, **choices), table, out)
+    _show(moodwatch.attitudes(files or None, config, sides=given, **choices), table, out)
 
 
 @export.command("attitudes")
@@ -78,9 +78,8 @@ def attitudes(
 @options.configured()
 def export_attitudes(config: "Config", topic: str | None, table: str, out: str | None) -> None:
     """The tables of a topic's current attitude fit."""
-    from moodwatch.analyses.attitudes import api
 
-    _show(api.export_attitudes(config, topic=topic), table, out)
+    _show(moodwatch.export_attitudes(config, topic=topic), table, out)
 
 
 def _show(report: "AttitudeReport", table: str, out: str | None) -> None:

@@ -18,6 +18,7 @@ from moodwatch.analyses.bots.posts import authors_of, posts_of, read_labels
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs
+from moodwatch.interface.results import returns_pandas
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.folder import Folder
 from moodwatch.storage.workspace import open_workspace
@@ -34,13 +35,10 @@ MIN_VARIANCE, MAX_CORRELATION = 0.01, 0.9
 log = logging.getLogger(__name__)
 
 
-def bots(inputs: "Inputs | None" = None, config: Config | None = None) -> "pd.DataFrame":
+@returns_pandas
+def bots(inputs: "Inputs | None" = None, config: Config | None = None) -> pl.DataFrame:
     """Score the authors of some files or frames; or those of the store, which keeps the scores."""
-    return bot_table(inputs, config or Config()).to_pandas()
-
-
-def bot_table(inputs: "Inputs | None", config: Config) -> pl.DataFrame:
-    """`bots`, for the command line."""
+    config = config or Config()
     if inputs is not None:
         return score_authors(authors_of(inputs, config), config.bots)
     with open_workspace(config) as workspace:
@@ -84,15 +82,12 @@ def train_bots(
     Folder(path.parent).write(path.name, msgspec.json.encode(model))
 
 
+@returns_pandas
 def features(
     inputs: "Inputs | None" = None, config: Config | None = None, *, per: Per = "post"
-) -> "pd.DataFrame":
+) -> Iterator[pl.DataFrame]:
     """The text features of each post or each author, of some files or frames or of the store."""
-    return pl.concat(feature_tables(inputs, config or Config(), per)).to_pandas()
-
-
-def feature_tables(inputs: "Inputs | None", config: Config, per: Per) -> Iterator[pl.DataFrame]:
-    """`features`, a batch at a time."""
+    config = config or Config()
     if per not in ("post", "author"):
         raise MoodwatchError(f"features are per post or per author, not {per!r}")
     models = config.models

@@ -22,6 +22,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.exports import index_tables
 from moodwatch.interface.inputs import Inputs, open_inputs
+from moodwatch.interface.results import returns_pandas
 from moodwatch.sources.outside import read_series
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.emotions import daily_emotions
@@ -39,6 +40,7 @@ _SCHEMA = (
 )
 
 
+@returns_pandas
 def correlate(
     outside: "Inputs | None" = None,
     config: Config | None = None,
@@ -51,18 +53,19 @@ def correlate(
     last: date | None = None,
     method: Method = "effective",
     **settings: Any,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Spearman correlations of `indices` with `series`, by default every column of `outside`.
 
     `settings` override those of `[outside]`, such as `lags`, `where` and `total`. At a positive
     lag the outside series comes first.
     """
     config = config or Config()
+
     config = config.replace(outside=replace(config.outside, **settings))
     with open_workspace(config) as workspace:
         table = daily_indices(workspace, indices, topics, regions, first, last)
         theirs = outside_tables(workspace, outside)
-    return correlations(table, theirs, config.outside.lags, series, method).to_pandas()
+    return correlations(table, theirs, config.outside.lags, series, method)
 
 
 def heat_map(table: "pd.DataFrame") -> str:

@@ -32,6 +32,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.labelled import Labelled, read_labelled
+from moodwatch.interface.results import polars_result, returns_pandas
 from moodwatch.sources.files import InputFile
 from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import open_workspace
@@ -89,38 +90,18 @@ class Study:
         """Keep the index for the dashboard, in place of the last study."""
         stored.save_study(store, with_valences(self.outcomes))
 
-    def index(self) -> "pd.DataFrame":
+    @returns_pandas
+    def index(self) -> pl.DataFrame:
         """SI, or the reason for none, for each region and period. Region `all` is the total."""
-        return self.index_table().to_pandas()
-
-    def measures(self) -> "pd.DataFrame":
-        """SI beside the null model's and the paper's five rivals, where there is a figure."""
-        return self.measures_table().to_pandas()
-
-    def correlation(self) -> "pd.DataFrame":
-        """How each measure correlates with the outside rates over the regions, by period."""
-        return self.correlation_table().to_pandas()
-
-    def lexicon(self) -> "pd.DataFrame":
-        """Each community's valence for every word reached."""
-        return pl.concat(self.lexicon_tables()).to_pandas()
-
-    def differences(self, top: int = 50) -> "pd.DataFrame":
-        """Each community's words whose valence differs most from the standard."""
-        return self.differences_table(top).to_pandas()
-
-    def grid(self) -> "pd.DataFrame":
-        """The published spreading at each pair of thresholds, on the total's latest sample."""
-        return self.grid_table().to_pandas()
-
-    def svm(self, labelled: "Labelled") -> "pd.DataFrame":
-        """The total's lexicon against the standard one, in classifying a `text` and `label`."""
-        return self.svm_table(labelled).to_pandas()
+        return self.index_table()
 
     def index_table(self) -> pl.DataFrame:
+        """`index`, as a polars table."""
         return stored.to_table(result for result, _ in self.outcomes).drop("computed")
 
-    def measures_table(self) -> pl.DataFrame:
+    @returns_pandas
+    def measures(self) -> pl.DataFrame:
+        """SI beside the null model's and the paper's five rivals, where there is a figure."""
         measured, tables = self._measured(), list[pl.DataFrame]()
         for last_day in dict.fromkeys(group.last_day for group, _ in measured):
             period = [group for group, _ in measured if group.last_day == last_day]
@@ -130,19 +111,25 @@ class Study:
         figures = self.index_table().select(*GROUP, "rate", "si")
         return figures.join(pl.concat(tables), GROUP, nulls_equal=True, maintain_order="left")
 
-    def correlation_table(self) -> pl.DataFrame:
+    @returns_pandas
+    def correlation(self) -> pl.DataFrame:
+        """How each measure correlates with the outside rates over the regions, by period."""
         if not self.measurer.settings.rates:
             raise MoodwatchError("a correlation needs a table of regions: give --rates")
         return pl.concat(
             checks.correlations(period, _MEASURES).hstack(period[[0] * len(_MEASURES), GROUP[1:]])
-            for period in self.measures_table().partition_by("last_day")
+            for period in polars_result(Study.measures, self).partition_by("last_day")
         )
 
-    def lexicon_tables(self) -> Iterator[pl.DataFrame]:
+    @returns_pandas
+    def lexicon(self) -> Iterator[pl.DataFrame]:
+        """Each community's valence for every word reached."""
         for community, _ in self._measured():
             yield self._headed(community, self._every_word(community))
 
-    def differences_table(self, top: int) -> pl.DataFrame:
+    @returns_pandas
+    def differences(self, top: int = 50) -> pl.DataFrame:
+        """Each community's words whose valence differs most from the standard."""
         difference = pl.col("valence") - pl.col("standard")
         tables = []
         for community, fitted in self._measured():
@@ -151,13 +138,17 @@ class Study:
             tables.append(self._headed(community, words.head(top)))
         return pl.concat(tables)
 
-    def grid_table(self) -> pl.DataFrame:
+    @returns_pandas
+    def grid(self) -> pl.DataFrame:
+        """The published spreading at each pair of thresholds, on the total's latest sample."""
         settings = replace(self.measurer.settings, method="paper")
         paper = Measurer(self._config.replace(superdiversity=settings), self.measurer.language)
         table = checks.threshold_grid(Corpus.of(self._lemmas(self._total())), paper.method)
         return table.with_columns(sample=self.size, lexicon=pl.lit(paper.lexicon))
 
-    def svm_table(self, labelled: "Labelled") -> pl.DataFrame:
+    @returns_pandas
+    def svm(self, labelled: "Labelled") -> pl.DataFrame:
+        """The total's lexicon against the standard one, in classifying a `text` and `label`."""
         table, language = read_labelled(labelled).drop_nulls("label"), self.measurer.language
         table = table.filter(pl.col("lang").fill_null(language) == language)
         tokens = tokenise(table["text"])

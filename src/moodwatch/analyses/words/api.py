@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -13,14 +13,12 @@ from moodwatch.analyses.words.method.vectors import Vectors, stability
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, with_local_time
+from moodwatch.interface.results import returns_pandas
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.history import posts_by_utc_day, read_posts
 from moodwatch.streaming.pipeline import stored_pipeline
 from moodwatch.text.languages import language_code
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 File: TypeAlias = "str | os.PathLike[str]"
 TRAINING_POSTS = 2_000_000
@@ -56,13 +54,15 @@ def train_words(
     return len(vectors.words)
 
 
+@returns_pandas
 def neighbours(
     word: str, config: Config | None = None, *, vectors: "File | None" = None, count: int = 25
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """The words used most like this one, by the store's vectors or those in a file."""
-    return load_vectors(config, vectors).neighbours(word, count).to_pandas()
+    return load_vectors(config, vectors).neighbours(word, count)
 
 
+@returns_pandas
 def analogies(
     first: str,
     second: str,
@@ -71,11 +71,12 @@ def analogies(
     *,
     vectors: "File | None" = None,
     count: int = 10,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """What is to `third` as `second` is to `first`."""
-    return load_vectors(config, vectors).analogies(first, second, third, count).to_pandas()
+    return load_vectors(config, vectors).analogies(first, second, third, count)
 
 
+@returns_pandas
 def word_graph(
     word: str,
     config: Config | None = None,
@@ -83,22 +84,24 @@ def word_graph(
     vectors: "File | None" = None,
     count: int = 5,
     depth: int = 2,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Edges from a word to its neighbours, from each of those to theirs, and so on."""
-    return load_vectors(config, vectors).graph(word, count, depth).to_pandas()
+    return load_vectors(config, vectors).graph(word, count, depth)
 
 
+@returns_pandas
 def word_stability(
     other: File,
     config: Config | None = None,
     *,
     vectors: "File | None" = None,
     words: Sequence[str] = (),
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """For each word, the share of its 25 neighbours that the vectors in `other` agree on."""
-    return stability(load_vectors(config, vectors), load_vectors(config, other), words).to_pandas()
+    return stability(load_vectors(config, vectors), load_vectors(config, other), words)
 
 
+@returns_pandas
 def vet_keywords(
     topic: str,
     config: Config | None = None,
@@ -107,11 +110,11 @@ def vet_keywords(
     count: int = 15,
     first: date | None = None,
     last: date | None = None,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Advice on each of a topic's keywords, and up to `count` words to add."""
     loaded = load_vectors(config, vectors)
     with open_workspace(config or Config()) as workspace:
-        return vet_topic(workspace, topic, loaded, count, first, last).to_pandas()
+        return vet_topic(workspace, topic, loaded, count, first, last)
 
 
 def load_vectors(config: Config | None, file: "File | None") -> Vectors:

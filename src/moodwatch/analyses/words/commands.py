@@ -1,11 +1,12 @@
 """`words` and its questions."""
 
-from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import moodwatch
 from moodwatch.interface import options
+from moodwatch.interface.results import polars_result, print_result
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -37,11 +38,8 @@ def words() -> None:
 @options.configured()
 def train(config: "Config", **flags: Any) -> None:
     """Train word vectors on the archive."""
-    from moodwatch.analyses.words.api import train_words
 
-    count = train_words(
-        config, **{name: value for name, value in flags.items() if value is not None}
-    )
+    count = moodwatch.train_words(config, **options.given(flags))
     click.echo(f"{count:,} words have vectors, in {flags['out'] or 'the store'}", err=True)
 
 
@@ -50,12 +48,9 @@ def train(config: "Config", **flags: Any) -> None:
 @_count(25)
 @_vectors
 @options.configured()
-def neighbours(config: "Config", word: str, count: int, vectors: str | None) -> None:
+def neighbours(config: "Config", word: str, **flags: Any) -> None:
     """The words used most like WORD."""
-    from moodwatch.analyses.words.api import load_vectors
-    from moodwatch.interface.output import print_table
-
-    print_table(load_vectors(config, vectors).neighbours(word, count))
+    print_result(moodwatch.neighbours, word, config, **flags)
 
 
 @words.command()
@@ -63,12 +58,9 @@ def neighbours(config: "Config", word: str, count: int, vectors: str | None) -> 
 @_count(10)
 @_vectors
 @options.configured()
-def analogy(config: "Config", given: tuple[str, str, str], count: int, vectors: str | None) -> None:
+def analogy(config: "Config", given: tuple[str, str, str], **flags: Any) -> None:
     """A is to B as C is to what?"""
-    from moodwatch.analyses.words.api import load_vectors
-    from moodwatch.interface.output import print_table
-
-    print_table(load_vectors(config, vectors).analogies(*given, count))
+    print_result(moodwatch.analogies, *given, config, **flags)
 
 
 @words.command()
@@ -77,26 +69,21 @@ def analogy(config: "Config", given: tuple[str, str, str], count: int, vectors: 
 @click.option("--depth", type=click.IntRange(1), default=2, show_default=True, help="The steps.")
 @_vectors
 @options.configured()
-def graph(config: "Config", word: str, count: int, depth: int, vectors: str | None) -> None:
+def graph(config: "Config", word: str, **flags: Any) -> None:
     """WORD's neighbours, their neighbours and so on, as edges."""
-    from moodwatch.analyses.words.api import load_vectors
-    from moodwatch.interface.output import print_table
-
-    print_table(load_vectors(config, vectors).graph(word, count, depth))
+    print_result(moodwatch.word_graph, word, config, **flags)
 
 
 @words.command()
 @click.argument("other")
-@click.option("--word", "chosen", multiple=True, help="Only this word; repeatable.")
+@click.option("--word", "words", multiple=True, help="Only this word; repeatable.")
 @_vectors
 @options.configured()
-def stability(config: "Config", other: str, chosen: tuple[str, ...], vectors: str | None) -> None:
+def stability(config: "Config", other: str, **flags: Any) -> None:
     """How far the vectors in the file OTHER agree on each word's 25 neighbours."""
-    from moodwatch.analyses.words.api import load_vectors
-    from moodwatch.analyses.words.method.vectors import stability
     from moodwatch.interface.output import print_table
 
-    table = stability(load_vectors(config, vectors), load_vectors(config, other), chosen)
+    table = polars_result(moodwatch.word_stability, other, config, **flags)
     print_table(table)
     shares = table["stability"].to_numpy()
     summary = f"Stability: {shares.mean():.2f} (sd {shares.std():.2f}) over {len(shares):,} words"
@@ -109,22 +96,9 @@ def stability(config: "Config", other: str, chosen: tuple[str, ...], vectors: st
 @_vectors
 @options.days
 @options.configured()
-def vet(
-    config: "Config",
-    topic: str,
-    count: int,
-    vectors: str | None,
-    first: date | None,
-    last: date | None,
-) -> None:
+def vet(config: "Config", topic: str, **flags: Any) -> None:
     """Flag TOPIC's off-topic, mixed and drifted keywords, and suggest others."""
-    from moodwatch.analyses.words.api import load_vectors, vet_topic
-    from moodwatch.interface.output import print_table
-    from moodwatch.storage.workspace import open_workspace
-
-    loaded = load_vectors(config, vectors)
-    with open_workspace(config) as workspace:
-        print_table(vet_topic(workspace, topic, loaded, count, first, last))
+    print_result(moodwatch.vet_keywords, topic, config, **flags)
 
 
 COMMANDS = [words]

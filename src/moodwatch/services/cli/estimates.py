@@ -1,49 +1,39 @@
 """`estimate`, `validate` and `plot`."""
 
+import csv
 import sys
-from collections.abc import Callable
-from datetime import date
-from functools import wraps
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import moodwatch
 from moodwatch.interface import options
-from moodwatch.interface.export_command import only_topics
+from moodwatch.interface.results import polars_result, print_result
 
 if TYPE_CHECKING:
     import polars as pl
 
     from moodwatch.config import Config
-    from moodwatch.index.periods import Period
-    from moodwatch.services.publishing.selection import Selection, Weight
-
-
-def _listed(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
 def _values(text: str) -> list[str]:
     """Values between commas. One that has a comma of its own is in double quotes."""
-    import csv
 
     return [value.strip() for value in next(csv.reader([text], skipinitialspace=True), [])]
 
 
-_QUESTION = (
-    click.option(
+_estimating = options.combined(
+    options.comma_list(
         "--by",
-        multiple=True,
-        callback=_listed,
         metavar="COLUMN,...",
-        help="Group by region, lang, file or a column that was carried.",
+        summary="Group by region, lang, file or a column that was carried.",
     ),
     click.option(
         "--period",
         type=click.Choice(["hour", "day", "week", "month", "all"]),
         help="A row for each.  [default: all]",
     ),
-    only_topics,
+    options.topics,
     click.option("--query", metavar="QUERY", help="Only the posts that match."),
     options.pairs("--where", "where", "COLUMN=VALUE,...", "Only posts with one of these values."),
     options.days,
@@ -53,13 +43,11 @@ _QUESTION = (
         help="Test the difference A less B; with no values, that of every pair.",
     ),
     options.day("--change-at", summary="Test the days from this one on against those before."),
-    click.option(
+    options.comma_list(
         "--measure",
         "measures",
-        multiple=True,
-        callback=_listed,
         metavar="NAME,...",
-        help="Such as mood, class_negative, anger, tendency or volume.",
+        summary="Such as mood, class_negative, anger, tendency or volume.",
     ),
     click.option(
         "--weight",
@@ -67,75 +55,36 @@ _QUESTION = (
         default="posts",
         help="With reach, a post counts once more for each like and repost.",
     ),
+    options.configured(),
 )
 
 
-class _Question(NamedTuple):
-    """What `estimate` is asked, which `plot` is asked too."""
-
-    selection: "Selection"
-    by: list[str]
-    period: "Period | None"
-    between: str | None
-    change_at: date | None
-    measures: list[str]
-
-    def answer(self, config: "Config") -> "pl.DataFrame":
-        from moodwatch.services.publishing.estimate import estimate_table
-        from moodwatch.storage.workspace import open_workspace
-
-        rest = self.by, self.period or "all", self.measures
-        with open_workspace(config) as workspace:
-            if self.between is None and self.change_at is None:
-                return estimate_table(workspace, self.selection, *rest)
-            from moodwatch.services.publishing.difference import between_table, change_table
-
-            if self.change_at is not None:
-                return change_table(workspace, self.selection, self.change_at, *rest)
-            column, _, values = (self.between or "").partition("=")
-            return between_table(workspace, self.selection, column.strip(), _values(values), *rest)
-
-
-def _asked(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the flags of a question, as one argument after the configuration."""
-
-    @wraps(command)
-    def with_question(
-        config: "Config",
-        names: tuple[str, ...],
-        query: str | None,
-        where: dict[str, str],
-        first: date | None,
-        last: date | None,
-        weight: "Weight",
-        **arguments: Any,
-    ) -> None:
-        from moodwatch.services.publishing.selection import Selection
-
-        if arguments["between"] is not None and arguments["change_at"] is not None:
+def _table(
+    config: "Config", between: str | None, where: dict[str, str], **flags: Any
+) -> "pl.DataFrame":
+    """The estimate or the differences that the flags ask for."""
+    flags = options.given(flags) | {"where": {name: _values(text) for name, text in where.items()}}
+    if between is not None:
+        if "change_at" in flags:
             raise click.ClickException("give --between or --change-at, not both")
-        wanted = {column: _values(text) for column, text in where.items()}
-        selection = Selection(names, query, wanted, first, last, weight)
-        question = _Question(selection, *(arguments.pop(name) for name in _Question._fields[1:]))
-        command(config, question, **arguments)
-
-    decorated: Callable[..., None] = options.configured()(with_question)
-    for flag in reversed(_QUESTION):
-        decorated = flag(decorated)
-    return decorated
+        column, _, groups = between.partition("=")
+        flags |= {"between": column.strip(), "groups": _values(groups)}
+    if flags.keys() & {"between", "change_at"}:
+        return polars_result(moodwatch.difference, config, **flags)
+    return polars_result(moodwatch.estimate, config, **flags)
 
 
 @click.command()
-@_asked
-def estimate(config: "Config", question: _Question) -> None:
+@_estimating
+def estimate(config: "Config", **flags: Any) -> None:
     """Figures for any period and group, and tests of differences."""
     from moodwatch.interface.output import print_table
 
-    table = question.answer(config)
+    table = _table(config, **flags)
     if not sys.stdout.isatty():
         print_table(table)
         return
-    shown = _for_reading(table, question.measures)
+    shown = _for_reading(table, flags["measures"] or [])
     print_table(shown)
     click.echo(f"A pipe or a file gets {table.width - shown.width} more columns.", err=True)
 
@@ -157,7 +106,7 @@ def _for_reading(table: "pl.DataFrame", measures: list[str]) -> "pl.DataFrame":
 
 @click.command()
 @click.argument("file")
-@only_topics
+@options.topics
 @options.days
 @click.option(
     "--margin",
@@ -168,52 +117,43 @@ def _for_reading(table: "pl.DataFrame", measures: list[str]) -> "pl.DataFrame":
 )
 @click.option("--save", is_flag=True, help="Show it beside the index, and put it in releases.")
 @options.configured(options.tables)
-def validate(
-    config: "Config",
-    file: str,
-    names: tuple[str, ...],
-    first: date | None,
-    last: date | None,
-    margin: float,
-    save: bool,
-) -> None:
+def validate(config: "Config", file: str, **flags: Any) -> None:
     """Correct each topic's level from a labelled sample.
 
     FILE is the output of `export posts --sample N` with a column `label` added: negative, neutral
     or positive. Give the --topic, --from and --to that it was drawn with.
     """
-    from moodwatch.interface.output import print_table
-    from moodwatch.services.publishing.selection import Selection
-    from moodwatch.services.publishing.validate import validation_table
-    from moodwatch.storage.workspace import open_workspace
-
-    selection = Selection(names, first=first, last=last)
-    with open_workspace(config) as workspace:
-        print_table(validation_table(workspace, file, selection, margin, save=save))
+    print_result(moodwatch.validate, file, config, **flags)
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False))
 @click.option("--title", default="", help="Shown above the figure.")
-@_asked
-def plot(config: "Config", question: _Question, file: str, title: str) -> None:
+@_estimating
+def plot(config: "Config", file: str, title: str, **flags: Any) -> None:
     """Draw the index, an estimate or a difference.
 
     FILE ends in .svg, .pdf or .png. The other options are those of `estimate`; with none, the
     figure is of the daily index.
     """
-    from moodwatch.services.publishing import plot as drawing
+    from moodwatch.services.publishing.plot import check_file
+    from moodwatch.services.publishing.selection import Selection
 
-    drawing.check_file(file)
-    if len(question.measures) > 1:
+    check_file(file)
+    measure, *others = flags["measures"] or [None]
+    if others:
         raise click.ClickException("a figure shows one measure")
-    if question.period or question.by or question.between or question.change_at:
-        table = question.answer(config)
-    elif question.selection.is_of_index and question.measures in ([], ["mood"]):
-        table = drawing.index_table(config, question.selection)
+    selection = Selection(query=flags["query"], where=flags["where"], weight=flags["weight"])
+    if any(flags[name] for name in ("period", "by", "between", "change_at")):
+        table = _table(config, **flags)
+    elif selection.is_of_index and measure in (None, "mood"):
+        regions = _values(flags["where"].get("region", "all"))
+        chosen = {name: flags[name] for name in ("topics", "first", "last")}
+        table = polars_result(moodwatch.export_index, config, regions=regions, **chosen)
     else:
-        table = question._replace(period="day").answer(config)
-    drawing.plot(table.to_pandas(), file, measure=next(iter(question.measures), None), title=title)
+        flags["period"] = "day"
+        table = _table(config, **flags)
+    moodwatch.plot(table.to_pandas(), file, measure=measure, title=title)
     click.echo(f"The figure is in {file}.", err=True)
 
 

@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
 from functools import wraps
 from pathlib import Path
 from threading import Event
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import moodwatch
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface import options
 
@@ -31,10 +31,7 @@ def listening(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_address(config: "Config", host: str | None, port: int | None, **rest: Any) -> Any:
         from msgspec.structs import replace
 
-        given = {
-            name: value for name, value in (("host", host), ("port", port)) if value is not None
-        }
-        web = replace(config.web, **given)
+        web = replace(config.web, **options.given({"host": host, "port": port}))
         web.required_token()
         return command(config.replace(web=web), **rest)
 
@@ -54,30 +51,26 @@ def wait_until_stopped() -> None:
 @listening
 def serve(config: "Config") -> None:
     """Show a store on the dashboard, with the JSON API and /metrics."""
-    from moodwatch.services.web import server
 
-    with server.serve(config) as address:
+    with moodwatch.serve(config) as address:
         click.echo(f"Dashboard: {address}", err=True)
         wait_until_stopped()
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="report.html")
-@click.option("--topic", "topics", multiple=True, metavar="NAME", help="Only this; repeatable.")
+@options.topics
 @options.days
 @options.configured()
-def report(
-    config: "Config", file: str, topics: tuple[str, ...], first: date | None, last: date | None
-) -> None:
+def report(config: "Config", file: str, **flags: Any) -> None:
     """Write the indices and their alerts as one HTML file, to send to others.
 
     FILE is report.html unless given, or - for standard output.
     """
-    from moodwatch.services.web import report as api
 
     if file != "-":
         _check_report_path(Path(file))
-    page = api.report(config, topics=topics, first=first, last=last)
+    page = moodwatch.report(config, **flags)
     with click.open_file(file, "wb", atomic=file != "-") as output:
         output.write(page.encode())
     if file != "-":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import moodwatch
 from moodwatch.interface import options
 from moodwatch.interface.progress import progress
 
@@ -22,10 +23,9 @@ def rebuild(config: "Config", without_missing: bool) -> None:
 
     Workers may keep running: they wait, then replay what Kafka still has.
     """
-    from moodwatch.services import rebuild as api
 
     with progress() as on_progress:
-        report = api.rebuild(config, without_missing=without_missing, on_progress=on_progress)
+        report = moodwatch.rebuild(config, without_missing=without_missing, on_progress=on_progress)
     click.echo(f"Rebuilt the store, with {report.posts:,} posts.", err=True)
     if not report.had_checkpoint:
         click.echo(
@@ -40,10 +40,9 @@ def rebuild(config: "Config", without_missing: bool) -> None:
 @options.configured()
 def backup(config: "Config", folder: str) -> None:
     """Copy the store and its archive to a new folder, even while it is collecting."""
-    from moodwatch.services import backup as api
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no half copy is left.
-    api.backup(folder, config)
+    moodwatch.backup(folder, config)
     restoring = f"use the copy: --data {folder}"
     if config.cluster.enabled:
         restoring = f"put {folder}/archive in the archive's place, empty Redis, and run `rebuild`"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -14,12 +13,10 @@ from moodwatch.index.days import DAY
 from moodwatch.index.differences import differences
 from moodwatch.index.periods import Period, period_of
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.results import returns_pandas
 from moodwatch.services.publishing.estimate import arranged, cells_by_period, listed
 from moodwatch.services.publishing.selection import COLLECTED, Reader, Selection, Weight, column_of
 from moodwatch.storage.workspace import Workspace, open_workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_GROUPS = 12
 MOST_TESTS = 20_000
@@ -30,6 +27,7 @@ _LEADING = (
 )
 
 
+@returns_pandas
 def difference(
     config: Config | None = None,
     *,
@@ -45,7 +43,7 @@ def difference(
     last: date | None = None,
     weight: Weight = "posts",
     measures: Sequence[str] = ("mood",),
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Differences with their 95% interval and p-value. The other arguments are `estimate`'s.
 
     `between="party", groups=["D", "R"]` gives D less R; with more groups, or none named, every
@@ -57,9 +55,8 @@ def difference(
     selection = Selection(topics, query, listed(where), first, last, weight)
     with open_workspace(config or Config()) as workspace:
         if change_at is not None:
-            return change_table(workspace, selection, change_at, by, period, measures).to_pandas()
-        table = between_table(workspace, selection, between or "", groups, by, period, measures)
-        return table.to_pandas()
+            return change_table(workspace, selection, change_at, by, period, measures)
+        return between_table(workspace, selection, between or "", groups, by, period, measures)
 
 
 def between_table(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -14,18 +13,17 @@ from moodwatch.index.interval import Z
 from moodwatch.index.periods import Period, period_of, pooled_days
 from moodwatch.index.series import first_of
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.results import returns_pandas
 from moodwatch.services.publishing.selection import COLLECTED, Reader, Selection, Weight, column_of
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.history import posts_by_utc_day
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_ROWS = 2_000_000
 _POSTS_AT_ONCE = 1_000_000
 _LEADING = ("posts", "mood", "mood_low", "mood_high", "status", "scored", "authors")
 
 
+@returns_pandas
 def estimate(
     config: Config | None = None,
     *,
@@ -38,7 +36,7 @@ def estimate(
     last: date | None = None,
     weight: Weight = "posts",
     measures: Sequence[str] = (),
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Mood, class shares, emotions, tendency and volume, each with a clustered 95% interval.
 
     There is a row for each `period` and each group of the columns in `by`: `region`, `lang`,
@@ -47,7 +45,7 @@ def estimate(
     """
     selection = Selection(topics, query, listed(where), first, last, weight)
     with open_workspace(config or Config()) as workspace:
-        return estimate_table(workspace, selection, by, period, measures).to_pandas()
+        return estimate_table(workspace, selection, by, period, measures)
 
 
 def listed(where: Mapping[str, str | Sequence[str]] | None) -> dict[str, Sequence[str]]:
@@ -63,7 +61,7 @@ def estimate_table(
     period: Period = "all",
     measures: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """`estimate`, for the command line and the dashboard."""
+    """`estimate`, in an open workspace."""
     names = list(dict.fromkeys(["mood", *(measures or [*MEASURES, VOLUME])]))
     reader = Reader(workspace, selection, by, names)
     groups = list(dict.fromkeys(["topic", *map(column_of, by)]))

@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from moodwatch.config import Config
 from moodwatch.errors import MissingExtraError, MoodwatchError
-from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.exports import index_tables
-from moodwatch.services.publishing.selection import Selection
-from moodwatch.storage.workspace import open_workspace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,14 +85,6 @@ def check_file(file: str | Path | None) -> None:
         raise MoodwatchError(f"{file}: a figure's name ends in .svg, .pdf or .png")
     if file is not None and not Path(file).parent.is_dir():
         raise MoodwatchError(f"there is no folder {Path(file).parent}")
-
-
-def index_table(config: Config, selection: Selection) -> pl.DataFrame:
-    """The daily index of a selection's topics and regions."""
-    regions = selection.where.get("region", [ALL_REGIONS])
-    with open_workspace(config) as workspace:
-        days = selection.first, selection.last
-        return pl.concat(index_tables(workspace, selection.topics, regions, *days))
 
 
 def _points(frame: "pd.DataFrame", measure: str | None) -> tuple[pl.DataFrame, str]:

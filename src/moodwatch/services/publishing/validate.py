@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -13,16 +13,14 @@ from moodwatch.index.correction import FEWEST_LABELS, agreement, correct
 from moodwatch.index.estimates import mood_of
 from moodwatch.index.sampling import post_names, randomness
 from moodwatch.interface.inputs import Input, open_inputs
+from moodwatch.interface.results import returns_pandas
 from moodwatch.models.sentiment.examples import standard_labels
 from moodwatch.services.publishing.selection import Reader, Selection
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.files import read_table
-from moodwatch.storage.store import Change
+from moodwatch.storage.store import Change, Store
 from moodwatch.storage.validations import VALIDATIONS, Validation, as_table
-from moodwatch.storage.workspace import Workspace, open_workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
+from moodwatch.storage.workspace import open_workspace
 
 _ROLES = {"post": "post", "id": "id", "label": "label sentiment"}
 _DOUBTS = {
@@ -32,6 +30,7 @@ _DOUBTS = {
 log = logging.getLogger(__name__)
 
 
+@returns_pandas
 def validate(
     labelled: Input,
     config: Config | None = None,
@@ -41,7 +40,7 @@ def validate(
     last: date | None = None,
     margin: float = 5,
     save: bool = False,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """Each topic's `mood`, and the `corrected` level that labelling all its posts would give.
 
     `labelled` is `export_posts(sample=N)` with a `label` column of negative, neutral or positive.
@@ -49,18 +48,19 @@ def validate(
     it would take to reach `margin` points. `save` shows the result beside the index, and puts it
     in releases.
     """
-    with open_workspace(config or Config()) as workspace:
-        selection = Selection(topics, first=first, last=last)
-        return validation_table(workspace, labelled, selection, margin, save=save).to_pandas()
-
-
-def validation_table(
-    workspace: Workspace, labelled: Input, selection: Selection, margin: float, *, save: bool
-) -> pl.DataFrame:
-    """`validate`, for the command line."""
     if not margin > 0:
         raise MoodwatchError("the margin is a number of points above 0")
-    labels, reader = _read_labels(labelled, workspace.config), Reader(workspace, selection)
+    with open_workspace(config or Config()) as workspace:
+        labels = _read_labels(labelled, workspace.config)
+        results = _validations(
+            Reader(workspace, Selection(topics, first=first, last=last)), labels, margin
+        )
+        if save:
+            _save(workspace.store, results)
+    return as_table(results)
+
+
+def _validations(reader: Reader, labels: pl.DataFrame, margin: float) -> list[Validation]:
     cells = reader.cells(reader.days[0], reader.days[-1], extra=["id"])
     cells = _with_labels(cells, labels).filter(pl.col("weight").is_not_null())
     if idle := labels.height - cells.drop_nulls("label")["key"].n_unique():
@@ -68,19 +68,24 @@ def validation_table(
             "%d of the %d labels are of posts that do not count in the mood of these topics and "
             "days, such as reposts.", idle, labels.height,
         )  # fmt: skip
-    results, change = [], Change()
-    for name in reader.topics:
-        result = _validation(reader, name, cells.filter(topic=pl.lit(name)), margin)
-        results.append(result)
+    results = [
+        _validation(reader, name, cells.filter(topic=pl.lit(name)), margin)
+        for name in reader.topics
+    ]
+    for result in results:
         _warn(result)
-        if save and result.corrected is not None and result.random != "no":
-            VALIDATIONS.put(change, name, result)
-    if save and not change.put:
+    return results
+
+
+def _save(store: Store, results: list[Validation]) -> None:
+    change = Change()
+    for result in results:
+        if result.corrected is not None and result.random != "no":
+            VALIDATIONS.put(change, result.topic, result)
+    if not change.put:
         raise MoodwatchError("nothing was saved: no topic has a random sample with enough labels")
-    if save:
-        workspace.store.apply(change)
-        log.info("Saved for %s.", ", ".join(name for _, name in change.put))
-    return as_table(results)
+    store.apply(change)
+    log.info("Saved for %s.", ", ".join(name for _, name in change.put))
 
 
 def _read_labels(labelled: Input, config: Config) -> pl.DataFrame:
