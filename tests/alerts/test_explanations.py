@@ -58,7 +58,7 @@ def test_the_evidence_for_a_viral_text(planted, config):
     assert found.links.rows() == [("https://news.example", 90)]
     assert found.examples.select("text", "copies").row(0) == (VIRAL, 90)
     named = found.words.head(-1)
-    assert set(named["word"][:6]) == {"disgusting", "the", "worst", "scandal", "ever", "#outrage"}
+    assert set(named["word"][:4]) == {"disgusting", "worst", "scandal", "#outrage"}
     assert named["contribution"].sum() == pytest.approx(found.observed - found.expected, rel=0.1)
     assert total(config)["mood_clean"] == pytest.approx(found.expected, abs=5)
 
@@ -106,7 +106,7 @@ def test_a_burst_by_many_is_not_put_down_to_the_regulars(run, config, cli):
     ):
         assert found.reading == "broad shift"
         assert len(found.top_authors.members) == 1
-        assert set(found.leading_words(4)) == {"cancelled ↑", "so ↑", "very ↑", "late ↑"}
+        assert set(found.leading_words(4)) == {"cancelled ↑", "train ↑", "bus ↑", "late ↑"}
         assert "\N{POUTING FACE}" not in found.words["word"]
         assert found.words["contribution"].sum() == pytest.approx(found.observed - found.expected)
     assert (found.measure, found.posts) == ("volume", 151)

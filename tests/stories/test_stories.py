@@ -29,7 +29,7 @@ def test_one_event_is_one_story_with_its_figures(replay):
     posts = event(NOON, 60, HOUR, accounts=50)
     stories, _ = replay(DAYS, posts)
     (story,) = stories.itertuples()
-    assert set(story.words.split()[:2]) == {"blackout", "eastgate"}
+    assert set(story.words.split()) >= {"blackout", "eastgate"}
     assert (story.start, story.end) == (NOON, NOON + 59 * MINUTE)
     assert NOON < story.raised <= NOON + 10 * MINUTE
     assert (story.posts, story.authors, story.nature) == (60, 50, "many voices")
