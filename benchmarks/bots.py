@@ -13,11 +13,11 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.svm import LinearSVC
 
-from moodwatch import Config
-from moodwatch.analyses.bots.api import bot_table, feature_tables
+from moodwatch.analyses.bots.api import bots, features
 from moodwatch.analyses.bots.method import training, views
 from moodwatch.analyses.bots.method.style import STYLE, latest, style
 from moodwatch.analyses.bots.method.timelines import Timelines
+from moodwatch.interface.results import polars_result
 
 RECIPE = str(Path(__file__).parents[1] / "models/bots/recipe.py")
 FAMILIES, BUCKETS = 15, 1 << 16
@@ -63,7 +63,7 @@ def families(accounts, grams):
 def papers_features(posts):
     """Without the overlap with bot topics, which were fitted on these very bots."""
     frame = posts.select("author", "lang", "text").to_pandas()
-    table = pl.concat(feature_tables(frame, Config(), "author")).sort("author")
+    table = polars_result(features, frame, per="author").sort("author")
     return table.drop("author", "lang", "posts", "bot_topic_jaccard", *STYLE).to_numpy()
 
 
@@ -122,8 +122,8 @@ def main(data):
             model = training.fit(
                 examples.join(accounts[test], "author", how="anti", maintain_order="left")
             )
-            for size, features in styles.items():
-                scores[size][test] = model.scores(features[test])
+            for size, table in styles.items():
+                scores[size][test] = model.scores(table[test])
             held = np.isin(searched_rows, test)
             searched_scores[held] = model.scores(searched_style.filter(held))
         report("moodwatch", accounts, scores)
@@ -144,7 +144,7 @@ def main(data):
         archives
         | {"london_covid_2020": london(data), "spain": data / "stance/spain_left_right_2022"}
     ).items():
-        scored = bot_table(files, Config()).drop_nulls()
+        scored = polars_result(bots, files).drop_nulls()
         print(f"  {name}: {scored['suspected'].sum()} of {scored.height} scored authors suspected")
 
 

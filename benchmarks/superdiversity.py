@@ -141,7 +141,7 @@ def svm(texts, anew, data):
     posts = texts.sample(200_000, seed=0).to_pandas()
     for method in METHODS:
         study = study_superdiversity(posts, settings(lexicon=anew, method=method))
-        table = study.svm_table(labelled.select("text", "label").to_pandas())
+        table = pl.from_pandas(study.svm(labelled.select("text", "label").to_pandas()))
         for name, _, mean, sd, count, share in table.filter(metric="f1_macro").rows():
             print(
                 f"{method}, {name}: macro-F1 {mean:.3f} ± {sd:.3f} on {count:,}; covers {share:.0%}"
@@ -161,7 +161,7 @@ def us_states(anew, data):
         measured = table.drop_nulls("si").select("region", "posts", "si", "si_low", "si_high")
         print(f"\nUS states, {method}, min_sample {least}, on {study.size:,} posts")
         print(f"{measured.height} of {table.height} have a figure:", *measured.rows(), sep="\n")
-        for row in study.correlation_table().drop("first_day", "last_day").rows():
+        for row in pl.from_pandas(study.correlation()).drop("first_day", "last_day").rows():
             print(*row)
 
 

@@ -62,14 +62,19 @@ def _converted(function: Callable[..., Any], name: str, value: Any) -> Any:
     raise MoodwatchError(f"{function.__name__}: `{name}` takes {wanted}, not {shown}")
 
 
+def check_keywords(given: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the name of a setting that does not exist, and suggest the nearest that does."""
+    for name in set(given).difference(known):
+        near = "".join(f": '{other}'?" for other in get_close_matches(name, known, 1))
+        raise MoodwatchError(f"there is no setting '{name}'{near}")
+
+
 class KnownKeywords(msgspec.StructMeta):
     """The metaclass of a struct that answers an unknown keyword with a `MoodwatchError`."""
 
     def __call__(cls, *positional: Any, **named: Any) -> Any:
         """Make the struct."""
-        for name in named.keys() - cls.__struct_fields__:
-            near = "".join(f": '{n}'?" for n in get_close_matches(name, cls.__struct_fields__, 1))
-            raise MoodwatchError(f"there is no setting '{name}'{near}")
+        check_keywords(named, cls.__struct_fields__)
         return super().__call__(*positional, **named)
 
 

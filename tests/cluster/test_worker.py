@@ -20,7 +20,7 @@ from stack.servers import ROOT, wait_for
 from moodwatch import MoodwatchError, analyses
 from moodwatch.config.cluster import KAFKA_PASSWORD_VARIABLE
 from moodwatch.services.cluster import ingest
-from moodwatch.services.doctor import examine
+from moodwatch.services.doctor import doctor
 from moodwatch.sources.columns import post_roles
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.feed import Delivery
@@ -118,7 +118,7 @@ def test_jobs_fail_and_hang_without_holding_up_posts_or_other_lanes(cluster, wor
     assert cluster.account.kept == 20
     states = JOB_STATES.all(store)
     assert (states["broken"].error, states["parts"].error) == ("division by zero", None)
-    assert "division by zero" in str(examine(cluster.config).row(-1))
+    assert "division by zero" in doctor(cluster.config)["detail"].iloc[-1]
 
 
 class Replay:

@@ -2,8 +2,6 @@
 
 import click
 
-only_topics = click.option("--topic", "names", multiple=True, help="Only this topic; repeatable.")
-
 
 @click.group()
 def export() -> None:

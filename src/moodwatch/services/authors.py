@@ -1,17 +1,13 @@
 """`export authors`: what the analyses say of each author, side by side."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
 from moodwatch.analyses.attitudes import stored as attitudes
 from moodwatch.analyses.bots import stored as bots
 from moodwatch.config import Config
+from moodwatch.interface.results import returns_pandas
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _UNFITTED = pl.Schema(
     {"author": pl.String, "tendency": pl.Float64, "polarity": pl.Float64}
@@ -19,14 +15,17 @@ _UNFITTED = pl.Schema(
 )
 
 
-def export_authors(config: Config | None = None, *, topic: str | None = None) -> "pd.DataFrame":
-    """Every author in the archive, with attitudes and a bot score where there are any."""
+@returns_pandas
+def export_authors(config: Config | None = None, *, topic: str | None = None) -> pl.DataFrame:
+    """Every author in the archive, with attitudes and a bot score where there are any.
+
+    An author has a row for each fitted topic that they wrote in.
+    """
     with open_workspace(config or Config()) as workspace:
-        return author_table(workspace, topic).to_pandas()
+        return _authors(workspace, topic)
 
 
-def author_table(workspace: Workspace, topic: str | None = None) -> pl.DataFrame:
-    """`export_authors`. An author has a row for each fitted topic that they wrote in."""
+def _authors(workspace: Workspace, topic: str | None) -> pl.DataFrame:
     store, topics = workspace.store, sorted(attitudes.FITS.all(workspace.store))
     if topic is not None:
         current_definitions(store).topic(topic)

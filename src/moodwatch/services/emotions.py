@@ -3,22 +3,20 @@
 import logging
 from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.interface.results import returns_pandas
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.emotions import blank_emotions, daily_emotions
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 log = logging.getLogger(__name__)
 
 
+@returns_pandas
 def export_emotions(
     config: Config | None = None,
     *,
@@ -26,19 +24,13 @@ def export_emotions(
     region: str = ALL_REGIONS,
     first: date | None = None,
     last: date | None = None,
-) -> "pd.DataFrame":
+) -> pl.DataFrame:
     """For each topic and day, the share of posts with each emotion, and its 95% interval.
 
     `anger_posts` and its like count the posts that were judged for an emotion. One that the model
     does not read well enough in a language is left out for its posts, and a warning says why.
     """
-    return emotion_table(config or Config(), topics, region, first, last).to_pandas()
-
-
-def emotion_table(
-    config: Config, topics: Sequence[str], region: str, first: date | None, last: date | None
-) -> pl.DataFrame:
-    """`export_emotions`, as a polars table."""
+    config = config or Config()
     with open_workspace(config) as workspace:
         table = daily_emotions(workspace, topics, region, first, last)
         parts = workspace.archive.snapshot().parts(None, None)

@@ -14,7 +14,8 @@ from moodwatch.index.tally import MEMBERSHIP
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.catalogue import local_days_with_posts as local_days_with_posts
 from moodwatch.storage.parts import SCHEMA, Contents
-from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.storage.workspace import Workspace
+from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
 from moodwatch.streaming.scoring import SCORES
 from moodwatch.text.tokens import Tokens, tokenise
 
@@ -47,6 +48,17 @@ def read_posts(
         stored = part.read(sorted(needed), within)
         for posts in stored.iter_slices(_SLICE_POSTS if needs_text else max(1, stored.height)):
             yield as_defined(posts, pipeline, columns, part.contents.scorers)
+
+
+def archived_posts(
+    workspace: Workspace,
+    columns: Sequence[str],
+    first: date | None = None,
+    last: date | None = None,
+) -> Iterator[pl.DataFrame]:
+    """`read_posts` for the archive and the definitions as they are now."""
+    pipeline = stored_pipeline(workspace.store)
+    return read_posts(workspace.archive.snapshot(), pipeline, columns, first, last)
 
 
 def as_defined(

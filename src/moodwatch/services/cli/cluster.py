@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+import moodwatch
 from moodwatch.interface import options
 from moodwatch.interface.progress import progress
+from moodwatch.interface.results import polars_result
 from moodwatch.services.cli.live import stopped_by_signal
 
 if TYPE_CHECKING:
@@ -80,10 +82,10 @@ def worker(config: "Config", host: str, port: int | None) -> None:
 def doctor(config: "Config") -> None:
     """Check the settings and each connection, and say how to put right what is wrong."""
     from moodwatch.interface.output import print_table
-    from moodwatch.services.doctor import FAILED, examine
+    from moodwatch.services.doctor import FAILED
 
     _quiet_clients()
-    findings = examine(config)
+    findings = polars_result(moodwatch.doctor, config)
     print_table(findings)
     if FAILED in findings["status"]:
         sys.exit(1)
