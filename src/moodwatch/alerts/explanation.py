@@ -122,7 +122,10 @@ def meaning(reading: str | None, text: Group, authors: Group) -> str:
             f"{authors.usual_posts:,.0f}, which makes {authors.share:.0%} of the difference."
         )
     if reading == COLLECTION:
-        return "Posts are missing, or all that is collected changed in size. Check the source."
+        return (
+            "Posts are missing, or all that is collected changed in size, at every hour. Check the "
+            "source: if it has not changed, this is news that lasted all day."
+        )
     if authors.posts < authors.usual_posts:
         return "Many authors wrote less, and no handful of accounts explains the fall."
     return "No one text or handful of accounts makes half of the difference."

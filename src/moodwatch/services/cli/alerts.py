@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import moodwatch
 from moodwatch.interface import options
 from moodwatch.interface.export_command import export
+from moodwatch.interface.results import polars_result, print_result
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     import polars as pl
 
     from moodwatch.alerts.explanation import Explanation
     from moodwatch.config import Config
-    from moodwatch.storage.store import Store
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _MEASURE = click.Choice(["mood", "volume", "tendency"])
@@ -42,20 +41,14 @@ def detect(config: "Config", file: str, kind: Any) -> None:
 
     A day that is left out or blank was not observed; a 0 was.
     """
-    from moodwatch.interface.output import print_table
-    from moodwatch.services.alerts import detect_table
-
-    print_table(detect_table(file, kind, config))
+    print_result(moodwatch.detect, file, kind, config)
 
 
 @click.command()
 @options.configured(options.sensitivity)
 def replay(config: "Config") -> None:
     """Count the alerts that each month of history gives at a setting. Nothing is changed."""
-    from moodwatch.interface.output import print_table
-    from moodwatch.services.alerts import replay_table
-
-    print_table(replay_table(config))
+    print_result(moodwatch.replay_alerts, config)
 
 
 def _day_or_time(text: str) -> date:
@@ -170,7 +163,7 @@ def review(
     actions: list[Any] = [action for action, given in chosen.items() if given]
     signed = {"who": details["who"], "why": details["why"]}
     if day and len(actions) == 1 and undo is None and not alert:
-        effect = pl.from_pandas(surveillance.review(day.date(), actions[0], config, **details))
+        effect = polars_result(moodwatch.review, day.date(), actions[0], config, **details)
         print_table(effect.with_columns(pl.col("verdict").cast(pl.Int64)))
     elif alert and actions == ["accept"] and not (day or undo or details["preview"]):
         number = surveillance.accept_alert(alert, config, **signed)
@@ -207,35 +200,21 @@ def test_alert(config: "Config") -> None:
 @options.configured()
 def alerts(config: "Config", history: bool) -> None:
     """Every alert, with its reading and its verdict."""
-    from moodwatch.alerts.tables import alert_table, history_table
-
-    _print(config, history_table if history else alert_table)
+    print_result(moodwatch.export_alerts, config, history=history)
 
 
 @export.command()
 @options.configured()
 def notable(config: "Config") -> None:
     """Each topic's ten most notable days, with an alert or without."""
-    from moodwatch.alerts.tables import notable_table
-
-    _print(config, notable_table)
+    print_result(moodwatch.export_notable, config)
 
 
 @export.command()
 @options.configured()
 def verdicts(config: "Config") -> None:
     """The log of verdicts."""
-    from moodwatch.alerts.tables import verdict_table
-
-    _print(config, verdict_table)
-
-
-def _print(config: "Config", table: "Callable[[Store], pl.DataFrame]") -> None:
-    from moodwatch.interface.output import print_table
-    from moodwatch.storage.workspace import open_workspace
-
-    with open_workspace(config) as workspace:
-        print_table(table(workspace.store))
+    print_result(moodwatch.export_verdicts, config)
 
 
 def print_findings(alerts: "pl.DataFrame", notable: "pl.DataFrame", tested: "pl.DataFrame") -> None:
