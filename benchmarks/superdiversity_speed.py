@@ -66,9 +66,9 @@ def against_networkx(texts, anew, size):
     import moodwatch.analyses.superdiversity.api as api
     from moodwatch import Config
     from moodwatch.analyses.superdiversity.lexicons import load_method
-    from moodwatch.analyses.superdiversity.method.grammar import GRAMMARS
     from moodwatch.analyses.superdiversity.method.lemmas import Lemmatiser, lemmatiser
     from moodwatch.analyses.superdiversity.settings import Superdiversity
+    from moodwatch.text.grammar import GRAMMARS
 
     frame = texts.sample(size, seed=0).to_frame().to_pandas()
     config = Config(lang="en", superdiversity=Superdiversity(lexicon=str(anew), method="paper"))
