@@ -222,7 +222,7 @@ def test_an_erased_author_leaves_the_tables(cli, workspace):
     name = workspace.pseudonyms().of_name("person3")
 
     def is_named():
-        tables = stored.read_tables(workspace.store, "all", ["authors", "links"])
+        tables = stored.read_fit(workspace.store, "all", ["authors", "links"])[1]
         return [name in table.write_csv() for table in tables.values()]
 
     assert is_named() == [True, True]
@@ -247,7 +247,7 @@ def test_dropping_the_fit_or_its_topic_leaves_nothing(cli, workspace):
 
 def test_the_page_gets_a_bounded_view(cli, workspace):
     cli("attitudes", *FLAGS)
-    tables = stored.read_tables(workspace.store, "all", TABLES)
+    tables = stored.read_fit(workspace.store, "all", TABLES)[1]
     cells = heat_map(tables["categories"], sides_of(SIDES), most=2)
     assert cells["category"].n_unique() == 2
     assert cells["gap"].is_sorted(descending=True)

@@ -15,6 +15,7 @@ from moodwatch.analyses.superdiversity.job import jobs
 from moodwatch.analyses.superdiversity.lexicons import load_method
 from moodwatch.analyses.superdiversity.settings import Superdiversity
 from moodwatch.errors import MoodwatchError
+from moodwatch.storage.records import as_table
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.jobs import JOB_STATES, run_job
 
@@ -230,7 +231,7 @@ def test_the_job_keeps_a_history_of_one_definition_and_no_stale_figure(posts, co
             for part in (part for day in days for part in rolling.parts(workspace, day)):
                 rolling.run_part(workspace, part)
             store = workspace.store
-            latest = stored.to_table(stored.latest(store, "job")).filter(region="a")
+            latest = as_table(stored.Result, stored.latest(store, "job")).filter(region="a")
             history = stored.all_periods(store, "job").filter(region="a").drop_nulls("si")
             return latest, history, stored.valences(store, "job", "a", max(days, default=None))
 

@@ -1,5 +1,6 @@
 import random
 import re
+import shutil
 from datetime import date, timedelta
 
 import numpy as np
@@ -181,3 +182,13 @@ _TERMS = ["a", "#b", "lock*", '"or"', '"green pas*"', "=AI", "covid-19", "don't"
 )
 def test_a_written_query_reads_back_the_same(text):
     assert parse(queries.write(parse(text), FOLD_ALL)) == parse(text)
+
+
+def test_an_erased_authors_own_words_lose_their_vectors(config, tmp_path):
+    config = config.replace(data=str(shutil.copytree(config.data, tmp_path / "data")))
+    signed = [f"{word} goal match, by zbigniewska" for word in WORDS[:9]]
+    moodwatch.run(pd.DataFrame({"time": CHANGE, "text": signed, "author": "zb"}), config)
+    words.train_words(config, dimensions=8, epochs=1)
+    before = set(words.load_vectors(config, None).words)
+    moodwatch.forget(["zb"], config)
+    assert before - set(words.load_vectors(config, None).words) == {"zbigniewska", "by"}

@@ -82,6 +82,42 @@ def test_the_columns_named_come_first_and_a_gap_is_no_zero(cli, frame):
     assert gap.select("posts", "status").unique().rows() == [(None, "missing")]
 
 
+def test_many_posts_by_two_authors_are_thin(tmp_path):
+    texts = {"glad": "I love this, wonderful", "cross": "I hate this, awful"}
+    posts = [
+        {"time": f"{DAY}T{n % 24:02}:30Z", "author": author, "text": f"{text} {n}"}
+        for author, text in texts.items()
+        for n in range(60)
+    ]
+    mw.run(pd.DataFrame(posts), config := mw.Config(data=str(tmp_path), lang="en"))
+    assert mw.estimate(config, period="week")[["scored", "status"]].values.tolist() == [
+        [120, "thin"]
+    ]
+
+
+def test_a_change_with_under_a_week_on_a_side_is_thin(filled):
+    row = mw.difference(filled, change_at=DAY, topics=["all"]).iloc[0]
+    assert min(row["scored"], row["baseline_scored"]) > 500
+    assert row["status"] == "thin"
+
+
+def test_a_figure_names_its_period(filled):
+    (axes,) = mw.plot(mw.export_index(filled, regions=["all"])).axes
+    assert axes.get_xlabel() == "1 March 2024 to 12 March 2024"
+
+
+def test_an_unknown_setting_is_named(filled):
+    with pytest.raises(mw.MoodwatchError, match="no setting 'lag': 'lags'"):
+        mw.correlate(None, filled, lag=3)
+
+
+def test_detect_refuses_a_folder_of_series(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text("day,value\n2024-03-01,1\n")
+    with pytest.raises(mw.MoodwatchError, match="one table"):
+        mw.detect(tmp_path)
+
+
 def test_a_passing_query_is_a_topic_that_is_not_kept(filled):
     asked, kept = (
         mw.estimate(filled, by="party", **way) for way in ({"query": "rent"}, {"topics": "rent"})

@@ -76,6 +76,26 @@ def test_months_are_those_of_estimate_and_peaks_have_their_story(config):
     assert (peak["verdict"], peak["why"]) == ("accepted", "a real strike")
 
 
+def test_figures_are_rounded_and_an_ordinary_peak_has_no_story(config):
+    tables = released(config)
+    for table in tables.values():
+        figures = table.select_dtypes("float64")
+        pd.testing.assert_frame_equal(figures, figures.round(4), check_exact=True)
+    peaks = tables["peaks"]
+    ordinary = peaks[peaks["peak"].str.fullmatch("month's (high|low)")]
+    assert len(ordinary) > 0
+    assert ordinary["story"].isna().all()
+
+
+def test_rounding_is_no_revision_of_a_release_that_has_every_digit(config, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("moodwatch.index.release._DECIMALS", 17)
+        mw.release(config)
+    tables = released(config)
+    assert tables["revisions"].empty
+    assert set(tables["monthly"]["revision"].dropna()) == {0}
+
+
 def test_every_figure_that_moves_is_listed(config):
     first = released(config, last="2024-04-12")["daily"].set_index("day")
     second = released(config)

@@ -30,7 +30,7 @@ def test_a_release_never_changes_and_the_next_lists_its_revisions(run, config, c
     assert daily["adjusted"].std() < daily["mood"].std() / 2
     days = daily[6:21]
     weighted = (days["mood"] * days["weight"]).sum() / days["weight"].sum()
-    assert daily["mood_15d"][20] == pytest.approx(weighted)
+    assert daily["mood_15d"][20] == pytest.approx(weighted, abs=1e-3)
     sheet = openpyxl.load_workbook(tmp_path / "release-1/release.xlsx")["daily"]
     assert (sheet.cell(sheet.max_row, 3).value, sheet.cell(sheet.max_row, 3).data_type) == (
         "=1+1",

@@ -1,4 +1,5 @@
 import io
+from base64 import b64encode
 from datetime import date
 
 import polars as pl
@@ -8,11 +9,14 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
+from stack.servers import wait_for
 from web.story import COPIES, DAYS, MISSING_DAY, VIRAL_DAY, VIRAL_TEXT
 
 import moodwatch
 from moodwatch.services import preview
+from moodwatch.storage.checkpoints import Checkpoints
 from moodwatch.storage.sqlite import SqliteStore
+from moodwatch.storage.workspace import archive_files
 
 
 def get(client, path, **query):
@@ -169,3 +173,11 @@ def test_a_store_that_is_down_is_not_blamed_on_the_request(client, monkeypatch):
     monkeypatch.setattr(SqliteStore, "read", fail)
     statuses = [client.get(it).status_code for it in ("/api/status", "/readyz", "/healthz")]
     assert statuses == [503, 503, 200]
+
+
+def test_what_a_task_stores_is_in_the_checkpoint_when_it_ends(client, stored):
+    content = b64encode(b"day,cases\n2024-03-01,4\n2024-03-02,5\n").decode()
+    client.post("/api/outside", json={"file": {"name": "cases.csv", "content": content}})
+    wait_for(lambda: client.get("/api/status").json()["tasks"]["outside"]["state"] == "finished")
+    _, saved = Checkpoints(archive_files(stored)).load()
+    assert list(saved["correlate/series"]) == ["cases.csv"]

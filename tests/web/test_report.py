@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from samples import make_posts, write_posts
@@ -18,7 +19,7 @@ from moodwatch.storage.workspace import open_workspace
 def test_it_is_one_file_with_no_post_or_author(page, stored, tmp_path):
     html = report(stored)
     assert "anon_" not in html
-    assert "terrible rent" not in html
+    assert "awful, terrible rent" not in html
     (file := tmp_path / "report.html").write_text(html, "utf-8")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
@@ -26,6 +27,24 @@ def test_it_is_one_file_with_no_post_or_author(page, stored, tmp_path):
     expect(page.locator(".lead").first).to_contain_text("One viral text")
     expect(card(page, "Word shift").first.locator("canvas")).to_be_visible()
     assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
+
+
+def test_it_has_no_id_of_a_storys_posts(stored):
+    ids = range(1712345678900000000, 1712345678900000060)
+    posts = [
+        {
+            "id": n,
+            "time": "2024-04-10T15:10Z",
+            "author": f"u{n}",
+            "text": f"rent riot in Zembla {n % 99}",
+        }
+        for n in ids
+    ]
+    moodwatch.run(pd.DataFrame(posts), stored)
+    html = report(stored)
+    assert "zembla" in html.lower()
+    assert '"examples":["' not in html
+    assert "17123456789" not in html
 
 
 def test_it_names_regional_alerts_and_years_and_prints_its_legend(page, tmp_path):

@@ -11,6 +11,7 @@ from moodwatch.index.series import first_of, measured_weight, wider_side, with_m
 KEY = ["topic", "region", "day"]
 MONTH = ["month", "topic", "region", "definition"]
 CHANGE = ("change", "change_low", "change_high", "change_p_value")
+_DECIMALS = 4
 _WINDOWS = (7, 15, 30)
 # A month is uneven if its effective number of days is under this share of what its posts would
 # give if they fell on days at random.
@@ -18,6 +19,11 @@ _EVEN = 0.6
 _VISIBLE = 0.05  # A smaller move does not show in a figure that is printed to one decimal.
 _MEASURED = ("posts", "mood", "mood_low", "mood_high", "status", "definition")
 _DERIVED = ("adjusted", "trend")
+
+
+def rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """Figures as they are published. Early releases have every digit, so round those to compare."""
+    return table.with_columns(pl.col(pl.Float64).round(_DECIMALS))
 
 
 def daily_table(index: pl.DataFrame) -> pl.DataFrame:
@@ -147,4 +153,6 @@ def with_monthly_revisions(monthly: pl.DataFrame, published: pl.DataFrame | None
     keys = MONTH[:3]
     before = (monthly.clear() if published is None else published).unique(keys, keep="last")
     table = monthly.join(before.select(*keys, before="mood"), keys, "left", maintain_order="left")
-    return table.with_columns(revision=(pl.col("mood") - pl.col("before")).round(6)).drop("before")
+    return table.with_columns(revision=pl.col("mood").round(_DECIMALS) - pl.col("before")).drop(
+        "before"
+    )

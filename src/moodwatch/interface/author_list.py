@@ -15,11 +15,9 @@ from moodwatch.interface.tables import write_csv
 from moodwatch.storage.workspace import Workspace
 
 PAGE_ROWS = 25
-_EXAMPLES = 6
 
 Search = Annotated[str, Field(max_length=1000)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
-Examples = Annotated[pl.DataFrame, columns(time=str, text=str)]
 
 
 class AuthorPage(Struct):
@@ -45,17 +43,3 @@ def download(name: str, authors: pl.DataFrame) -> Response:
     """The whole table as CSV."""
     write_csv(authors, file := io.BytesIO())
     return attachment(name, file.getvalue())
-
-
-def latest_posts(workspace: Workspace, author: str) -> Examples:
-    """An author's last few posts in the archive, newest first."""
-    is_theirs = pl.col("author") == author
-    found = [
-        part.read(["time", "text"], is_theirs).top_k(_EXAMPLES, by=["time", "text"])
-        for part in workspace.archive.snapshot().parts()
-    ]
-    return (
-        pl.concat(found).sort("time", "text", descending=True).head(_EXAMPLES)
-        if found
-        else pl.DataFrame()
-    )

@@ -3,9 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import BoundedSemaphore
 from typing import Annotated, Any
@@ -19,7 +18,7 @@ from moodwatch.index.days import DAY
 from moodwatch.interface.tasks import Tasks
 from moodwatch.sources.outside import read_events
 from moodwatch.sources.places import shapes
-from moodwatch.storage.workspace import Workspace
+from moodwatch.storage.workspace import Workspace, try_checkpoint
 from moodwatch.streaming.figures import Figures
 
 MAX_DAYS = 3660
@@ -30,17 +29,16 @@ Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
-@dataclass
 class Site:
-    """One served workspace."""
+    """One served workspace, with what its requests share."""
 
-    workspace: Workspace
-    clock: Callable[[], float] = time.time
-    tasks: Tasks = field(default_factory=Tasks)
-    _heavy: BoundedSemaphore = field(default_factory=lambda: BoundedSemaphore(_HEAVY_AT_ONCE))
-
-    def __post_init__(self) -> None:
-        config = self.workspace.config
+    def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.time) -> None:
+        self.workspace, self.clock = workspace, clock
+        self.tasks = Tasks(save=partial(try_checkpoint, workspace))
+        # By topic, days and state of the store: each region's interval, less its mood.
+        self.region_margins: dict[tuple[object, ...], pl.DataFrame] = {}
+        self._heavy = BoundedSemaphore(_HEAVY_AT_ONCE)
+        config = workspace.config
         file, order = config.outside.events, config.outside.date_order or config.date_order
         self.events = read_events(Path(file).expanduser(), order) if file else pl.DataFrame()
 

@@ -15,7 +15,8 @@ from moodwatch.errors import MoodwatchError
 
 # Takes the name of a step, and how much of its total is done; a total of 0 means unknown.
 Progress = Callable[[str, int, int], None]
-Work = Callable[[Progress], str | None]
+Work = Callable[[Progress], str]
+
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +31,9 @@ class Task(Struct, frozen=True):
 class Tasks:
     """The latest task of each name. They run one at a time, to bound the memory in use."""
 
-    def __init__(self) -> None:
+    def __init__(self, save: Callable[[], object] = lambda: None) -> None:
+        """`save` is called after each task that succeeds, before that is reported."""
+        self._save = save
         self.latest: dict[str, Task] = {}  # Replaced whole on each change, so safe to read.
         self._changing, self._running = Lock(), Lock()
 
@@ -55,7 +58,9 @@ class Tasks:
         with self._running:
             progress("Working", 0, 0)
             try:
-                report(Task("finished", work(progress) or "Done."))
+                message = work(progress)
+                self._save()
+                report(Task("finished", message))
             except MoodwatchError as error:
                 report(Task("failed", str(error)))
             except Exception:

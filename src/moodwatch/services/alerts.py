@@ -1,6 +1,5 @@
 """Alerts and what is done about them: `detect`, `explain`, `review` and their exports."""
 
-import inspect
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
@@ -231,6 +230,3 @@ def _the_topic(workspace: Workspace, topic: str | None) -> str:
     if topic is None and len(names) != 1:
         raise MoodwatchError(f"name the topic with --topic: {', '.join(names)}")
     return topic or names[0]
-
-
-detect_table, replay_table = inspect.unwrap(detect), inspect.unwrap(replay_alerts)

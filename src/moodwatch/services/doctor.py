@@ -1,6 +1,5 @@
 """`doctor`: checks the settings and each connection, and names the fix for what is wrong."""
 
-import inspect
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -146,6 +145,3 @@ def _jobs(workspace: Workspace) -> _Finding:
     if workspace.config.cluster.enabled and time.time() - latest > _IDLE_S:
         return _Finding(NOTE, "no worker has run a job lately", "start `moodwatch worker`")
     return _Finding(OK, "none is failing")
-
-
-examine = inspect.unwrap(doctor)

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from moodwatch.storage.store import Change, Store, get
+from moodwatch.storage.records import Tables
+from moodwatch.storage.store import Change, Store
 
-SUSPECTED = ("bots", "suspected")
+BOTS = Tables("bots")
+SUSPECTED = "suspected"
 
 
 def suspected(store: Store, *, unchanged_in: Change | None = None) -> pl.Series:
     """The authors whose score reached the threshold, as `unchanged_in` expects them to stay."""
-    data = get(store, SUSPECTED)
-    if unchanged_in is not None:
-        unchanged_in.expect[SUSPECTED] = data
-    return pl.read_parquet(data)["author"] if data else pl.Series("author", dtype=pl.String)
+    table = BOTS.get(store, SUSPECTED, unchanged_in=unchanged_in)
+    return pl.Series("author", dtype=pl.String) if table is None else table["author"]

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from moodwatch.storage.records import Records
-from moodwatch.storage.store import Change, Store
+from moodwatch.storage.store import Store
 
 
 class Evaluation(Struct, frozen=True):
@@ -26,4 +26,4 @@ def last_evaluation(store: Store) -> Evaluation | None:
 
 def save_evaluation(store: Store, evaluation: Evaluation) -> None:
     """Replace the saved evaluation."""
-    store.apply(_EVALUATIONS.put(Change(), "last", evaluation))
+    _EVALUATIONS.save(store, "last", evaluation)

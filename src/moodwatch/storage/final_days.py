@@ -7,10 +7,10 @@ import polars as pl
 from moodwatch.index.days import DAY
 from moodwatch.storage import tallies
 from moodwatch.storage.definitions import Definitions
-from moodwatch.storage.records import to_parquet
+from moodwatch.storage.records import Tables
 from moodwatch.storage.store import Change, Range, Store
 
-_FINAL = "final-days"  # By the day before which they end, and series.
+_FINAL = Tables("final-days")  # By the day before which they end, and series.
 
 
 def keep(store: Store, change: Change, definitions: Definitions, first: date, end: date) -> None:
@@ -22,13 +22,13 @@ def keep(store: Store, change: Change, definitions: Definitions, first: date, en
         ]
         cells = tallies.read(store, [*ranges, tallies.hour_range(series, first, end - DAY)])
         if cells.height:
-            change.put[_FINAL, f"{end}/{series}"] = to_parquet(cells)
+            _FINAL.put(change, f"{end}/{series}", cells)
 
 
 def restore(store: Store, definitions: Definitions) -> None:
     """Put the copies back into a store that has no tallies."""
     in_use = _in_use(definitions)
-    for key, data in store.read(Range(_FINAL))[0].items():
+    for key, data in store.read(Range(_FINAL.collection))[0].items():
         if key.partition("/")[2] in in_use:
             tallies.add(change := Change(), pl.read_parquet(data))
             store.apply(change)

@@ -7,10 +7,10 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.storage.records import Log, to_parquet
-from moodwatch.storage.store import Change, Store, get
+from moodwatch.storage.records import Log, Tables
+from moodwatch.storage.store import Change, Store
 
-_TABLE_DATA = "releases/tables"
+_TABLES = Tables("releases/tables")
 
 
 class Manifest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,7 +47,7 @@ def add(store: Store, manifest: Manifest, tables: dict[str, pl.DataFrame], after
     if number != after + 1:
         raise MoodwatchError("another release was made meanwhile: try again")
     for name in manifest.tables:
-        change.put[_TABLE_DATA, f"{number}/{name}"] = to_parquet(tables[name])
+        _TABLES.put(change, f"{number}/{name}", tables[name])
     store.apply(change)
     return number
 
@@ -61,7 +61,6 @@ def manifest(store: Store, number: int) -> Manifest:
 
 def table(store: Store, number: int, name: str) -> pl.DataFrame:
     """One of the tables that a release's manifest names."""
-    data = get(store, (_TABLE_DATA, f"{number}/{name}"))
-    if data is None:
+    if (found := _TABLES.get(store, f"{number}/{name}")) is None:
         raise MoodwatchError(f"there is no release {number}")
-    return pl.read_parquet(data)
+    return found

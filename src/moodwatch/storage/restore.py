@@ -168,7 +168,7 @@ def _take_in(
         store.apply(change)
     claimed = (flush.number for flush in FLUSH.decode(own[FLUSH.collection]).values())
     last = max([0, *claimed, *(FileName.of(name).number for name in found)])
-    store.apply(FLUSH.put(Change(), "flush", Flush(last)))
+    FLUSH.save(store, "flush", Flush(last))
 
 
 def _chunks(own: dict[str, Entries]) -> Iterator[Part]:
@@ -201,7 +201,7 @@ def _declare_lost(store: GuardedStore, missing: list[Contents]) -> None:
     for key in {key for contents in missing for key in contents.sources}:
         if (source := SOURCES.get(store, key)) and source.finished and not source.live:
             unread = replace(source, account=RowCounts(), finished=False)
-            store.apply(SOURCES.put(Change(), key, unread))
+            SOURCES.save(store, key, unread)
 
 
 def _cover_posts(archive: Archive) -> None:

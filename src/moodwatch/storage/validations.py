@@ -3,10 +3,10 @@
 from datetime import date
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from moodwatch.storage.definitions import Definitions
-from moodwatch.storage.records import Records
+from moodwatch.storage.records import Records, as_table
 from moodwatch.storage.store import Store
 
 
@@ -33,21 +33,12 @@ class Validation(Struct, frozen=True, kw_only=True):
 
 
 VALIDATIONS = Records("validations", Validation)  # By topic.
-_TYPES = (
-    dict.fromkeys(Validation.__struct_fields__, pl.Float64)
-    | dict.fromkeys(("topic", "random", "definition"), pl.String)
-    | dict.fromkeys(("labels", "more_labels", "scored"), pl.Int64)
-    | dict.fromkeys(("first_day", "last_day"), pl.Date)
-)
-
-
-def as_table(validations: list[Validation]) -> pl.DataFrame:
-    """A row for each."""
-    return pl.DataFrame(list(map(structs.astuple, validations)), _TYPES, orient="row")
 
 
 def saved(store: Store, definitions: Definitions) -> pl.DataFrame:
     """The saved validations. One lapses when its topic's query, model or zone changes."""
     current = {(name, topic.series) for name, topic in definitions.topics.items()}
     records = VALIDATIONS.all(store).values()
-    return as_table([found for found in records if (found.topic, found.definition) in current])
+    return as_table(
+        Validation, (found for found in records if (found.topic, found.definition) in current)
+    )

@@ -94,13 +94,13 @@ def attitudes(
         topic = _chosen_topic(workspace, topic)
         refitting.refit(workspace, topic, given)
         settle(workspace)
-        return stored_report(workspace, topic)
+        return _stored_report(workspace, topic)
 
 
 def export_attitudes(config: Config | None = None, *, topic: str | None = None) -> AttitudeReport:
     """A topic's current fit, without fitting again."""
     with open_workspace(config or Config()) as workspace:
-        return stored_report(workspace, _chosen_topic(workspace, topic))
+        return _stored_report(workspace, _chosen_topic(workspace, topic))
 
 
 def drop_attitudes(config: Config | None = None, *, topic: str | None = None) -> None:
@@ -113,8 +113,8 @@ def drop_attitudes(config: Config | None = None, *, topic: str | None = None) ->
         settle(workspace)
 
 
-def stored_report(workspace: Workspace, topic: str) -> AttitudeReport:
-    """`export_attitudes`, from an open workspace."""
+def _stored_report(workspace: Workspace, topic: str) -> AttitudeReport:
+
     fit, tables = stored.read_fit(workspace.store, topic, TABLES)
     weights = load_weights(workspace.store, topic, fit.id)
     return AttitudeReport(fit.recipe.sides, tables, weights, fit)
@@ -152,7 +152,7 @@ def _fit_files(
     sides = sides or sides_of(configured[topic or ""])
     check_queries(config)
     pseudonyms = joinable_names(config)
-    recipe = refitting.with_settings(Recipe(refitting.hidden(sides, pseudonyms)), config)
+    recipe = refitting.with_settings(Recipe(refitting.pseudonymised(sides, pseudonyms)), config)
     seed_terms, lexicon = refitting.prepare(recipe)
     queries = config.keep or "*", config.topics.get(topic or "", "*")
     matcher = Matcher(

@@ -60,7 +60,7 @@ def due_topics(workspace: Workspace) -> list[str]:
     """
     topics, attempts = current_definitions(workspace.store).topics, ATTEMPTS.all(workspace.store)
     recipes = {name: recipe for name in topics if (recipe := recipe_for(workspace, name))}
-    archived = sum(part.posts for part in workspace.archive.contents()) if recipes else 0
+    archived = _archived(workspace) if recipes else 0
     every_s = 3600 * workspace.config.attitudes.refit_hours
 
     def is_due(name: str) -> bool:
@@ -81,7 +81,7 @@ def recipe_for(workspace: Workspace, topic: str, sides: Sides | None = None) -> 
     """
     fit, configured = FITS.get(workspace.store, topic), _configured(workspace, topic)
     if sides:
-        sides = hidden(sides, workspace.pseudonyms())
+        sides = pseudonymised(sides, workspace.pseudonyms())
     elif fit is None or configured != fit.configured:
         sides = configured
     if fit:
@@ -91,7 +91,7 @@ def recipe_for(workspace: Workspace, topic: str, sides: Sides | None = None) -> 
 
 def _configured(workspace: Workspace, topic: str) -> Sides | None:
     seeds = workspace.config.attitudes.topics.get(topic)
-    return hidden(sides_of(seeds), workspace.pseudonyms()) if seeds else None
+    return pseudonymised(sides_of(seeds), workspace.pseudonyms()) if seeds else None
 
 
 def with_settings(recipe: Recipe, config: Config) -> Recipe:
@@ -103,7 +103,7 @@ def with_settings(recipe: Recipe, config: Config) -> Recipe:
     return replace(recipe, method=settings.method or recipe.method)
 
 
-def hidden(sides: Sides, pseudonyms: Pseudonyms) -> Sides:
+def pseudonymised(sides: Sides, pseudonyms: Pseudonyms) -> Sides:
     """Sides whose seeds find the stored form of the account names in them."""
     first, second = (
         Side(side.name, tuple(pseudonyms.in_texts(pl.Series(side.seeds)))) for side in sides
@@ -135,11 +135,13 @@ def refit(
     if recipe is None:
         raise MoodwatchError(f"'{topic}' has no sides: give --side NAME=TERM,TERM twice")
     seeds, lexicon = prepare(recipe)
-    snapshot = workspace.archive.snapshot()
-    attempt = _attempt(recipe, definition, sum(part.posts for part in snapshot.contents.values()))
+
+    attempt = Attempt(recipe, definition.series, time.time(), _archived(workspace))
     most = workspace.config.attitudes.max_posts
     columns = ["text", *POST_COLUMNS, *(FEELINGS if lexicon is None else ())]
-    newest = read_posts(_newest_first(snapshot), stored_pipeline(workspace.store), columns)
+    newest = read_posts(
+        _newest_first(workspace.archive.snapshot()), stored_pipeline(workspace.store), columns
+    )
     corpus = Corpus.of(_in_topic(newest, definition, most))
     zone, reposts, since = definitions.timezone, definitions.reposts_in_mood, date.min
     if corpus.posts.height == most:
@@ -148,15 +150,10 @@ def refit(
             since = with_local_time(corpus.posts.bottom_k(1, by="time"), zone)["day"].item()
     model = fit(corpus, seeds, recipe.method)
     tables = analyse(corpus, model, lexicon, zone, reposts=reposts)
+    configured = _configured(workspace, topic)
     try:
         published = stored.publish(
-            workspace.store,
-            topic,
-            attempt,
-            model.weights,
-            tables,
-            _configured(workspace, topic),
-            since,
+            workspace.store, topic, attempt, model.weights, tables, configured, since
         )
     except ConflictError:
         raise MoodwatchError(f"another process has just fitted '{topic}': try again") from None
@@ -169,8 +166,8 @@ def refit(
     return published
 
 
-def _attempt(recipe: Recipe, definition: Topic, archived: int) -> Attempt:
-    return Attempt(recipe, definition.series, time.time(), archived)
+def _archived(workspace: Workspace) -> int:
+    return sum(part.posts for part in workspace.archive.contents())
 
 
 def _refit_or_note(workspace: Workspace, topic: str) -> None:
@@ -180,13 +177,13 @@ def _refit_or_note(workspace: Workspace, topic: str) -> None:
     if definition is None or recipe is None:
         stored.drop(workspace.store, topic)
         return
-    attempt = _attempt(recipe, definition, sum(part.posts for part in workspace.archive.contents()))
+    attempt = Attempt(recipe, definition.series, time.time(), _archived(workspace))
     last = FITS.get(workspace.store, topic)
     try:
         refit(workspace, topic, is_routine=last is not None and last.recipe == recipe)
     except MoodwatchError as error:
         log.warning("Attitudes of '%s' were not fitted: %s.", topic, error)
-        workspace.store.apply(ATTEMPTS.put(Change(), topic, replace(attempt, problem=str(error))))
+        ATTEMPTS.save(workspace.store, topic, replace(attempt, problem=str(error)))
 
 
 def _newest_first(snapshot: Snapshot) -> Snapshot:

@@ -19,11 +19,9 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.interface.answers import Number, Routes, attachment, columns
 from moodwatch.interface.author_list import (
     AuthorPage,
-    Examples,
     Offset,
     Search,
     download,
-    latest_posts,
     page_of,
 )
 from moodwatch.interface.site import Here, Name
@@ -154,13 +152,6 @@ def attitude_authors_file(site: Here, topic: Name) -> Response:
     """Every author of the fit."""
     authors = stored.read_fit(site.workspace.store, topic, ["authors"])[1]["authors"]
     return download(f"{topic}-authors.csv", authors)
-
-
-@routes.get("/attitudes/posts")
-def attitude_examples(site: Here, author: Name) -> Examples:
-    """An author's latest posts."""
-    with site.heavy() as workspace:
-        return latest_posts(workspace, author)
 
 
 @routes.get("/attitudes/network")

@@ -10,10 +10,10 @@ from moodwatch.analyses.attitudes.settings import TABLES, Method, Sides
 from moodwatch.errors import MoodwatchError
 from moodwatch.models.term_weights import TermWeights
 from moodwatch.storage.attitudes import CURRENT_FITS, WEIGHTS, FitId
-from moodwatch.storage.records import Records, to_parquet
-from moodwatch.storage.store import Change, Range, Store
+from moodwatch.storage.records import Records, Tables
+from moodwatch.storage.store import Change, Store
 
-_TABLES = "attitudes/tables"
+_TABLES = Tables("attitudes/tables")
 NAMING_AUTHORS = {"authors": ["author"], "links": ["source", "target"]}
 
 
@@ -55,27 +55,19 @@ ATTEMPTS = Records("attitudes/attempts", Attempt)
 
 def read_table(store: Store, topic: str, name: str) -> pl.DataFrame | None:
     """One of the `TABLES` of a topic's current fit, if it has one."""
-    return read_tables(store, topic, [name]).get(name)
-
-
-def read_tables(store: Store, topic: str, names: Sequence[str]) -> dict[str, pl.DataFrame]:
-    """Several tables, all of one fit; none if there is no fit."""
-    found = store.read(*(Range(_TABLES, f"{topic}/{name}", f"{topic}/{name}") for name in names))
-    return {
-        name: pl.read_parquet(data)
-        for name, entry in zip(names, found, strict=True)
-        for data in entry.values()
-    }
+    return _TABLES.get(store, f"{topic}/{name}")
 
 
 def read_fit(store: Store, topic: str, names: Sequence[str]) -> tuple[Fit, dict[str, pl.DataFrame]]:
     """A topic's current fit with some of its tables. A refit cannot come between them."""
     while True:
-        fit, tables = FITS.get(store, topic), read_tables(store, topic, names)
-        if fit is None:
+        if (fit := FITS.get(store, topic)) is None:
             attempt = ATTEMPTS.get(store, topic)
             cause = (attempt and attempt.problem) or "fit them with `moodwatch attitudes`"
             raise MoodwatchError(f"'{topic}' has no attitudes: {cause}")
+        tables = {
+            name: table for name in names if (table := read_table(store, topic, name)) is not None
+        }
         if fit == FITS.get(store, topic):
             return fit, tables
 
@@ -92,29 +84,26 @@ def publish(
     """Make a fit current, together with its tables. Equal weights keep their version."""
     change = Change()
     old = FITS.get(store, topic, unchanged_in=change)
-    version, previous = (old.version, old.previous) if old else (0, None)
-    if old is None or old.id != weights.id:
-        if previous:
-            change.put[WEIGHTS, f"{topic}/{previous}"] = None
-        change.put[WEIGHTS, f"{topic}/{weights.id}"] = weights.to_bytes()
-        version, previous = version + 1, old.id if old else None
-    authors = tables["authors"]
-    posts = int(authors["posts"].sum())
     if old and old.id == weights.id:
-        since = old.since
-    configured = configured or (old.configured if old else None)
+        version, previous, since = old.version, old.previous, old.since
+    else:
+        version, previous = (old.version + 1, old.id) if old else (1, None)
+        if old and old.previous:
+            change.put[WEIGHTS, f"{topic}/{old.previous}"] = None
+        change.put[WEIGHTS, f"{topic}/{weights.id}"] = weights.to_bytes()
     fit = Fit(
         version,
         attempt.recipe,
         attempt.time,
-        posts,
-        authors.height,
-        configured,
+        posts=int(tables["authors"]["posts"].sum()),
+        authors=tables["authors"].height,
+        configured=configured or (old.configured if old else None),
         id=weights.id,
         previous=previous,
         since=since,
     )
-    _put_tables(change, topic, tables)
+    for name, table in tables.items():
+        _TABLES.put(change, f"{topic}/{name}", table)
     store.apply(ATTEMPTS.put(FITS.put(change, topic, fit), topic, attempt))
     return fit
 
@@ -126,7 +115,7 @@ def drop(store: Store, topic: str) -> None:
         change.put |= {
             (WEIGHTS, f"{topic}/{fit_id}"): None for fit_id in (fit.id, fit.previous) if fit_id
         }
-    change.put |= {(_TABLES, f"{topic}/{name}"): None for name in TABLES}
+    change.put |= {(_TABLES.collection, f"{topic}/{name}"): None for name in TABLES}
     store.apply(ATTEMPTS.put(FITS.put(change, topic, None), topic, None))
 
 
@@ -134,13 +123,8 @@ def forget(store: Store, change: Change, authors: Sequence[str]) -> None:
     """Add to a change the removal of these authors' scores and links."""
     for topic in FITS.all(store):
         FITS.get(store, topic, unchanged_in=change)
-        tables = read_tables(store, topic, list(NAMING_AUTHORS))
-        for name, table in tables.items():
-            is_erased = pl.any_horizontal(pl.col(NAMING_AUTHORS[name]).is_in(authors))
-            if (rest := table.remove(is_erased)).height < table.height:
-                _put_tables(change, topic, {name: rest})
-
-
-def _put_tables(change: Change, topic: str, tables: Mapping[str, pl.DataFrame]) -> None:
-    for name, table in tables.items():
-        change.put[_TABLES, f"{topic}/{name}"] = to_parquet(table)
+        for name, columns in NAMING_AUTHORS.items():
+            if (table := read_table(store, topic, name)) is not None:
+                rest = table.remove(pl.any_horizontal(pl.col(columns).is_in(authors)))
+                if rest.height < table.height:
+                    _TABLES.put(change, f"{topic}/{name}", rest)

@@ -1,6 +1,6 @@
 """Scoring the authors of an archive, by command or as a job."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -18,9 +18,8 @@ from moodwatch.storage import bots, tallies, tombstones
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.store import Change, ConflictError
 from moodwatch.storage.workspace import Workspace
-from moodwatch.streaming.history import read_posts
+from moodwatch.streaming.history import archived_posts
 from moodwatch.streaming.jobs import Job
-from moodwatch.streaming.pipeline import stored_pipeline
 
 COLUMNS = ("key", "time", "author", "text", "repost", "reply_to")
 
@@ -73,7 +72,7 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
     The days of authors who become suspected, or cease to be, are marked to be settled again.
     """
     store, change = workspace.store, Change()
-    table = score_authors(by_author(archived(workspace, COLUMNS)), settings)
+    table = score_authors(by_author(archived_posts(workspace, COLUMNS)), settings)
     table = table.filter(~tombstones.is_forgotten(store, table["author"]))  # Erased meanwhile.
     before = bots.suspected(store, unchanged_in=change)
     changed = set(before) ^ set(table.filter("suspected")["author"])
@@ -81,7 +80,7 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
         zone, has_changed = current_definitions(store).timezone, pl.col("author").is_in(changed)
         days = {
             day
-            for posts in archived(workspace, ["author", "time"])
+            for posts in archived_posts(workspace, ["author", "time"])
             for day in with_local_time(posts.filter(has_changed), zone)["day"].unique()
         }
         tallies.mark_unsettled(change, days)
@@ -91,9 +90,3 @@ def update(workspace: Workspace, settings: Bots) -> pl.DataFrame:
     except ConflictError:
         raise MoodwatchError("another process is scoring the authors: try again") from None
     return table
-
-
-def archived(workspace: Workspace, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """Some columns of all the posts that are kept now."""
-    pipeline = stored_pipeline(workspace.store)
-    return read_posts(workspace.archive.snapshot(), pipeline, columns)

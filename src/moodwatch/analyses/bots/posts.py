@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from moodwatch.analyses.bots import job as bots
 from moodwatch.analyses.bots.by_author import by_author
+from moodwatch.analyses.bots.job import COLUMNS
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs
 from moodwatch.interface.loose_posts import joinable_names, read_loose_posts
 from moodwatch.sources.columns import POST_ROLES, Roles
 from moodwatch.storage.workspace import open_workspace
+from moodwatch.streaming.history import archived_posts
 from moodwatch.text.pseudonyms import Pseudonyms
 
-_COLUMNS = (*bots.COLUMNS, "id", "lang")
+_COLUMNS = (*COLUMNS, "id", "lang")
 _LABEL_NAMES = "label is_bot bot class account_type user_type"
 _LABELS = dict.fromkeys(("bot", "1", "1.0", "true", "yes"), True) | dict.fromkeys(
     ("human", "person", "0", "0.0", "false", "no"), False
@@ -25,7 +26,7 @@ def posts_of(inputs: "Inputs | None", config: Config) -> Iterator[pl.DataFrame]:
     """Batches of posts. `name` is the author as the file or the store spells it."""
     if inputs is None:
         with open_workspace(config) as workspace:
-            for posts in bots.archived(workspace, _COLUMNS):
+            for posts in archived_posts(workspace, _COLUMNS):
                 yield posts.with_columns(name="author")
         return
     columns = {role: name for role, name in config.columns.items() if role != "label"}

@@ -11,14 +11,12 @@ from moodwatch.analyses.bots import stored
 from moodwatch.interface.answers import Routes, columns
 from moodwatch.interface.author_list import (
     AuthorPage,
-    Examples,
     Offset,
     Search,
     download,
-    latest_posts,
     page_of,
 )
-from moodwatch.interface.site import Here, Name
+from moodwatch.interface.site import Here
 from moodwatch.interface.tasks import Progress, Task
 from moodwatch.streaming.settle import settle
 
@@ -83,10 +81,3 @@ def bot_authors(
 def bot_authors_file(site: Here) -> Response:
     """Every scored author."""
     return download("automated-posting.csv", stored.scores(site.workspace.store))
-
-
-@routes.get("/bots/posts")
-def bot_examples(site: Here, author: Name) -> Examples:
-    """An author's latest posts."""
-    with site.heavy() as workspace:
-        return latest_posts(workspace, author)

@@ -2,36 +2,31 @@
 
 import polars as pl
 
-from moodwatch.storage.bots import SUSPECTED
-from moodwatch.storage.records import to_parquet
-from moodwatch.storage.store import Change, Store, get
+from moodwatch.storage.bots import BOTS, SUSPECTED
+from moodwatch.storage.store import Change, Store
 
-# Columns may be added: in an older table they read as null.
 SCHEMA = pl.Schema(
-    {
-        "author": pl.String(),
-        "posts": pl.Int64(),
-        "bot_score": pl.Float64(),
-        "suspected": pl.Boolean(),
-        "reasons": pl.String(),
-    }
+    {"author": str, "posts": int, "bot_score": float, "suspected": bool, "reasons": str}
 )
-_SCORES = ("bots", "scores")
+_SCORES = "scores"
 
 
 def scores(store: Store) -> pl.DataFrame:
     """The authors who had enough posts for a score, highest first; empty before any scoring."""
-    data = get(store, _SCORES)
-    if data is None:
-        return SCHEMA.to_frame()
-    return pl.read_parquet(data, schema=SCHEMA, missing_columns="insert")
+    table = BOTS.get(store, _SCORES)
+    # An older table may lack some columns.
+    return (
+        SCHEMA.to_frame()
+        if table is None
+        else pl.concat([SCHEMA.to_frame(), table], how="diagonal")
+    )
 
 
 def put(change: Change, table: pl.DataFrame) -> None:
     """Add the replacing of all the scores to a change."""
     table = table.select(SCHEMA.names()).drop_nulls("bot_score")
-    change.put[_SCORES] = to_parquet(table)
-    change.put[SUSPECTED] = to_parquet(table.filter("suspected").select("author").sort("author"))
+    BOTS.put(change, _SCORES, table)
+    BOTS.put(change, SUSPECTED, table.filter("suspected").select("author").sort("author"))
 
 
 def forget(store: Store, change: Change, authors: list[str]) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, get_args
 import polars as pl
 from msgspec.structs import replace
 
-from moodwatch.analyses.correlate import stored
 from moodwatch.analyses.correlate.heat_map import to_svg
 from moodwatch.analyses.correlate.method import (
     MIN_DAYS,
@@ -16,6 +15,8 @@ from moodwatch.analyses.correlate.method import (
     false_discovery_rates,
     lagged,
 )
+from moodwatch.analyses.correlate.stored import SERIES
+from moodwatch.arguments import check_keywords
 from moodwatch.config import Config
 from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
@@ -33,11 +34,13 @@ if TYPE_CHECKING:
 
 MAX_TESTS = 200_000
 _KEYS = ("topic", "region", "day")
-_SCHEMA = (
-    dict.fromkeys(("topic", "region", "index", "series"), pl.String)
-    | {"lag": pl.Int64, "days": pl.Int64}
-    | dict.fromkeys(Correlation._fields[1:], pl.Float64)
-)
+_SCHEMA = {
+    "topic": str,
+    "region": str,
+    "index": str,
+    "series": str,
+    "lag": int,
+} | Correlation.__annotations__
 
 
 @returns_pandas
@@ -61,6 +64,7 @@ def correlate(
     """
     config = config or Config()
 
+    check_keywords(settings, Outside.__struct_fields__)
     config = config.replace(outside=replace(config.outside, **settings))
     with open_workspace(config) as workspace:
         table = daily_indices(workspace, indices, topics, regions, first, last)
@@ -153,7 +157,7 @@ def outside_tables(workspace: Workspace, files: "Inputs | None" = None) -> list[
     if files is not None:
         return read_tables(files, settings)
     configured = read_tables(settings.series, settings) if settings.series else []
-    return [*configured, *stored.load(workspace.store).values()]
+    return [*configured, *SERIES.all(workspace.store).values()]
 
 
 def read_tables(files: Inputs, settings: Outside) -> list[pl.DataFrame]:

@@ -6,7 +6,7 @@ import polars as pl
 from msgspec import Struct
 from pydantic import BaseModel, Field
 
-from moodwatch.analyses.correlate import stored
+from moodwatch.analyses.correlate.stored import SERIES
 from moodwatch.config.outside import MAX_LAG, Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
@@ -48,9 +48,7 @@ class OutsideFiles(Struct):
 def outside_files(site: Here) -> OutsideFiles:
     """Where the outside series come from."""
     settings = site.workspace.config.outside
-    return OutsideFiles(
-        list(stored.load(site.workspace.store)), len(settings.series), settings.lags
-    )
+    return OutsideFiles(list(SERIES.all(site.workspace.store)), len(settings.series), settings.lags)
 
 
 @routes.post("/outside")
@@ -72,7 +70,7 @@ def add_outside_file(site: Here, form: SeriesFile) -> Task:
                 f"the index has none of the file's {len(regions):,} regions: "
                 "combine them, or pick the rows of one"
             )
-        stored.save(site.workspace.store, form.file.name, table)
+        SERIES.save(site.workspace.store, form.file.name, table)
         days = table["day"].sort()
         return f"Added {table.width - 2:,} series, from {days[0]} to {days[-1]}."
 
@@ -82,7 +80,7 @@ def add_outside_file(site: Here, form: SeriesFile) -> Task:
 @routes.post("/outside/remove")
 def remove_outside_file(site: Here, file: FileName) -> OutsideFiles:
     """Remove the series of a file that was added."""
-    stored.save(site.workspace.store, file.name, None)
+    SERIES.save(site.workspace.store, file.name, None)
     return outside_files(site)
 
 

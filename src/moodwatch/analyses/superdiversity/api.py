@@ -34,6 +34,7 @@ from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.labelled import Labelled, read_labelled
 from moodwatch.interface.results import polars_result, returns_pandas
 from moodwatch.sources.files import InputFile
+from moodwatch.storage.records import as_table
 from moodwatch.storage.store import Store
 from moodwatch.storage.workspace import open_workspace
 from moodwatch.streaming.parallel import map_in_order
@@ -97,7 +98,7 @@ class Study:
 
     def index_table(self) -> pl.DataFrame:
         """`index`, as a polars table."""
-        return stored.to_table(result for result, _ in self.outcomes).drop("computed")
+        return as_table(stored.Result, (result for result, _ in self.outcomes)).drop("computed")
 
     @returns_pandas
     def measures(self) -> pl.DataFrame:

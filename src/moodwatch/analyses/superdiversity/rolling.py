@@ -21,8 +21,7 @@ from moodwatch.analyses.superdiversity.study import (
 )
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
-from moodwatch.streaming.history import read_posts
-from moodwatch.streaming.pipeline import stored_pipeline
+from moodwatch.streaming.history import archived_posts
 
 # Fixed, so that a region's figures can be compared from one window to the next.
 DEFAULT_SAMPLE = 10_000
@@ -97,6 +96,5 @@ def _size(workspace: Workspace) -> int:
 def _window(
     workspace: Workspace, columns: Sequence[str], first: date, last: date
 ) -> Iterator[pl.DataFrame]:
-    pipeline = stored_pipeline(workspace.store)
-    for posts in read_posts(workspace.archive.snapshot(), pipeline, columns, first, last):
+    for posts in archived_posts(workspace, columns, first, last):
         yield posts.with_columns(first_day=first, last_day=last)

@@ -6,11 +6,10 @@ from typing import Literal
 
 import polars as pl
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from moodwatch.analyses import Gauge
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.storage.records import Records
+from moodwatch.storage.records import Records, as_table
 from moodwatch.storage.store import Change, Store
 
 Origin = Literal["job", "command"]
@@ -43,18 +42,8 @@ class Result(Struct, frozen=True):
 
 Outcome = tuple[Result, pl.DataFrame | None]  # With the valences behind its figure.
 _Word = tuple[str, float, float, int]
-_SCHEMA = (
-    dict.fromkeys(Result.__struct_fields__, pl.String)
-    | dict.fromkeys(("posts", "words", "sample", "authors"), pl.Int64)
-    | dict.fromkeys(("si", "si_low", "si_high", "r", "rate", "computed"), pl.Float64)
-    | dict.fromkeys(("first_day", "last_day"), pl.Date)
-)
+
 _WORD_SCHEMA = {"word": pl.String, "valence": pl.Float64, "standard": pl.Float64, "posts": pl.Int64}
-
-
-def to_table(results: Iterable[Result]) -> pl.DataFrame:
-    """Results as rows."""
-    return pl.DataFrame([astuple(result) for result in results], _SCHEMA, orient="row")
 
 
 def save_window(store: Store, outcomes: Iterable[Outcome]) -> None:
@@ -99,7 +88,7 @@ def all_periods(store: Store, origin: Origin) -> pl.DataFrame:
     results = latest(store, origin)
     if results and (origin == "job" or _is_by_region(store)):
         results = [*_history(results[0].definition).all(store).values(), *results]
-    table = to_table(results).unique(["region", "last_day"], keep="last")
+    table = as_table(Result, results).unique(["region", "last_day"], keep="last")
     return table.sort(
         "last_day", "si", "posts", "region", descending=[False, True, True, False], nulls_last=True
     )
@@ -118,9 +107,9 @@ def valences(store: Store, origin: Origin, region: str, last_day: date | None) -
 
 def gauges(store: Store) -> list[Gauge]:
     """For `/metrics`: the job's latest figures, or with none, the study's latest."""
-    table = to_table(latest(store, "job")).drop_nulls("si")
+    table = as_table(Result, latest(store, "job")).drop_nulls("si")
     if table.is_empty():
-        table = to_table(latest(store, "command")).drop_nulls("si")
+        table = as_table(Result, latest(store, "command")).drop_nulls("si")
         table = table.filter(pl.col("last_day").eq_missing(pl.max("last_day")))
     values = dict(table.top_k(_MOST_GAUGES, by="posts")["region", "si"].rows())
     return [("superdiversity", "The latest superdiversity index.", "region", values)]

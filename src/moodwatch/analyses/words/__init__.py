@@ -2,4 +2,4 @@
 
 from moodwatch.analyses import Analysis
 
-ANALYSIS = Analysis(forget=None)  # Account names get no vectors.
+ANALYSIS = Analysis(forget="stored:forget")

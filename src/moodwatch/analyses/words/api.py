@@ -10,14 +10,14 @@ import polars as pl
 
 from moodwatch.analyses.words import stored as words
 from moodwatch.analyses.words.method.vectors import Vectors, stability
+from moodwatch.arguments import check_keywords
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY, with_local_time
 from moodwatch.interface.results import returns_pandas
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.workspace import Workspace, open_workspace
-from moodwatch.streaming.history import posts_by_utc_day, read_posts
-from moodwatch.streaming.pipeline import stored_pipeline
+from moodwatch.streaming.history import archived_posts, posts_by_utc_day
 from moodwatch.text.languages import language_code
 
 File: TypeAlias = "str | os.PathLike[str]"
@@ -142,9 +142,10 @@ def train_vectors(
     """`train_words` for an open workspace, keeping nothing."""
     from moodwatch.analyses.words.method import word2vec
 
+    check_keywords(recipe, word2vec.Recipe.__annotations__)
     settings = word2vec.Recipe(**recipe)
     posts = _distinct_posts(workspace, TRAINING_POSTS, first, last, lang and language_code(lang))
-    return word2vec.train(posts["text"], settings, on_epoch)
+    return word2vec.train(posts, settings, on_epoch)
 
 
 def vet_topic(
@@ -163,9 +164,7 @@ def vet_topic(
     first = first or _first_of_latest(workspace, last)
     posts = _distinct_posts(workspace, VETTING_POSTS, first, last)
     posts = with_local_time(posts, definitions.timezone)
-    pipeline = stored_pipeline(workspace.store, definitions)
-    batches = read_posts(workspace.archive.snapshot(), pipeline, ["text"], first, last)
-    texts = (batch["text"] for batch in batches)
+    texts = (batch["text"] for batch in archived_posts(workspace, ["text"], first, last))
     return vet(query.parse(), query.folding, posts, vectors, count, texts)
 
 
@@ -188,9 +187,8 @@ def _distinct_posts(
         posts = pl.concat(tables).sort("text_key", "time", "key")  # The key is a hash.
         return posts.filter(pl.col("text_key").is_first_distinct()).head(most)
 
-    pipeline = stored_pipeline(workspace.store)
     columns, tables, rows = ["key", "time", "text", "text_key", "lang", "author"], [], 0
-    for posts in read_posts(workspace.archive.snapshot(), pipeline, columns, first, last):
+    for posts in archived_posts(workspace, columns, first, last):
         tables.append(posts.filter(lang=lang) if lang else posts)
         if (rows := rows + tables[-1].height) > 1.5 * most:
             # Going through Arrow lets go of the buffers of the texts that were not sampled.

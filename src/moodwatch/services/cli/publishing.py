@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from moodwatch.config import Config
 
 
+_MONTHS = 3
+_MONTHLY = ("month", "topic", "posts", "mood", "mood_low", "mood_high", "status", "change")
+
+
 @click.command()
 @click.option("--note", default="", help="Kept in the manifest.")
 @options.day("--to", "last", summary="The last day to release.  [default: the last closed one]")
@@ -33,7 +37,7 @@ def release(
     reviewed_only: bool,
 ) -> None:
     """Freeze the index as a numbered release, and list its revisions."""
-    from moodwatch.interface.output import print_table
+    from moodwatch.interface.output import print_table, show
     from moodwatch.services.publishing import freeze, releases
     from moodwatch.storage.releases import table
     from moodwatch.storage.workspace import open_workspace
@@ -49,14 +53,20 @@ def release(
                 workspace, note, last, freeze.refuse if reviewed_only else unasked
             )
         folder = releases.write_release(number, out, config)
-        revised = table(workspace.store, number, "revisions")
+        monthly, revised = (
+            table(workspace.store, number, name) for name in ("monthly", "revisions")
+        )
     # The trend's last days move with every release, and would bury the days that were revised.
-    print_table(revised.filter(~revised["cause"].str.ends_with("re-estimated")))
+    remeasured = revised.filter(~revised["cause"].str.ends_with("re-estimated"))
+    latest = monthly.filter(region="all").group_by("topic", maintain_order=True).tail(_MONTHS)
+    shown = [name for name in _MONTHLY if name in latest]
+    show(latest.select(shown), err=True)
+    if remeasured.height or not sys.stdout.isatty():
+        print_table(remeasured)
     causes = revised["cause"].value_counts().sort("count", "cause", descending=True).rows()
-    why = f" ({', '.join(f'{cause}: {count:,}' for cause, count in causes)})" if causes else ""
-    click.echo(
-        f"Release {number} is in {folder}. It revises {revised.height:,} rows{why}.", err=True
-    )
+    why = ", ".join(f"{cause}: {count:,}" for cause, count in causes)
+    revises = f" It revises {revised.height:,} rows ({why})." if causes else ""
+    click.echo(f"Release {number} is in {folder}.{revises}", err=True)
 
 
 def _ask(provisional: str) -> None:

@@ -20,6 +20,7 @@ from moodwatch.storage.workspace import Workspace, open_workspace
 
 MOST_GROUPS = 12
 MOST_TESTS = 20_000
+_FEWEST_DAYS = 7  # On each side of a change. Fewer cannot show how much days differ by chance.
 _NO_POSTS = "there are no posts to compare"
 _LEADING = (
     *("measure", "group", "against", "difference", "difference_low", "difference_high"),
@@ -127,7 +128,9 @@ def change_table(
         table = _tested(part, list(map(column_of, by)), measures, sides, over_time=True)
         labels = {"group": f"{day} to {last}", "against": f"{first} to {day - DAY}"}
         tables.append(table.with_columns(**{name: pl.lit(text) for name, text in labels.items()}))
-    return _finished(reader, tables, by, [])
+    table = _finished(reader, tables, by, [])
+    is_brief = pl.min_horizontal("days", "baseline_days") < _FEWEST_DAYS
+    return table.with_columns(status=pl.when(is_brief).then(pl.lit("thin")).otherwise("status"))
 
 
 def _on_shared_days(cells: pl.DataFrame, days: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

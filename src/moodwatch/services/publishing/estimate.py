@@ -19,6 +19,7 @@ from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.history import posts_by_utc_day
 
 MOST_ROWS = 2_000_000
+_WIDEST_INTERVAL = 100  # In points: half of the scale.
 _POSTS_AT_ONCE = 1_000_000
 _LEADING = ("posts", "mood", "mood_low", "mood_high", "status", "scored", "authors")
 
@@ -192,12 +193,15 @@ def _with_status(table: pl.DataFrame, period: Period, min_posts: int) -> pl.Data
     # A partial day does not say which of its silent hours were collected.
     is_known = (days > 0) & (is_whole | pl.col("posts").is_not_null() | (period != "hour"))
     table = table.with_columns(pl.when(is_known).then(pl.col("posts", "scored").fill_null(0)))
+    # Many posts by two or three authors say as little as a few posts do.
+    is_vague = (pl.col("mood_high") - pl.col("mood_low") > _WIDEST_INTERVAL).fill_null(False)
+    is_thin = (pl.col("scored") < min_posts) | is_vague
     states = {
         "expired": (days == 0) & (pl.col("expired_days") > 0),
         "missing": ~is_known,
         "imputed": pl.col("imputed_days") == days,
-        "partial": ~is_whole & ((pl.col("scored") >= min_posts) | (pl.col("length") == 1)),
-        "thin": pl.col("scored") < min_posts,
+        "partial": ~is_whole & (~is_thin | (pl.col("length") == 1)),
+        "thin": is_thin,
     }
     table = table.with_columns(status=first_of(states, "ok"))
     if "posts_low" in table:

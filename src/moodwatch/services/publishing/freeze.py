@@ -18,6 +18,7 @@ from moodwatch.index.release import (
     daily_table,
     monthly_table,
     revisions,
+    rounded,
     with_monthly_revisions,
 )
 from moodwatch.models.sentiment import model_fingerprint, model_paths
@@ -78,14 +79,18 @@ def freeze(
         on_provisional(_described(provisional))
     earlier = dict(reversed(MANIFESTS.read(store).items()))
     manifest = _manifest(workspace, definitions, note, days[0], days[-1])
+    monthly = _monthly(workspace, daily, earlier, definitions.min_posts)
+    daily = rounded(daily)
     tables = {
         "daily": daily,
-        "monthly": _monthly(workspace, daily, earlier, definitions.min_posts),
-        "revisions": _revisions(store, daily, manifest, earlier),
-        "peaks": peak_table(workspace, figures, daily, _published(store, earlier, "peaks")),
+        "monthly": rounded(monthly),
+        "revisions": rounded(_revisions(store, daily, manifest, earlier)),
+        "peaks": rounded(
+            peak_table(workspace, figures, daily, _published(store, earlier, "peaks"))
+        ),
     }
     checked = validations.saved(store, definitions).filter(pl.col("first_day") <= days[-1])
-    tables |= {"validation": checked} if checked.height else {}
+    tables |= {"validation": rounded(checked)} if checked.height else {}
     manifest = structs.replace(
         manifest,
         tables=tuple(tables),
@@ -106,7 +111,7 @@ def _described(provisional: pl.DataFrame) -> str:
 def _published(store: Store, earlier: dict[int, Manifest], name: str) -> pl.DataFrame | None:
     """The rows with a mood that a table has in the releases that stand, oldest first."""
     numbers = [number for number in _standing(earlier) if name in earlier[number].tables]
-    tables = [releases.table(store, number, name) for number in reversed(numbers)]
+    tables = [rounded(releases.table(store, number, name)) for number in reversed(numbers)]
     return pl.concat(tables, how="diagonal_relaxed").drop_nulls("mood") if tables else None
 
 
@@ -137,7 +142,7 @@ def _revisions(
     store: Store, daily: pl.DataFrame, manifest: Manifest, earlier: dict[int, Manifest]
 ) -> pl.DataFrame:
     tables = (
-        (number, _with_verdicts(releases.table(store, number, "daily"), earlier[number]))
+        (number, _with_verdicts(rounded(releases.table(store, number, "daily")), earlier[number]))
         for number in _standing(earlier)
     )
     current, published = _with_verdicts(daily, manifest), as_published(tables)

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from moodwatch.alerts.attribution import FEW_ACCOUNTS
 from moodwatch.alerts.daily import DailyScores
 from moodwatch.alerts.evidence import Evidence
 from moodwatch.alerts.stories.stored import stories_during
@@ -83,7 +84,7 @@ def peak_table(
 
 
 def _story(store: Store, evidence: Evidence, peak: dict[str, Any], zone: str) -> Sequence[object]:
-    """The day's largest story if it is a fair part of it, or else the words that moved it most."""
+    """The day's largest story if it is a fair part of it, or else the words of an unusual day."""
     topic, region, day = (peak[name] for name in KEY)
     stories = stories_during(store, topic, start_of(day, zone), start_of(day + DAY, zone))
     if (
@@ -94,7 +95,9 @@ def _story(store: Store, evidence: Evidence, peak: dict[str, Any], zone: str) ->
         return " ".join(stories[0].words), stories[0].posts, stories[0].mood
     try:
         window = Window.between(day, day, zone)
-        words = evidence.explain(topic, region, peak["measure"], window).leading_words(2 * _WORDS)
+        found = evidence.explain(topic, region, peak["measure"], window)
+        # On an ordinary day the leading words are chance, and a few accounts' words are no story.
+        words = [] if found.reading in (None, FEW_ACCOUNTS) else found.leading_words(2 * _WORDS)
     except MoodwatchError:  # Its posts have left the archive.
         words = []
     used_more = [word.removesuffix(" ↑") for word in words if word.endswith("↑")]

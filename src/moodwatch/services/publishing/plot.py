@@ -189,7 +189,11 @@ def _over_time(axes: "Axes", points: pl.DataFrame, label: str) -> None:
     if points["period"][0] == "month" and points["when"].n_unique() <= 18:
         ticks = dates.MonthLocator()  # type: ignore[assignment, no-untyped-call]
     axes.xaxis.set_major_locator(ticks)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+    labels = dates.ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(labels)
+    ends = points["when"].sort()[[0, -1]]
+    spelling = "%B %Y" if points["period"][0] == "month" else "%-d %B %Y"
+    axes.set_xlabel(" to ".join(ends.dt.to_string(spelling).unique(maintain_order=True)))
     axes.set_ylabel(label)
     axes.grid(axis="y")
     bottom, top = axes.get_ylim()

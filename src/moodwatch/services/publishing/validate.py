@@ -18,8 +18,9 @@ from moodwatch.models.sentiment.examples import standard_labels
 from moodwatch.services.publishing.selection import Reader, Selection
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.files import read_table
+from moodwatch.storage.records import as_table
 from moodwatch.storage.store import Change, Store
-from moodwatch.storage.validations import VALIDATIONS, Validation, as_table
+from moodwatch.storage.validations import VALIDATIONS, Validation
 from moodwatch.storage.workspace import open_workspace
 
 _ROLES = {"post": "post", "id": "id", "label": "label sentiment"}
@@ -57,7 +58,7 @@ def validate(
         )
         if save:
             _save(workspace.store, results)
-    return as_table(results)
+    return as_table(Validation, results)
 
 
 def _validations(reader: Reader, labels: pl.DataFrame, margin: float) -> list[Validation]:

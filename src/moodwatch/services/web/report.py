@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
@@ -92,7 +93,10 @@ def _topic(site: Site, name: str, first: date, last: date) -> dict[str, Any]:
         "series": index,
         "ranking": series.regions(site, name, recent, last),
         "alerts": alerts,
-        "stories": stories.stories(site, name, first, last),
+        "stories": [
+            replace(story, examples=(), example_keys=())  # An id leads to its post and author.
+            for story in stories.stories(site, name, first, last)
+        ],
         "explanations": explanations,
     }
 

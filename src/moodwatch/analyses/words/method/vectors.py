@@ -46,6 +46,8 @@ class Vectors:
     def __init__(self, words: pl.Series, matrix: NDArray[np.floating]) -> None:
         self.words = words.alias("word")
         self.matrix = unit(matrix.astype(np.float32))
+        # After training: for each word that only one author used, that author.
+        self.sole_authors: pl.Series | None = None
 
     @cached_property
     def folded(self) -> pl.Series:

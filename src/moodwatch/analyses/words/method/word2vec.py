@@ -64,33 +64,35 @@ class _Epochs(CallbackAny2Vec):  # type: ignore[misc]
         self._report(next(self._done), model.epochs)
 
 
-def train(texts: pl.Series, recipe: Recipe, on_epoch: Callable[[int, int], object]) -> Vectors:
-    """Vectors for the words of some texts, which should be in random order."""
+def train(posts: pl.DataFrame, recipe: Recipe, on_epoch: Callable[[int, int], object]) -> Vectors:
+    """Vectors for the words of some posts, with `text` and `author`, in random order."""
     model = Word2Vec(
         vector_size=recipe.dimensions,
         window=recipe.window,
         epochs=recipe.epochs,
         min_count=recipe.min_count,
         sg=recipe.method == "skipgram",
-        workers=min(os.cpu_count() or 1, 16, 1 + len(texts) // 20_000),
+        workers=min(os.cpu_count() or 1, 16, 1 + posts.height // 20_000),
     )
     with TemporaryDirectory(prefix="moodwatch-") as scratch:
         corpus = Path(scratch, "corpus")  # From a file, gensim's threads run without the GIL.
-        counts = _write_corpus(texts, corpus)
+        counts = _write_corpus(posts, corpus)
         common = counts.filter(pl.col("count") >= recipe.min_count).head(MAX_TRAINED_WORDS)
         if common.height < _MIN_WORDS:
             raise MoodwatchError(
                 f"only {common.height} words occur {recipe.min_count} times or more: "
                 "word vectors need more posts"
             )
-        model.build_vocab_from_freq(dict(common.rows()))
+        model.build_vocab_from_freq(dict(common["word", "count"].rows()))
         model.train(
             corpus_file=str(corpus),
             total_words=counts["count"].sum(),
             epochs=model.epochs,
             callbacks=[_Epochs(on_epoch)],
         )
-    return _from_gensim(model.wv)
+    vectors = _from_gensim(model.wv)
+    vectors.sole_authors = vectors.words.replace_strict(common["word"], common["sole_author"])
+    return vectors
 
 
 def read(path: Path) -> Vectors:
@@ -124,18 +126,23 @@ def write(vectors: Vectors, path: Path) -> None:
     keyed.save_word2vec_format(str(path.resolve()), binary=".bin" in path.suffixes)
 
 
-def _write_corpus(texts: pl.Series, path: Path) -> pl.DataFrame:
-    """Write a line of words for each text, and count the words, commonest first."""
-    counts = [pl.DataFrame(schema={"word": pl.String, "count": pl.Int64})]
+def _write_corpus(posts: pl.DataFrame, path: Path) -> pl.DataFrame:
+    """Write a line of words for each post. Returns each `word`, commonest first, with its `count`
+    and any `sole_author`.
+    """
+    counts = []
     with path.open("wb") as file:
-        for batch in texts.to_frame().iter_slices(50_000):
-            tokens = tokenise(batch.to_series())
-            words = forms(tokens)
-            lines = to_lists(words.gather(tokens.ids), tokens.offsets).list.join(" ")
+        for batch in posts.iter_slices(50_000):
+            tokens = tokenise(batch["text"])
+            words = forms(tokens).gather(tokens.ids)
+            lines = to_lists(words, tokens.offsets).list.join(" ")
             lines.to_frame().write_csv(file, include_header=False, quote_style="never")
-            uses = np.bincount(tokens.ids, minlength=len(words))
-            counts.append(pl.DataFrame({"word": words, "count": uses}).drop_nulls())
-    return pl.concat(counts).group_by("word").sum().sort("count", "word", descending=True)
+            uses = pl.DataFrame({"word": words, "author": batch["author"].gather(tokens.owners)})
+            by_word = uses.drop_nulls("word").group_by("word")
+            counts.append(by_word.agg(count=pl.len(), low=pl.min("author"), high=pl.max("author")))
+    sole_author = pl.when(pl.min("low") == pl.max("high")).then(pl.min("low"))
+    totals = pl.concat(counts).group_by("word").agg(pl.sum("count"), sole_author=sole_author)
+    return totals.sort("count", "word", descending=True)
 
 
 def _from_gensim(keyed: Any) -> Vectors:

@@ -27,7 +27,7 @@ routes = Routes("Estimates")
 MOST_POSTS = 5_000_000
 MOST_ROWS = 20_000
 _REMEMBERED_MAPS = 64
-_margins: dict[tuple[object, ...], pl.DataFrame] = {}
+
 
 Estimates = Annotated[
     pl.DataFrame, columns(posts=int | None, mood=Number, mood_low=Number, mood_high=Number)
@@ -118,16 +118,15 @@ def region_levels(site: Site, topic: str, first: date, last: date) -> pl.DataFra
     if table.height < 2 or _posts_between(site, first, last) > MOST_POSTS:
         return table.filter(pl.col("region") != ALL_REGIONS)
     workspace, size = site.workspace, round(math.log(table["posts"].sum(), 1.1))
-    series = workspace.config.data, id(site), daily["definition"][-1]
-    key = *series, first, last, size, VERDICTS.length(workspace.store)
-    if (margins := _margins.get(key)) is None:
+    key = topic, daily["definition"][-1], first, last, size, VERDICTS.length(workspace.store)
+    if (margins := site.region_margins.get(key)) is None:
         with site.heavy():
             selection = Selection([topic], first=first, last=last)
             levels = estimate_table(workspace, selection, ["region"], measures=["mood"])
-        if len(_margins) >= _REMEMBERED_MAPS:
-            _margins.clear()
+        if len(site.region_margins) >= _REMEMBERED_MAPS:
+            site.region_margins.clear()
         bounds = pl.col("mood_low", "mood_high") - pl.col("mood")
-        margins = _margins[key] = levels.select("region", bounds.name.suffix("_by"))
+        margins = site.region_margins[key] = levels.select("region", bounds.name.suffix("_by"))
     bounds_now = (
         pl.coalesce(pl.col("mood") + pl.col(f"{name}_by"), name).clip(-100, 100).alias(name)
         for name in ("mood_low", "mood_high")

@@ -1,6 +1,6 @@
-"""Emotions, and the sentiment models."""
+"""Emotions, the sentiment models, and an author's posts."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated
 
 import polars as pl
@@ -19,7 +19,9 @@ from moodwatch.streaming.emotions import (
     needs_archive,
 )
 
-routes = Routes("Models and emotions")
+routes = Routes("Posts and their scores")
+
+_LATEST_POSTS = 6
 
 _RECOUNTED = 92  # The most days that one request may count from the archive.
 
@@ -84,3 +86,18 @@ def emotion_posts(site: Here, topic: Name, day: Day, region: Name = ALL_REGIONS)
     check_region(site.figures(), topic, region)
     with site.heavy() as workspace:
         return example_posts(workspace, topic, region, day)
+
+
+@routes.get("/authors/posts")
+def author_posts(
+    site: Here, author: Name
+) -> Annotated[pl.DataFrame, columns(time=datetime, text=str)]:
+    """An author's latest posts in the archive, newest first."""
+    with site.heavy() as workspace:
+        parts = workspace.archive.snapshot().parts()
+        found = [part.read(["time", "text"], pl.col("author") == author) for part in parts]
+    return (
+        pl.concat(found).sort("time", "text", descending=True).head(_LATEST_POSTS)
+        if found
+        else pl.DataFrame()
+    )

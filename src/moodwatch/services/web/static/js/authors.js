@@ -10,7 +10,7 @@ import { status } from "./status.js";
 const PAGE_ROWS = 25;
 
 /**
- * A card over the routes `PATH/authors`, `PATH/authors.csv` and `PATH/posts`. `orders` names each
+ * A card over the routes `PATH/authors` and `PATH/authors.csv`. `orders` names each
  * value of `order`, and `columns` follow the author's name, as in `table`.
  */
 export function authorList({ title, note, path, parameters = {}, orders, columns }) {
@@ -30,7 +30,7 @@ export function authorList({ title, note, path, parameters = {}, orders, columns
   );
   const examples = h("div.stack", { "aria-live": "polite" });
   const author = (row) =>
-    h("button.link", { onclick: () => showPosts(examples, path, row.author) }, row.author);
+    h("button.link", { onclick: () => showPosts(examples, row.author) }, row.author);
 
   function load() {
     const chosen = { order: order.querySelector("select").value, search: search.value, offset };
@@ -67,9 +67,9 @@ export function authorList({ title, note, path, parameters = {}, orders, columns
   );
 }
 
-function showPosts(place, path, author) {
+function showPosts(place, author) {
   const posts = loaded(
-    () => get(`${path}/posts`, { author }),
+    () => get("authors/posts", { author }),
     (rows) =>
       rows.length
         ? h(
