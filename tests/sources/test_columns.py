@@ -205,6 +205,7 @@ def test_posts_saved_as_context_are_not_counted(read_text):
         "cos<U+00EC> <U+00E8> <U+0001F60D>",
         "così è <ed><U+00A0><U+00BD><ed><U+00B8><U+008D>",
         "così è <f0><9f><98><8d>",
+        "così è <U+663C><U+3E30><U+393C><U+3E66><U+393C><U+3E38><U+383C><U+3E64>",
         '<p><a href="https://example.org">cos&igrave;</a> <b>&#232;</b> &#x1F60D;</p>',
         "così è 😍".encode().decode("latin-1"),
         "così è 😍".encode().decode("mac-roman"),

@@ -112,3 +112,94 @@ def test_people_who_share_a_name_are_told_apart(read_text):
     assert read_text(table(rows)).posts["author"].to_list() == AUTHORS
     rows = [{"date": WHEN, "text": "hi", "author": {"games": 2, "steamid": own}} for own in AUTHORS]
     assert read_text(rows).posts["author"].to_list() == AUTHORS
+
+
+EARLIER = [f"201{ord(author) % 9}-01-02 03:04:05" for author in AUTHORS]
+HOURLY = [f"2024-03-13T1{number}:05:00Z" for number in range(6)]
+
+
+def times_of(batch):
+    return batch.posts["time"].dt.to_string("%FT%TZ").to_list()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {
+            "post_created": EARLIER[0],
+            "post_author": "zed",
+            "Comment Date": HOURLY,
+            "Commenter": AUTHORS,
+        },
+        {"Published At": EARLIER[0], "comment_published_at": HOURLY, "author": AUTHORS},
+        {"created_at": EARLIER, "date": HOURLY, "screen_name": AUTHORS},
+        {"timestamp": "2024-05-05 10:00:00", "date": HOURLY, "user": AUTHORS},
+        {"updated_at": HOURLY, "author": AUTHORS},
+        {"date": HOURLY, "User Name": ["x", "", "y", "x", "", "z"], "Page Name": AUTHORS},
+    ],
+)
+def test_the_time_and_author_are_the_comments_own(read_text, caplog, columns):
+    batch = read_text(table({"comment": TEXTS} | columns))
+    assert (times_of(batch), batch.posts["author"].to_list()) == (HOURLY, AUTHORS)
+    assert "WARNING" not in caplog.text
+
+
+def test_two_times_that_nothing_tells_apart_get_a_warning(read_text, caplog):
+    read_text(table({"text": TEXTS, "created_at": EARLIER, "date": HOURLY}))
+    assert "For 'date', use --columns time=date" in caplog.text
+
+
+def test_an_id_that_follows_the_author_is_no_posts(read_text):
+    ids = [f"900000000{ord(author)}" for author in AUTHORS]
+    batch = read_text(table({"id": ids, "user": AUTHORS, "date": HOURLY, "text": TEXTS}))
+    assert batch.posts["key"].n_unique() == 6
+
+
+def test_titles_are_kept_among_comments_that_have_none(read_text):
+    columns = {"title": [*["Comment"] * 4, *TEXTS[4:]], "body": [*TEXTS[:4], "", ""], "date": WHEN}
+    assert found(read_text(table(columns))) == TEXTS
+
+
+@pytest.mark.parametrize("quote", ['"', '\\"'])
+def test_quotes_that_a_tool_did_not_double(read_text, quote):
+    row = f'{WHEN},"they said {quote}no{quote} to it, {quote}twice{quote}","Leeds, UK",ann\n'
+    posts = read_text(f'date,text,region,user\n{row}{WHEN},"Hi" he said,"Bath, UK",bob\n').posts
+    assert posts.select("text", "regions", "author").rows() == [
+        ('they said "no" to it, "twice"', ["Leeds, UK"], "ann"),
+        ('"Hi" he said', ["Bath, UK"], "bob"),
+    ]
+
+
+@pytest.mark.parametrize("save", [repr, lambda post: json.dumps(json.dumps(post))])
+def test_lines_that_python_printed_or_encoded_twice(read_text, save):
+    lines = [save({"date": WHEN, "text": text, "geo": None}) for text in TEXTS]
+    assert found(read_text("\n".join(lines))) == TEXTS
+
+
+def test_what_a_comment_is_on_is_not_counted(read_text):
+    comments = [{"published": WHEN, "body": text} for text in TEXTS]
+    post = {"published": WHEN, "body": "the post above them"}
+    assert found(read_text([{"comment": own, "post": post} for own in comments])) == TEXTS
+    video = {"published": WHEN, "title": "a ride on the bus"}
+    assert found(read_text({"video": video, "comments": comments})) == TEXTS
+
+
+TWEET_ID = (1_710_324_320_000 - 1_288_834_974_657) << 22  # Twenty seconds after WHEN.
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "time"),
+    [
+        ({"id": TWEET_ID, "date": "2024-03-13 10:05"}, {}, WHEN),
+        ({"id": f"x{TWEET_ID}", "date": "3/13/2024 15:35"}, {}, WHEN),
+        ({"created_utc": "2024-03-13 10:05:00"}, {"input_timezone": "Asia/Tokyo"}, WHEN),
+        ({"id": TWEET_ID, "date": "2024-03-13 10:07"}, {}, "2024-03-13T10:07:00Z"),
+        (
+            {"id": TWEET_ID, "date": "2024-03-13 10:05"},
+            {"input_timezone": "CET"},
+            "2024-03-13T09:05:00Z",
+        ),
+    ],
+)
+def test_a_zone_is_taken_from_the_columns_name_or_a_tweets_id(read_text, columns, options, time):
+    assert times_of(read_text(table({"text": TEXTS[:1]} | columns), **options)) == [time]

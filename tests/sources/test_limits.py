@@ -55,6 +55,22 @@ def understated(path):
             archive.writestr(name, data.replace(b"A1:BZ1048576", b"A1:B2"))
 
 
+def ods(path, last):
+    """Empty rows fill the sheet, as LibreOffice writes it, but for any `last` cell."""
+
+    def cell(text):
+        return f'<table:table-cell office:value-type="string" office:string-value="{text}"/>'
+
+    blank = '<table:table-cell table:number-columns-repeated="77"/>'
+    rows = [("", cell("time") + cell("text")), ("", cell(WHEN) + cell("hello"))]
+    rows += [(' table:number-rows-repeated="1048573"', blank), ("", blank + cell("x") * last)]
+    body = "".join(f"<table:table-row{more}>{cells}</table:table-row>" for more, cells in rows)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{body}</table:table>')
+
+
 def repeated(path, size, rows):
     def column(value):
         return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [value])
@@ -69,6 +85,8 @@ CASES = {
     "stray cell": (lambda path: stray_cell(path, "BZ1048576"), "reaches to BZ1048576"),
     "stray cell, unstated": (understated, "reaches to BZ1048576"),
     "stray format": (lambda path: stray_cell(path, "format"), "[(1,)]"),
+    "stray cell, ods": (lambda path: ods(path, True), "reaches to BZ1048576"),
+    "blank rows, ods": (lambda path: ods(path, False), "[(1,)]"),
     "long text": (lambda path: repeated(path, 90_000, 100_000), "1,000 times its size"),
     "vast text": (lambda path: repeated(path, 20_000_000, 1000), "1,000 times its size"),
     "array": (lambda path: path.write_text(f"[{EMPTIES}]"), "rows are unusable"),

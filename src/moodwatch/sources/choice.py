@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -18,6 +18,7 @@ from moodwatch.sources.names import (
     ranks_of,
     simplify,
     unwrapped,
+    words_of,
 )
 from moodwatch.sources.time_column import holds_times, pick_time
 from moodwatch.sources.times import SHARED_ZONE_NAMES
@@ -26,6 +27,7 @@ from moodwatch.sources.unescape import damage_in
 WHOLE_TEXT = "whole_text."  # Numbered roles: columns that may hold the rest of a text cut short.
 MAY_BE_NA: Sequence[str] = ("region", "country", "country_code")  # Namibia, or North America.
 _ABOUT_ACCOUNTS = re.compile("friends|following|statuses|(tweet|post)s?count")
+_BARE_CLOCK = r"(?:^|[ T])\d\d?:\d\d(?::[\d.]+)?(?:\s?[AaPp][Mm])?$"
 _DIGIT = re.compile(r"\d")
 _FITS: dict[str, Callable[[Column], bool]] = {
     "lang": lambda column: (
@@ -50,13 +52,18 @@ class Choice:
     problem: str | None = None  # Why the table cannot be read.
     summary: str = ""
     doubts: list[str] = field(default_factory=list)  # Other readings, each with its flag.
-    # Roles in which `NA` is an empty marker, though elsewhere it may be Namibia.
-    na_is_empty: list[str] = field(default_factory=list)
+    # A role's own empty marker, such as an `NA` that is not Namibia.
+    blanks: dict[str, str] = field(default_factory=dict)
+    is_utc: bool = False  # Whether the time's name gives the zone that its values lack.
 
-    def without_na(self, table: pl.DataFrame) -> pl.DataFrame:
-        """A table of roles, with a blank for `NA` where that is no place."""
-        roles = [role for role in self.na_is_empty if role in table and (table[role] == "NA").any()]
-        return table.with_columns(pl.col(roles).replace("NA", "")) if roles else table
+    def applied_to(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table of roles, with those markers emptied and that zone stated."""
+        if self.is_utc and "time" in table:
+            table = table.with_columns(pl.col("time").str.replace(_BARE_CLOCK, "$0 UTC"))
+        for role, blank in self.blanks.items():
+            if role in table and (table[role] == blank).any():
+                table = table.with_columns(pl.col(role).replace(blank, ""))
+        return table
 
 
 class Chooser:
@@ -68,7 +75,9 @@ class Chooser:
         self.columns, self.closed = columns, closed
         self.chosen = {role: columns[place] for role, place in stated.items()}
         self.taken = {column for role, column in self.chosen.items() if role in closed}
-        self.ranks: dict[str, dict[Column, tuple[int, int]]] = defaultdict(dict)
+        self.ranks: dict[str, dict[Column, int]] = defaultdict(dict)
+        self.nearness: dict[Column, tuple[int, int]] = defaultdict(lambda: (0, 0))
+        self.blanks: dict[str, str] = {}
         self.problem: str | None = None
         self.doubts: list[str] = []
 
@@ -79,11 +88,11 @@ class Chooser:
         if timed and is_table and "text" not in (*self.chosen, *self.closed):
             self._unnamed_text()
         self._title()
+        self._author()
         self._time()
         if timed:
             self._check_time()
         self._id()
-        self._author()
         self._repost()
         for role in POST_ROLES:
             if role not in ("text", "title", "time", "date", "id", "author", "repost"):
@@ -100,31 +109,45 @@ class Chooser:
         elif damage := damage_in(self.chosen["text"].values):
             self.doubts.append(f"Some texts in {self.chosen['text'].name!r} {damage}")
         places = {role: self.columns.index(column) for role, column in self.chosen.items()}
-        blanked = [role for role in MAY_BE_NA if role in places and self._is_na_empty(role)]
-        return Choice(places, self.problem, self._summary(), self.doubts, blanked)
+        self.blanks |= {
+            role: "NA" for role in MAY_BE_NA if role in places and self._is_na_empty(role)
+        }
+        time = self.chosen.get("time")
+        is_utc = bool(
+            time and re.search(r"\b(?:utc|gmt)$", words_of(time.name)) and not time.is_numeric
+        )
+        return Choice(places, self.problem, self._summary(), self.doubts, self.blanks, is_utc)
 
     def _rank_beside(self, text: Column | None) -> None:
-        """Nested keys are named as seen from the text: beside `a.text`, `a.id` is an `id`."""
+        """Columns are named as seen from the text.
+
+        Beside `a.text`, `a.id` is an `id`. Beside `comment`, a `post_date` is its parent's.
+        """
         parents = unwrapped(text.name).split(".")[:-1] if text else []
+        is_comment = text and "comment" in words_of(text.name.rpartition(".")[2])
         for column in self.columns:
             name, depth = unwrapped(column.name), 0
             while depth < len(parents) and name.startswith(parents[depth] + "."):
                 name, depth = name.partition(".")[2], depth + 1
+            words = words_of(name) if is_comment else ""
+            self.nearness[column] = ("comment" in words) - ("post " in words), depth
             for role, rank in (ranks_of(name) or ranks_of(column.name)).items():
-                self.ranks[role][column] = rank, -depth
+                self.ranks[role][column] = rank
 
     def _candidates(self, *roles: str) -> list[Column]:
         """The free columns that are named for a role, the likeliest first."""
         ranked = [
-            (rank[0] >= SUGGESTED, order, rank, place, column)
+            (-self.nearness[own][0], rank >= SUGGESTED, order, rank, -self.nearness[own][1], own)
             for order, role in enumerate(roles)
-            for place, (column, rank) in enumerate(self.ranks[role].items())
-            if role not in self.closed and column not in self.taken
+            for own, rank in self.ranks[role].items()
+            if role not in self.closed and own not in self.taken
         ]
-        return list(dict.fromkeys(entry[-1] for entry in sorted(ranked)))
+        return list(
+            dict.fromkeys(entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1]))
+        )
 
     def _is_usual(self, column: Column, *roles: str) -> bool:
-        return any(self.ranks[role].get(column, [SUGGESTED])[0] < SUGGESTED for role in roles)
+        return any(self.ranks[role].get(column, SUGGESTED) < SUGGESTED for role in roles)
 
     def _take(self, role: str, fitting: Iterable[Column]) -> Column | None:
         for column in fitting:
@@ -148,7 +171,7 @@ class Chooser:
             if rank is None and parents and not is_elsewhere(parents):
                 rank = SUGGESTED + 3 + parents.count(".") if "text" in ranks_of(leaf) else None
             if rank is not None:
-                self.ranks["text"][column] = rank, 0
+                self.ranks["text"][column] = rank
         found = self._candidates("text")
         usual = [column for column in found if self._is_usual(column, "text")]
         worded = [own for own in usual if own.values and not (own.is_numeric or own.is_flag)]
@@ -185,13 +208,24 @@ class Chooser:
             if text is None:
                 self._take("text", [title] * (title.is_prose and "text" not in self.closed))
                 continue
-            is_own = 10 * len(title.distinct) >= 8 * len(title.values) and title.is_prose
-            is_wanted = "text" not in self.closed or len(text.values) < len(title.values)
+            # One word, such as `Comment`, may stand in every row that has no title.
+            filler = next(
+                (
+                    own
+                    for own, rows in Counter(title.values).most_common(1)
+                    if rows > 2 and own.isalpha()
+                ),
+                "",
+            )
+            titles = Column(title.name, [own for own in title.values if own != filler].copy)
+            is_own = 10 * len(titles.distinct) >= 8 * len(titles.values) and titles.is_prose
+            is_wanted = "text" not in self.closed or len(text.values) < len(titles.values)
             is_comment = "comment" in text.name.lower()
             if simplify(text.name).endswith("selftext") or (
                 is_own and is_wanted and not is_comment
             ):
                 self._take("title", [title])
+                self.blanks |= {"title": filler} if filler else {}
 
     def _time(self) -> None:
         if "time" in self.closed:  # A named time is the whole time, unless its date is named too.
@@ -201,8 +235,11 @@ class Chooser:
             named.insert(0, self.chosen.pop("date"))
         usual = [own for own in named if self._is_usual(own, "time", "date") or own in self.taken]
         others = [own for own in self.columns if own not in self.taken and own not in named]
-        for role, column in pick_time(named, usual, others).items():
-            self._take(role, [column])
+        time, date, rival = pick_time(named, usual, others, self.chosen.get("author"))
+        self._take("time", filter(None, [time]))
+        self._take("date", filter(None, [date]))
+        if time and rival and self.nearness[rival] >= self.nearness[time]:
+            self._doubt("time", time, [rival])
 
     def _check_time(self) -> None:
         when = self.chosen.get("date") or self.chosen.get("time")
@@ -220,12 +257,18 @@ class Chooser:
             )
 
     def _id(self) -> None:
-        """An id that many different texts share is their parent's."""
-        found = [
-            column
-            for column in self._candidates("id")
-            if not column.is_flag or len(column.values) == 1
-        ]
+        """An id that many different texts share is their parent's, or their author's."""
+        author, *apart = map(self.chosen.get, ("author", "text", "time"))
+        found = [own for own in self._candidates("id") if len(own.values) == 1 or not own.is_flag]
+        if author:
+            alike = [
+                own for own in found if len(author.distinct) <= len(own.distinct) < len(own.values)
+            ]
+            found = [
+                own
+                for own in found
+                if not (own in alike and own.follows(author, *filter(None, apart)))
+            ]
         texts = len(self.chosen["text"].distinct) if "text" in self.chosen else 0
         own = [column for column in found if not is_often(texts - len(column.distinct), texts)]
         own = [column for column in own if column.values]
@@ -246,6 +289,13 @@ class Chooser:
         if found and not self._is_usual(found[0], "author"):  # Several people may share a name.
             ids = [own for own in found if simplify(own.name).endswith("id")]
             found = [own for own in ids if len(own.distinct) > 1.1 * len(found[0].distinct)] + found
+        if found and len(found[0].values) < most and "text" in self.chosen:
+            fuller = (
+                own
+                for own in found
+                if len(own.values) == most and len(own.distinct) > len(found[0].distinct)
+            )
+            found = [own for own in fuller if own.follows(found[0], self.chosen["text"])] + found
         self._take("author", found)
 
     def _repost(self) -> None:

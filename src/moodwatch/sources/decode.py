@@ -12,6 +12,7 @@ from moodwatch.config.places import Places
 from moodwatch.index.coverage import Spans, merge, spans_around
 from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.counts import RowCounts
+from moodwatch.sources.dialects import in_zones_of_ids
 from moodwatch.sources.evidence import NO, REPOST_KIND
 from moodwatch.sources.identity import is_ruined, is_shared, post_keys
 from moodwatch.sources.languages import detect_languages
@@ -103,6 +104,7 @@ class Decoder:
     lang: str | None = None  # For posts that state none.
     zone: str = "UTC"  # For times that state none.
     date_order: Callable[[], DateOrder | None] = lambda: None
+    is_zone_stated: bool = False  # Whether the user named it, so that no id overrules it.
     timed: bool = True  # Whether a post needs a time.
     live: bool = False  # Whether the batches are a feed's.
     locator: Locator = Locator(Places())  # noqa: RUF009
@@ -137,6 +139,8 @@ class Decoder:
             table, owners = table.filter(is_wanted), owners.where(is_wanted)
         table = with_whole_texts(tidy(table))
         times = parse_times(table["time"], self.zone, self.date_order)
+        if not self.is_zone_stated and times.zoneless.any() and table["id"].count():
+            times = in_zones_of_ids(times, table)
         table = table.with_columns(stated=pl.col("time"), time=times.values)
         table = table.with_columns(problem=self._problem())
         is_good = table["problem"].is_null()

@@ -193,7 +193,7 @@ def _to_rows(
         row = np.searchsorted(rows[:-1, 1], line)
         return data[rows[row, 0] : rows[row + 1, 0]]
 
-    return Rows(mend(layout.choice.without_na(table), layout.header), raw, len(data))
+    return Rows(mend(layout.choice.applied_to(table), layout.header), raw, len(data))
 
 
 def _utf8(cell: bytes) -> str | None:

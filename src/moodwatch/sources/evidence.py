@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import cached_property, lru_cache
+from operator import ne
 
 import polars as pl
 
@@ -95,6 +96,20 @@ class Column:
     def mostly(self, test: Callable[[str], object]) -> bool:
         """Whether more than half of the values pass a test."""
         return 2 * sum(bool(test(value)) for value in self._tested) > len(self._tested)
+
+    def follows(self, key: "Column", *apart: "Column") -> bool:
+        """Whether it is a fact about `key`, as an account's date is about its author.
+
+        The evidence is the rows that share a key and differ in every column of `apart`.
+        """
+        firsts: dict[str, list[str]] = {}
+        same = []
+        for name, *row in zip(*(own.cells for own in (key, self, *apart)), strict=False):
+            if name not in EMPTY_MARKERS and row[0] not in EMPTY_MARKERS:
+                first = firsts.setdefault(name, row)
+                if all(map(ne, first[1:], row[1:])):
+                    same.append(first[0] == row[0])
+        return 10 * sum(same) > 9 * len(same)
 
     @cached_property
     def _tested(self) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import io
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -110,10 +110,14 @@ def read_table(path: Path, roles: Roles, encoding: str | None = None) -> pl.Data
     """A small table whole, as text, with each row's `line`. Any bad row is an error."""
     file = InputFile(path)
     with file.blamed():
-        tables = [rows.table for rows in file.rows(roles, encoding)]
-        if not tables:
-            raise MoodwatchError("the table has no rows")
-        table = pl.concat(tables, how="diagonal").filter(pl.col("problem").ne_missing(NOT_A_POST))
-        for line, problem in table.select("line", "problem").drop_nulls().head(1).rows():
-            raise MoodwatchError(f"line {line}: {problem}")
-    return table.drop("problem", "row", strict=False)
+        return whole_table(file.rows(roles, encoding)).drop("problem", "row", strict=False)
+
+
+def whole_table(parts: Iterable[Rows]) -> pl.DataFrame:
+    """All the rows in one table, without repeated headers. Any bad row is an error."""
+    if not (tables := [rows.table for rows in parts]):
+        raise MoodwatchError("the table has no rows")
+    table = pl.concat(tables, how="diagonal").filter(pl.col("problem").ne_missing(NOT_A_POST))
+    for line, problem in table.select("line", "problem").drop_nulls().head(1).rows():
+        raise MoodwatchError(f"line {line}: {problem}")
+    return table

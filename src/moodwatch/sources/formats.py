@@ -84,7 +84,7 @@ def _text_reader(chunks: Iterator[bytes], name: str, roles: Roles) -> Iterator[R
 
 def _is_json(head: bytes, name: str) -> bool:
     suffixes = {".jsonl", ".ndjson", ".json"}.intersection(PurePath(name.lower()).suffixes)
-    return bool(suffixes) or head[:1000].lstrip().startswith(b"{")
+    return bool(suffixes) or head[:1000].lstrip().startswith((b"{", b'"{\\"'))
 
 
 def _read_zip(file: IO[bytes], roles: Roles, encoding: str | None, zipped: bool) -> Iterator[Rows]:

@@ -1,5 +1,6 @@
 """JSON Lines: an object a line, in a platform's format or with keys like a table's header."""
 
+import ast
 import io
 import json
 from collections import defaultdict
@@ -27,6 +28,7 @@ from moodwatch.sources.rows import Rows, unreadable
 
 TOO_MANY = f"the line has more than {documents.MAX_ITEMS:,} items"
 _BATCH_LINES = 50_000
+_LONGEST_REPR = 200_000
 _MOST_STRAYS = 100_000  # A large document with no post in this many items has none.
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _TEXT = {str, type(None)}
@@ -159,7 +161,12 @@ class JsonLines:
 
 def _decode(line: bytes) -> Any:
     with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(line)
+        value = msgspec.json.decode(line)
+        # A line may have been encoded twice.
+        return _decode(value.encode()) if type(value) is str and value[:1] == "{" else value
+    if line.startswith(b"{'") and len(line) < _LONGEST_REPR:  # As Python prints it.
+        with suppress(SyntaxError, TypeError, MemoryError):
+            return msgspec.json.decode(msgspec.json.encode(ast.literal_eval(line.decode())))
     # Python writes NaN for a blank, and text cut short may end in half an emoji.
     lenient = json.loads(line.decode("utf-8-sig"), parse_constant=lambda _: None)
     return msgspec.json.decode(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
@@ -190,7 +197,7 @@ def _from_records(plan: Plan, records: list[Record]) -> pl.DataFrame:
             is_whole = role == "text"
             column = [as_text(cell, whole=is_whole) for cell in column]
         columns[role] = column
-    return plan.choice.without_na(_frame(columns))
+    return plan.choice.applied_to(_frame(columns))
 
 
 def _frame(columns: dict[str, Sequence[Any]]) -> pl.DataFrame:

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 # Names are compared without case, accents, spaces or punctuation. An earlier name wins.
 POST_ROLES = {
-    "text": "full_text raw_content text tweet_text post_text content tweet tweets message body "
-    "selftext post comment testo texto texte",
-    "title": "title headline",
+    "text": "full_text raw_content embedded_text text tweet_text post_text content tweet "
+    "tweets message body selftext post comment testo texto texte",
+    "title": "title headline review_title review_headline titulo titolo titre titel",
     "time": "created_at created_utc timestamp datetime created created_time published "
     "published_at posted posted_at time timestamp_ms",
     "date": "date day tweet_date post_date date_created fecha datum data",
@@ -17,9 +17,9 @@ POST_ROLES = {
     "user account author_id user_id",
     "lang": "lang language langs language_code",
     "region": "region region_name area state province county borough city regione regiao "
-    "provincia bundesland ciudad cidade citta ville stadt region_code",
+    "provincia bundesland ciudad cidade citta ville stadt estado uf region_code",
     "country": "country country_name pais pays paese land страна",
-    "repost": "repost is_repost is_retweet retweet retweet_id retweeted_tweet "
+    "repost": "repost is_repost is_retweet es_retweet retweet retweet_id retweeted_tweet "
     "referenced_tweets.retweeted.id retweeted_status.id retweet_status_id retweeted_id "
     "retweet_of twitter_retweet_of",
     "kind": "tweet_type post_type engagement_type reference_type sourcetweet_type type",
@@ -29,7 +29,7 @@ POST_ROLES = {
     "reply_to_screen_name",
     "latitude": "latitude lat",
     "longitude": "longitude lon lng long",
-    "coordinates": "coordinates geo.coordinates.coordinates geometry.coordinates",
+    "coordinates": "coordinates geo.coordinates.coordinates geometry.coordinates coords_coords",
     "place": "place place_full_name place_name geo.full_name",
     "country_code": "country_code place_country_code geo.country_code",
     "profile": "profile_location user_location author_location location",
@@ -42,29 +42,36 @@ LONGEST_NAME = 80  # A longer cell is no usual name, however it is padded.
 # Any other name suggests a role if it has one of the first words, and otherwise only the second
 # and the neutral ones. So `author_short_name` is an author, and `author_followers` is not.
 _NEUTRAL = "post tweet status message msg comment review twitter x extra attributes meta record"
-_NEUTRAL += " of the and de del do da di d du tuit publication publicacion publicacao"
+_NEUTRAL += " of the and de del do da di d du tuit publication publicacion publicacao toot"
 _COUNT = "count counts num number n no nb total public metrics stats statistics"
 _VOCABULARY = {
     "text": (
         "text content body message msg comment comments caption tweet post review sentence status "
         "desc testo texto texte mensaje comentario commento commentaire kommentar nachricht inhalt "
-        "tuit contenu contenido conteudo contenuto mensagem messaggio beitrag tekst текст",
-        "full raw original display plain rendered hit embedded",
+        "tuit contenu contenido conteudo contenuto mensagem messaggio beitrag tekst текст "
+        "toot recensione kommentartext 内容 正文 评论内容 微博正文 本文 내용",
+        "full raw original display plain rendered hit self",
     ),
     "time": (
         "time date datetime timestamp created create creation published publish publication "
         "posted sent unixtime epoch ts submit submitted fecha datum data heure zeit uhrzeit hora "
-        "ora hour hrs дата время 发布时间 评论时间 时间",
-        "at on utc gmt unix ms iso local str",
+        "ora hour hrs erstellt zeitstempel creacion criacao creazione pubblicazione "
+        "дата время 发布时间 评论时间 时间",
+        "at on am utc gmt unix ms iso local str",
     ),
     "id": ("id cid uri url link permalink guid uuid", "str unique"),
     "author": (
         "author user username screenname screen handle account from sender poster owner creator "
         "influencer commenter reviewer nickname nick by speaker profile actor acct uid autor "
-        "autore auteur usuario utente utilisateur benutzer benutzername автор 用户名 用户昵称 作者",
+        "autore auteur usuario utente utilisateur benutzer benutzername customer nutzer "
+        "verfasser автор 用户名 用户昵称 昵称 评论用户名 作者 ユーザー名 작성자",
         "name nom nome nombre short display full unique id did str posted created",
     ),
-    "lang": ("lang langs language idioma lingua langue sprache", "code iso detected guess text"),
+    "lang": (
+        "lang langs language idioma lingua langue sprache",
+        "code iso detected guess text reviewer",
+    ),
+    "profile": ("location ubicacion localizacao luogo standort", "user usuario author reported"),
     "kind": ("type relationship", "entry thread"),
     "latitude": ("latitude lat", "geo place location coordinates"),
     "longitude": ("longitude lon lng", "geo place location coordinates"),

@@ -99,15 +99,16 @@ class PostFinder:
         return inner
 
     def _inside(self, value: Object, keys: Sequence[str], path: Path, peers: Peers) -> list[Row]:
-        rows: list[Row] = []
+        found: dict[str, list[Row]] = {}
         for key in keys:
             if (inner := value[key]) and isinstance(inner, dict | list) and self._may_enter(key):
                 below, like = (*path[-_PATH_KEYS:], key), partial(_objects_under, key, peers)
-                if isinstance(inner, dict):
-                    rows += self._in_object(inner, below, like)
-                else:
-                    rows += self._in_list(inner, below, like)
-        return rows
+                find = self._in_object if isinstance(inner, dict) else self._in_list
+                if rows := find(inner, below, like):
+                    found[key] = rows
+        # A comment comes with the post that it is on, and a list of them with its video's title.
+        parts = [found["comment"]] if "comment" in found else list(found.values())
+        return [row for rows in parts if len(parts) == 1 or not _is_title(rows) for row in rows]
 
     def _in_list(self, items: list[Any], path: Path, peers: Peers) -> list[Row]:
         """Once any item holds a post, every item is accounted for."""
@@ -156,6 +157,10 @@ class PostFinder:
         paths = {role: resolve(name, value, path) for role, name in self._roles.stated.items()}
         own = {role: keys and as_text(follow(value, keys)) for role, keys in paths.items()}
         return [asdict(post) | own | {"exact": True} for post in posts]
+
+
+def _is_title(rows: list[Row]) -> bool:
+    return len(rows) == 1 and type(row := rows[0]) is Record and row.plan.text_path == ("title",)
 
 
 def _objects_in(items: list[Any]) -> Iterator[Object]:

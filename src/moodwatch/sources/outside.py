@@ -11,8 +11,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import read_blocks
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.delimited import find_layout, read_delimited
-from moodwatch.sources.files import InputFile, read_table
-from moodwatch.sources.rows import NOT_A_POST
+from moodwatch.sources.files import InputFile, read_table, whole_table
 from moodwatch.sources.times import DateOrder, evident_order, parse_times
 
 MAX_BYTES = 200_000_000
@@ -25,12 +24,13 @@ _BLANKS = ["", "-", ".", "..", ":", "na", "n/a", "#n/a", "nan", "null", "none"]
 
 
 def read_series(
-    file: InputFile, settings: Outside, zone: str | None = None
+    file: InputFile, settings: Outside, zone: str | None = None, *, has_where: bool = False
 ) -> tuple[pl.DataFrame, set[str]]:
     """`day`, `region` (null if the file has none) and the numeric columns, a day at most once.
 
     `settings.where` picks rows by those of its columns that the file has, which are returned too.
     Given the `zone` of times that state none, a table with several times a day keeps them as `day`.
+    `has_where` says that the command has `--where`, so that an error may advise it.
     """
     with file.blamed():
         roles, where = Roles(_ROLES, [], settings.columns), settings.where
@@ -51,7 +51,7 @@ def read_series(
             cells = _from_wide(table, cells, Path(file.name).name.partition(".")[0], settings)
         table = _with_days(cells, settings.date_order)
         if zone and table["day"].n_unique() < cells["day"].n_unique():
-            table = _with_times(cells, zone, settings.date_order)
+            table = _with_days(cells, settings.date_order, zone)
         numbers = (
             _numbers(column, table["line"], decimal) for column in table.drop("line", *_ROLES)
         )
@@ -61,9 +61,10 @@ def read_series(
         if table.width == 3:
             raise MoodwatchError("no column holds numbers")
         repeats = table.filter(~pl.struct(*_ROLES).is_first_distinct())
+        advice = "choose rows with --where COLUMN=VALUE" if has_where else "keep one of the two"
         for line, day in repeats.select("line", "day").head(1).rows():
             raise MoodwatchError(
-                f"line {line}: {day} comes twice: choose rows with --where COLUMN=VALUE, "
+                f"line {line}: {day} comes twice: {advice}, "
                 "or name the regions with --columns region=NAME"
             )
     return table.drop("line"), where.keys() & names
@@ -95,12 +96,7 @@ def _read_cells(file: InputFile, roles: Roles, encoding: str | None) -> tuple[pl
     if len(set(named.values())) < len(named):
         raise MoodwatchError("two columns have the same name")
     layout = replace(layout, places={f"c{place}": place for place in named})
-    tables = [rows.table for rows in read_delimited(chain([first], blocks), layout)]
-    if not tables:
-        raise MoodwatchError("the table has no rows")
-    table = pl.concat(tables).filter(pl.col("problem").ne_missing(NOT_A_POST))
-    for line, problem in table.select("line", "problem").drop_nulls().head(1).rows():
-        raise MoodwatchError(f"line {line}: {problem}")
+    table = whole_table(read_delimited(chain([first], blocks), layout))
     cells = (pl.col(f"c{place}").str.strip_chars().alias(name) for place, name in named.items())
     return table.select(pl.col("line").alias(""), *cells), "," if layout.separator == ";" else "."
 
@@ -121,23 +117,23 @@ def _from_wide(
 def _days(written: pl.Series, order: DateOrder | None) -> pl.Series:
     """The date as it is written, whatever time and zone follow it."""
     dates = written.str.strip_chars().str.replace(r"[T ]\d\d?:\d\d.*", "")
-    dates = dates.str.replace(r"^(\d\d?)([A-Za-z]{3})(\d{4})$", "$1 $2 $3")
-    return parse_times(dates, "UTC", lambda: order or evident_order(dates)).values.dt.date()
+    return _times(dates, order, "UTC").dt.date()
 
 
-def _with_days(table: pl.DataFrame, order: DateOrder | None) -> pl.DataFrame:
-    days = _days(table["day"], order)
+def _times(written: pl.Series, order: DateOrder | None, zone: str) -> pl.Series:
+    return parse_times(written, zone, lambda: order or evident_order(written)).values
+
+
+def _with_days(
+    table: pl.DataFrame, order: DateOrder | None, zone: str | None = None
+) -> pl.DataFrame:
+    """With `day` as dates; or given their zone, as times."""
+    days = _times(table["day"], order, zone) if zone else _days(table["day"], order)
     for line, day in table.filter(days.is_null()).select("line", "day").head(1).rows():
-        raise MoodwatchError(f"line {line}: {(day or '')[:30]!r} is not a date")
+        raise MoodwatchError(
+            f"line {line}: {(day or '')[:30]!r} is not a {'time' if zone else 'date'}"
+        )
     return table.with_columns(day=days)
-
-
-def _with_times(table: pl.DataFrame, zone: str, order: DateOrder | None) -> pl.DataFrame:
-    written = table["day"]
-    times = parse_times(written, zone, lambda: order or evident_order(written)).values
-    for line, time in table.filter(times.is_null()).select("line", "day").head(1).rows():
-        raise MoodwatchError(f"line {line}: {time[:30]!r} is not a time")
-    return table.with_columns(day=times)
 
 
 def _numbers(cells: pl.Series, lines: pl.Series, decimal: str) -> pl.Series | None:

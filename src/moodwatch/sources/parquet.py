@@ -84,7 +84,7 @@ def _flat(parquet: _Parquet, roles: Roles) -> Iterator[Rows]:
     names = {role: header[place] for role, place in choice.places.items()}
     for frame in parquet.frames(list(dict.fromkeys(names.values()))):
         cells = {role: _as_text(frame, name, role == "coordinates") for role, name in names.items()}
-        yield _numbered(mend(choice.without_na(frame.select(**cells)), header), line)
+        yield _numbered(mend(choice.applied_to(frame.select(**cells)), header), line)
         line += frame.height
 
 

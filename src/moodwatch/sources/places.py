@@ -134,7 +134,7 @@ def _not_total(region: pl.Expr) -> pl.Expr:
 def _degrees(rows: pl.DataFrame) -> list[pl.Series]:
     """From their own columns, or from a pair with the longitude first, as in GeoJSON."""
     pair = rows["coordinates"].str.replace_all(_MINUS, "-")
-    parts = pair.str.extract_groups(rf"{_NUMBER}[,; ]+{_NUMBER}").struct.unnest()
+    parts = pair.str.extract_groups(rf"{_NUMBER}[,;| ]+(?:latitude=)?{_NUMBER}").struct.unnest()
     return [
         _signed(rows[name].fill_null(part))
         for name, part in zip(["longitude", "latitude"], parts, strict=True)

@@ -44,7 +44,14 @@ class Reading(Struct, frozen=True):
     def decoder(self, pseudonyms: Pseudonyms, zone: str) -> Decoder:
         """The decoder for these options, where days are counted in `zone`."""
         zone, locator = self.input_timezone or zone, Locator(self.places or Places())
-        return Decoder(pseudonyms, self.lang, zone, lambda: self.date_order, locator=locator)
+        return Decoder(
+            pseudonyms,
+            self.lang,
+            zone,
+            lambda: self.date_order,
+            bool(self.input_timezone),
+            locator=locator,
+        )
 
 
 def reading_of(config: Config) -> Reading:

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from moodwatch.errors import MoodwatchError
@@ -20,7 +20,9 @@ MAX_SHEET_CELLS = 100_000_000
 MAX_SPARSE_CELLS, _SPARSE = 5_000_000, 20
 _BATCH_ROWS = 10_000
 _EXACT = 2**53  # A float holds every whole number below this.
-_FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)((?:\s[^<>]*|/)?)>")
+_ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
+_XLSX_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
 def check_workbook(archive: zipfile.ZipFile) -> None:
@@ -29,35 +31,58 @@ def check_workbook(archive: zipfile.ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
         raise too_large
     for name in archive.namelist():
-        if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
+        if not re.fullmatch(r"xl/worksheets/[^/]*\.xml|content\.xml", name):
             continue
-        with archive.open(name) as sheet:
-            column, row, filled = _extent(sheet)
-        if _width(column) * row > max(MAX_SPARSE_CELLS, _SPARSE * filled):
+        with archive.open(name) as part:
+            extent = _ods_extent if name == "content.xml" else _xlsx_extent
+            columns, rows, filled = extent(_whole_rows(part))
+        if columns * rows > max(MAX_SPARSE_CELLS, _SPARSE * filled):
             raise MoodwatchError(
-                f"a sheet reaches to {column.decode()}{row} but has only {filled:,} values: "
+                f"a sheet reaches to {_letters(columns)}{rows} but has only {filled:,} values: "
                 "delete the stray cells, or save it as CSV"
             )
-        if _width(column) * row > MAX_SHEET_CELLS:
+        if columns * rows > MAX_SHEET_CELLS:
             raise too_large
 
 
-def _width(column: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
+def _letters(column: int) -> str:
+    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
 
 
-def _extent(sheet: IO[bytes]) -> tuple[bytes, int, int]:
-    """The last column and row that have a value, and the number of values."""
-    column, row, filled, left = b"A", 0, 0, sheet.read(1)
-    while left:
-        more = sheet.read(1 << 20)
+def _whole_rows(part: IO[bytes]) -> Iterator[bytes]:
+    """Pieces of a sheet's XML, which end where a row does."""
+    left = b""
+    while more := part.read(1 << 20):
         data = left + more
-        cut = max(data.rfind(b"row>") + 4, len(data) - (1 << 20)) if more else len(data)
-        if cells := _FILLED.findall(data, 0, cut):
-            column = max({column, *dict(cells)}, key=_width)
-            row, filled = max(row, int(cells[-1][1])), filled + len(cells)
-        left = data[cut:] or sheet.read(1)
-    return column, row, filled
+        cut = max(data.rfind(b"row>") + 4, len(data) - (1 << 20))
+        left = data[cut:]
+        yield data[:cut]
+    yield left
+
+
+def _xlsx_extent(pieces: Iterator[bytes]) -> tuple[int, int, int]:
+    """The last column and row that have a value, and the number of values."""
+    columns = rows = filled = 0
+    for cells in filter(None, map(_XLSX_CELL.findall, pieces)):
+        letters = max(dict(cells), key=lambda letters: (len(letters), letters))
+        column = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+        columns, rows = max(columns, column), max(rows, int(cells[-1][1]))
+        filled += len(cells)
+    return columns, rows, filled
+
+
+def _ods_extent(pieces: Iterator[bytes]) -> tuple[int, int, int]:
+    """The same, of all sheets. Here a row or a cell has no place, but may stand for many."""
+    columns = rows = filled = column = row = 0
+    for kind, attributes in chain.from_iterable(map(_ODS_TAG.findall, pieces)):
+        repeats = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+        if kind == b"-cell":
+            column += repeats
+            if b"value-type" in attributes:
+                columns, rows, filled = max(columns, column), max(rows, row), filled + 1
+        else:
+            column, row = 0, row + repeats if kind else 0
+    return columns, rows, filled
 
 
 def read_workbook(file: IO[bytes], roles: Roles) -> Iterator[Rows]:

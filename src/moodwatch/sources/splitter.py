@@ -17,8 +17,9 @@ Numbers = NDArray[np.int64]
 FINE, EXTRA_CELLS, UNCLOSED, CUT_SHORT = range(4)
 MAX_CELL_BYTES = 1 << 20
 # Typed, or each constant would get its own compiled copy of the helpers.
-_QUOTE, _LF, _CR, _SPACE, _TAB = cast("list[int]", list(map(np.int64, b'"\n\r \t')))
+_QUOTE, _LF, _CR, _SPACE, _TAB, _BACKSLASH = cast("list[int]", list(map(np.int64, b'"\n\r \t\\')))
 _UNQUOTED, _NEVER_CLOSED, _NEEDS_MORE = -1, -2, -3
+_NO_ESCAPE = cast("int", np.int64(-1))
 
 
 @inlined
@@ -64,16 +65,29 @@ def _closing_quote(data: Bytes, opening: int, separator: int, width: int, final:
 
 
 @inlined
-def _copy(data: Bytes, start: int, stop: int, quoted: bool, cells: Bytes, size: int) -> int:
-    """Append a cell without its doubled quotes and carriage returns, and give the new size."""
-    special = find_byte(data, _CR, start, find_byte(data, _QUOTE, start, stop))
+def _later_quote(data: Bytes, opening: int, end: int, separator: int, cells_after: int) -> int:
+    """The end of a cell whose inner quotes are bare or have a backslash, if the line fits that."""
+    at = find_byte(data, _QUOTE, opening + 1, end)
+    while at < end:
+        after = _after_spaces(data, at + 1)
+        if data[at - 1] != _BACKSLASH and (after == end or data[after] == separator):
+            return at if _count(data, separator, at, end) >= cells_after else _UNQUOTED
+        at = find_byte(data, _QUOTE, at + 1, end)
+    return _UNQUOTED
+
+
+@inlined
+def _copy(data: Bytes, start: int, stop: int, escape: int, cells: Bytes, size: int) -> int:
+    """Append a cell without carriage returns, or the `escape` before a quote. Give the new size."""
+    special = find_byte(data, _CR, start, max(start, find_byte(data, _QUOTE, start, stop) - 1))
     for step in range(special - start):
         cells[uint64(size + step)] = data[uint64(start + step)]
     size, at = size + special - start, special
     while at < stop:
+        at += data[uint64(at)] == escape and at + 1 < stop and data[at + 1] == _QUOTE
         byte = cells[uint64(size)] = data[uint64(at)]
         size += not (byte == _CR and at + 1 < len(data) and data[at + 1] == _LF)
-        at += 2 if quoted and byte == _QUOTE else 1
+        at += 1
     return size
 
 
@@ -98,9 +112,13 @@ def split(
         cell, column, state, filled = row * kept, 0, FINE, False
         line_end = find_byte(data, _LF, at, len(data))
         while at <= line_end:
-            start, closing = _after_spaces(data, at), _UNQUOTED
+            start, closing, escape = _after_spaces(data, at), _UNQUOTED, _NO_ESCAPE
             if start < line_end and data[uint64(start)] == _QUOTE:
-                closing = _closing_quote(data, start, separator, width, final)
+                closing, escape = _closing_quote(data, start, separator, width, final), _QUOTE
+                if separator != _TAB and closing == _UNQUOTED:
+                    closing = _later_quote(data, start, line_end, separator, width - column - 1)
+                    escape = _BACKSLASH
+                escape = escape if closing >= 0 else _NO_ESCAPE
             if closing == _NEEDS_MORE:
                 return cells, bounds[: row * kept + 1], rows[: row + 1]
             while line_end < closing:
@@ -114,7 +132,7 @@ def split(
             if bare_na and closing < 0 and _is_na(data, start, stop):
                 start = stop
             if column < width and wanted[column]:
-                bounds[cell + 1] = _copy(data, start, stop, closing >= 0, cells, bounds[cell])
+                bounds[cell + 1] = _copy(data, start, stop, escape, cells, bounds[cell])
                 cell += 1
             filled |= stop > start
             at, column = at + 1, column + 1

@@ -7,7 +7,7 @@ from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.evidence import EMPTY_MARKERS, NO
 from moodwatch.sources.rows import NOT_A_POST
 from moodwatch.sources.times import ONLY_CLOCK
-from moodwatch.sources.unescape import mend_encoding, unescape
+from moodwatch.sources.unescape import unescape
 from moodwatch.text.editing import edit_some
 
 _ALWAYS = ["id", "time", "date", "text", "author", "lang", "region"]
@@ -16,7 +16,7 @@ _NAMES = ("author", "region", "country", "place", "profile")
 _NOT_CELLS = ["text", "title", "likes", "reposts", "problem", "file", "uri"]
 _NOT_CELLS += ["deleted_post", "deleted_author"]
 _PLACEHOLDERS = ["", "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"]
-_PLACEHOLDERS += ["<Media omitted>", "This message was deleted"]
+_PLACEHOLDERS += ["<Media omitted>", "This message was deleted", "#NAME?"]
 # pandas writes a whole user or place into one cell.
 _NAME_IN_OBJECT = (
     r"""(?s)^\{.*?['"](?:screen_name|username|handle|acct|full_?[nN]ame)['"]: ?['"]([^'"]+)"""
@@ -100,9 +100,9 @@ def _mended_name(names: pl.Series) -> pl.Series:
 
     def mended(names: pl.Series) -> pl.Series:
         inner = names.str.extract(_NAME_IN_OBJECT).fill_null(names)
-        return mend_encoding(inner).str.normalize("NFC")
+        return unescape(inner).str.normalize("NFC")
 
-    return edit_some(names, lambda names: names.str.contains(r"^\{|[^\x00-\x7f]"), mended)
+    return edit_some(names, lambda names: names.str.contains(r"^\{|^b'|[<\x80-\x{10FFFF}]"), mended)
 
 
 def _completed(text: pl.Expr, whole: pl.Expr) -> pl.Expr:

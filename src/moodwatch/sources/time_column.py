@@ -3,44 +3,57 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 import polars as pl
 
-from moodwatch.sources.evidence import Column, Precision
+from moodwatch.sources.evidence import EMPTY_MARKERS, Column, Precision
 from moodwatch.sources.names import is_elsewhere
 from moodwatch.sources.times import ONLY_CLOCK, DateOrder, parse_times
 
 _ZONES_APART = timedelta(hours=39)  # The most that a local day and an instant in it can differ.
 
 
-def pick_time(
-    named: Sequence[Column], usual: Sequence[Column], others: Sequence[Column]
-) -> dict[str, Column]:
-    """The columns for `time` and `date`.
+class TimeColumns(NamedTuple):
+    """The columns of a post's time."""
 
-    `named` are those whose names suggest a time, the likeliest first; the `usual` among them leave
-    no doubt. One of the `others` is taken only if nothing else could be the time.
+    time: Column | None
+    date: Column | None = None  # The day of a clock, or what stands in for a missing time.
+    rival: Column | None = None  # One that tells of another moment, and could be meant.
+
+
+def pick_time(
+    named: Sequence[Column],
+    usual: Sequence[Column],
+    others: Sequence[Column],
+    author: Column | None,
+) -> TimeColumns:
+    """`named` are the columns whose names suggest a time, the likeliest first.
+
+    The `usual` among them leave no doubt. One of the `others` is taken only if nothing else could
+    be the time.
     """
     dated = [column for column in named if column.precision]
     if not dated:
-        lone = [
-            column for column in others if not is_elsewhere(column.name) and holds_times(column)
-        ]
+        lone = [own for own in others if not is_elsewhere(own.name) and holds_times(own)]
+        lone = lone or [own for own in others if own.name.startswith("updated") and own.precision]
         if len(lone) != 1 or any(column.values for column in usual):
-            fallback = [*usual, *(column for column in named if not column.values)]
-            return {"time": fallback[0]} if fallback else {}
+            return TimeColumns(next((own for own in named if own in usual or not own.values), None))
         dated, named = lone, [*named, *filter(_is_time_of_day, others)]
     first = dated[0]
-    finer = [own for own in dated if own.precision > first.precision and _agree(own, first)]
-    best = max([first, *finer], key=lambda column: column.precision)
+    rivals = [column for column in dated[1:] if not _agree(column, first)]
+    # One that an author's posts all share is when the account was made, or the posts collected.
+    if rivals and author and first.precision > Precision.DAY and first.follows(author, rivals[0]):
+        return pick_time([own for own in named if own is not first], usual, others, author)
+    alike, rival = [own for own in dated if own not in rivals], next(iter(rivals), None)
+    best = max(alike, key=lambda column: column.precision)
     if best.precision == Precision.DAY or best.mostly(lambda value: value.endswith("00:00:00")):
         for column in named:
             if not column.precision and column.mostly(re.compile(ONLY_CLOCK).match):
-                return {"date": best, "time": column}
-    spare = [column for column in dated if column is not best and column in usual]
-    if spare and len(best.values) < len(best.cells):  # A row with no time may still have a date.
-        return {"time": best, "date": spare[0]}
-    return {"time": best}
+                return TimeColumns(column, best, rival)
+    has_gaps = len(best.values) < len(best.cells)
+    spare = (column for column in alike if has_gaps and column is not best and column in usual)
+    return TimeColumns(best, next(spare, None), rival)
 
 
 def holds_times(column: Column) -> bool:
@@ -56,7 +69,10 @@ def _is_time_of_day(column: Column) -> bool:
 
 def _agree(one: Column, other: Column) -> bool:
     """Whether two columns give the same times, in whatever zone and order of day and month."""
-    pairs = [pair for pair in zip(one.cells, other.cells, strict=False) if all(pair)][:5]
+    rows = zip(one.cells, other.cells, strict=False)
+    pairs = [pair for pair in rows if EMPTY_MARKERS.isdisjoint(pair)][:5]
+    if all(first[:10] == second[:10] for first, second in pairs):
+        return True
     written = pl.Series([cell for pair in pairs for cell in pair], dtype=pl.String)
     orders: list[Callable[[], DateOrder]] = [lambda: "dmy", lambda: "mdy"]
     readings = (parse_times(written, "UTC", order).values for order in orders)

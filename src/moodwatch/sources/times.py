@@ -19,7 +19,7 @@ _ISO_LAYOUT = re.compile(
     r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d{3}|\.\d{6})?)?(Z|\+00:00| UTC)?)?"
 )
 _EPOCH = "whole seconds, milliseconds or microseconds"
-ONLY_CLOCK = r"^[0-9][0-9]?[:.][0-9][0-9]([:.][0-9][0-9]([.,][0-9]+)?)?([ A-Za-z+-]|$)"
+ONLY_CLOCK = r"^[0-9][0-9]?[:.][0-9][0-9]([:.][0-9][0-9]([.,][0-9]+)?)?([\sA-Za-z+-]|$)"
 _ZONE_NAMES = {  # By hours east of Greenwich.
     -10: "hst",
     -9: "akst",

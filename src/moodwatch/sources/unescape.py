@@ -34,9 +34,14 @@ def _from_escapes(text: str) -> str:
 
 
 def _from_r(text: str) -> str:
-    """R spells either characters or their bytes."""
+    """R spells characters or their bytes, and on Windows may spell `<ed>` again as UTF-16."""
     import ftfy
 
+    text = re.sub(
+        r"<U\+([36].)3C><U\+3E([36].)>",
+        lambda own: f"<{bytes.fromhex(own[1] + own[2]).decode()}>",
+        text,
+    )
     return ftfy.fix_encoding(re.sub(_ANGLED, lambda code: chr(int(code[1] or code[2], 16)), text))
 
 
@@ -80,12 +85,15 @@ _FORMS: dict[str, Callable[[str], str]] = {
 
 def unescape(texts: pl.Series) -> pl.Series:
     """Undo Python's and JSON's quoting, R's `<U+2764>`, HTML and mojibake."""
-    return edit_some(texts, _has_a_mark, lambda texts: _edit(texts, "|".join(_FORMS), _plain))
-
-
-def mend_encoding(texts: pl.Series) -> pl.Series:
-    """Undo a reading of UTF-8 as another encoding, which spreadsheets leave behind."""
-    return _edit(texts, _MOJIBAKE, _from_mojibake)
+    return edit_some(
+        texts,
+        _has_a_mark,
+        lambda texts: edit_some(
+            texts,
+            lambda texts: texts.str.contains("|".join(_FORMS)),
+            lambda texts: pl.Series(list(map(_plain, texts.to_list())), dtype=pl.String),
+        ),
+    )
 
 
 def damage_in(texts: Sequence[str]) -> str | None:
@@ -109,14 +117,6 @@ def _has_a_mark(texts: pl.Series) -> pl.Series:
     is_accented = pl.first().cast(pl.Binary).bin.contains(b"\xc3")
     found = pl.any_horizontal(is_accented, *map(pl.first().str.contains, marks))
     return texts.to_frame().select(found).to_series()
-
-
-def _edit(texts: pl.Series, pattern: str, edit: Callable[[str], str]) -> pl.Series:
-    return edit_some(
-        texts,
-        lambda texts: texts.str.contains(pattern),
-        lambda texts: pl.Series([edit(text) for text in texts.to_list()], dtype=pl.String),
-    )
 
 
 def _plain(text: str) -> str:

@@ -39,7 +39,7 @@ def updates(
     stored: Mapping[str, Alert],
     reached: float,
     reason: str,
-    replayed_until: float = 0,
+    replayed_until: float,
 ) -> dict[str, Alert]:
     """The alerts to record: those found, under their old ids or new ones, and the stored rest
     withdrawn. `reached` is how far collection has come. An alert that was raised before
