@@ -163,7 +163,7 @@ def outside_tables(workspace: Workspace, files: "Inputs | None" = None) -> list[
 def read_tables(files: Inputs, settings: Outside) -> list[pl.DataFrame]:
     """Each file's `day`, `region` and numeric columns, with the total of its regions if asked."""
     with open_inputs(files) as opened:
-        read = [read_series(file, settings) for file in opened]
+        read = [read_series(file, settings, has_where=True) for file in opened]
     if unused := set(settings.where).difference(*(used for _, used in read)):
         raise MoodwatchError(f"no file has the column '{min(unused)}' that --where names")
     return [_with_total(table, settings.total) for table, _ in read]
