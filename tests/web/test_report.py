@@ -19,7 +19,7 @@ from moodwatch.storage.workspace import open_workspace
 def test_it_is_one_file_with_no_post_or_author(page, stored, tmp_path):
     html = report(stored)
     assert "anon_" not in html
-    assert "awful, terrible rent" not in html
+    assert "I hate the awful" not in html
     (file := tmp_path / "report.html").write_text(html, "utf-8")
     requests = []
     page.on("request", lambda request: requests.append(request.url))

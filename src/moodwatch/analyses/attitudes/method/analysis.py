@@ -10,6 +10,7 @@ from moodwatch.analyses.attitudes.method.network import networks
 from moodwatch.analyses.attitudes.method.terms import suggested_seeds, top_terms
 from moodwatch.analyses.attitudes.method.trend import MEASURES, daily_trend
 from moodwatch.analyses.attitudes.settings import Sides
+from moodwatch.models.term_weights import SIDE_LIMIT
 
 _BINS = 40
 
@@ -24,7 +25,8 @@ def analyse(
 ) -> dict[str, pl.DataFrame]:
     """The tables, by name. `reposts` lets reposts count in the trend and the categories."""
     day = pl.col("time").dt.convert_time_zone(zone).dt.date()
-    scores = pl.from_numpy(model.weights.score(corpus.tokens), MEASURES, orient="row")
+    first, second = np.minimum(model.posts, SIDE_LIMIT).T
+    scores = pl.DataFrame({"tendency": first - second, "polarity": first + second})
     posts = corpus.posts.select(day=day, counts=~pl.col("repost") | reposts).hstack(scores)
     grouped = posts.select(
         month=pl.col("day").dt.truncate("1mo"),

@@ -35,6 +35,7 @@ class Model:
     spellings: Spellings
     users: Matrix  # For each term, its authors on each side by label, then the unlabelled.
     weights: TermWeights
+    posts: Matrix  # The sum of each post's weights on each side.
     objective: list[float]
 
 
@@ -68,10 +69,14 @@ def fit(corpus: Corpus, seeds: Seeds, method: Method = "default") -> Model:
         terms = _shared_out(part * rarity, _term_leans(table, weight * vote))
 
     keys = term_keys(spellings, word_keys(corpus.tokens.words))
-    weights = _scaled(TermWeights(keys, terms.astype(np.float32)), corpus, labels, not is_paper)
+    sums = TermWeights(keys, terms.astype(np.float32)).sums(corpus.tokens).astype(np.float64)
+    scale = _scale(sums, labels[corpus.writers], centred=not is_paper)
+    weights = TermWeights(keys, (terms.astype(np.float32) * scale).astype(np.float32))
     users = uses.T @ np.eye(3, dtype=np.float32)[labels]
     report = seeds.report(seed_counts, labels, authors @ [1, -1], changed)
-    return Model(seeds, report, labels, authors, spellings, users, weights, factors.objective)
+    return Model(
+        seeds, report, labels, authors, spellings, users, weights, sums * scale, factors.objective
+    )
 
 
 def _lean(
@@ -153,11 +158,12 @@ def _factorise(
     return Factors(documents[:, order[:2]], topics[order[:2]], objective)
 
 
-def _scaled(weights: TermWeights, corpus: Corpus, labels: Labels, centred: bool) -> TermWeights:
-    """Put weights on the scale that every fit shares: the mean post has polarity 1."""
-    sums = weights.sums(corpus.tokens).astype(np.float64)
+def _scale(sums: Matrix, labels: Labels, *, centred: bool) -> Matrix:
+    """The factor for each side's weights that gives the mean post a polarity of 1.
+
+    If `centred`, a tendency of 0 also lies midway between the posts of the two labelled sides.
+    """
     scale = np.ones(2)
     if centred:
-        scale /= sum(sums[labels[corpus.writers] == side].mean(axis=0) for side in (0, 1))
-    scale /= sums.mean(axis=0) @ scale
-    return TermWeights(weights.keys, (weights.sides * scale).astype(np.float32))
+        scale /= sum(sums[labels == side].mean(axis=0) for side in (0, 1))
+    return np.asarray(scale / (sums.mean(axis=0) @ scale))

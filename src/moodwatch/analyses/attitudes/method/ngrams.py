@@ -102,14 +102,18 @@ def _grow(
             if authors[word] < MIN_AUTHORS:
                 authors[word] += last_author[word] != writers[start]
                 last_author[word] = writers[start]
-        seen[:distinct].sort()  # So that the order of the posts leaves no trace.
+        kept = 0
         for word in seen[:distinct]:
-            cursor[word] = -1
             if uses[word] >= min_uses and authors[word] >= MIN_AUTHORS:
-                parents[terms], added[terms], cursor[word] = parent, word, new_bounds[terms]
-                new_bounds[terms + 1] = new_bounds[terms] + uses[word]
-                terms += 1
-            uses[word] = 0
+                seen[kept], kept = word, kept + 1
+            else:
+                uses[word], cursor[word] = 0, -1
+        if kept > 1:
+            seen[:kept].sort()  # So that the order of the posts leaves no trace.
+        for word in seen[:kept]:
+            parents[terms], added[terms], cursor[word] = parent, word, new_bounds[terms]
+            new_bounds[terms + 1] = new_bounds[terms] + uses[word]
+            terms, uses[word] = terms + 1, 0
         for start in occurrences:
             word = following[start]
             if word != _END and cursor[word] >= 0:
