@@ -164,7 +164,7 @@ def review(
     signed = {"who": details["who"], "why": details["why"]}
     if day and len(actions) == 1 and undo is None and not alert:
         effect = polars_result(moodwatch.review, day.date(), actions[0], config, **details)
-        print_table(effect.with_columns(pl.col("verdict").cast(pl.Int64)))
+        print_table(effect.cast({"verdict": pl.Int64}).with_columns(pl.col(pl.Float64).round(3)))
     elif alert and actions == ["accept"] and not (day or undo or details["preview"]):
         number = surveillance.accept_alert(alert, config, **signed)
         click.echo(f"Verdict {number} accepts the alert.", err=True)
