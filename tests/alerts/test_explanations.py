@@ -243,3 +243,19 @@ def test_a_few_posts_give_no_figure(planted, config):
     found = mw.explain(at(12), config, to=at(12, 40), measure="mood")
     assert (found.posts, found.reading, found.score) == (3, None, None)
     assert "no figure, from 3 posts" in found.summary
+
+
+def test_the_words_of_a_few_minutes_are_set_against_whole_days(run, config):
+    """The same minutes of earlier days have too few posts to tell any word by."""
+    news = [
+        {
+            "time": at(14, 1).isoformat(),
+            "author": f"driver{n}",
+            "text": f"bridge {n} {n % 2 * 'shut'}",
+        }
+        for n in range(20)
+    ]
+    run(archive() + news)
+    found = mw.explain(at(14, 1), config, to=at(14, 2), measure="volume")
+    assert found.leading_words(2) == ["bridge ↑", "shut ↑"]
+    assert found.words["contribution"].sum() == pytest.approx(found.observed - found.expected)

@@ -41,6 +41,8 @@ class Comparison:
     """A window against what was expected of it."""
 
     shift: Shift
+    # For words: the same, but against whole days where the usual hours have too few posts.
+    wording: Shift
     everyone: pl.DataFrame  # The window's posts, with those that have no value of the measure.
     expected: float | None
     score: float | None
@@ -87,8 +89,17 @@ class Comparer:
         pooled = pl.concat([posts.clear(), *parts], how="diagonal")
         since = usual[0].days[0] if usual else window.days[0] - DAY
         changes = compress(scored.days, scored.rescaled[0])
+        shift = Shift.of(posts, pooled, assumed, scale / max(len(parts), 1), is_count=is_count)
+        wording = shift
+        days = sorted({day for one in usual for day in one.days if day < window.days[0]})
+        if days and not is_day and pooled.height < _FEW_POSTS:
+            whole = (self._posts(topic, region, Window.between(d, d, window.zone)) for d in days)
+            wide = pl.concat([_valued(table, measure) for table in whole], how="diagonal")
+            each = shift.usual_scale * pooled.height / max(wide.height, 1)
+            wording = Shift.of(posts, wide, assumed, each, is_count=is_count)
         return Comparison(
-            Shift.of(posts, pooled, assumed, scale / max(len(parts), 1), is_count=is_count),
+            shift,
+            wording,
             everyone,
             expected,
             score,

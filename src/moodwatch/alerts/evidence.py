@@ -75,7 +75,7 @@ class Evidence:
         alert = replace(alert, reading=_reading(found, alert.measure), story=None, words=())
         if alert.reading == attribution.COLLECTION:
             return alert
-        words = WordShift(found.shift)
+        words = WordShift(found.wording)
         if stories := self._stories(topic, window, found, words):
             return replace(alert, story=stories[0].id, words=stories[0].words)
         if alert.reading == attribution.FEW_ACCOUNTS:  # Words are counted by their authors.
@@ -107,7 +107,7 @@ class Evidence:
             or any(_accounts_for(alert, review, found, measure, window) for alert, review in alerts)
         )
         reading = _reading(found, measure) if is_unusual else None
-        text, authors, words = shift.top_text, shift.top_authors, WordShift(shift)
+        text, authors, words = shift.top_text, shift.top_authors, WordShift(found.wording)
         copies = shift.posts.filter(pl.col("text_key").cast(pl.String).is_in(text.members))
         suspects = bots.suspected(self._store)
         suspects = suspects.filter(suspects.is_in(shift.posts["author"].implode()))
