@@ -9,11 +9,16 @@ import numba
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int64]
+Item = TypeVar("Item", bound=np.generic)
 
 
 @cache
@@ -53,7 +58,7 @@ def inlined(function: Function) -> Function:
     return kernel(no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
 
 
-def to_utf8(texts: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+def to_utf8(texts: pl.Series) -> tuple[Bytes, Ints]:
     """All the texts as one run of bytes, and where each starts. A null counts as empty."""
     array = texts.cast(pl.String).fill_null("").rechunk().to_arrow()
     _, offsets, data = array.buffers()
@@ -61,7 +66,7 @@ def to_utf8(texts: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     return np.frombuffer(data or pa.py_buffer(b""), np.uint8), bounds
 
 
-def from_utf8(data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> pl.Series:
+def from_utf8(data: Bytes, bounds: Ints) -> pl.Series:
     """The reverse of `to_utf8`. Raises `ValueError` if a text is not UTF-8."""
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
     array = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, buffers)
@@ -69,7 +74,7 @@ def from_utf8(data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> pl.Series:
     return pl.Series(array)
 
 
-def to_lists(values: pl.Series, bounds: NDArray[np.int64]) -> pl.Series:
+def to_lists(values: pl.Series, bounds: Ints) -> pl.Series:
     """A column of lists, the nth being `values[bounds[n]:bounds[n + 1]]`."""
     items = values.rechunk().to_arrow()
     buffers = [None, pa.py_buffer(bounds)]
@@ -78,11 +83,78 @@ def to_lists(values: pl.Series, bounds: NDArray[np.int64]) -> pl.Series:
 
 
 _memchr = numba.types.ExternalFunction("memchr", numba.intp(numba.intp, numba.intc, numba.intp))
+_memcpy = numba.types.ExternalFunction("memcpy", numba.intp(numba.intp, numba.intp, numba.intp))
 
 
 @inlined
-def find_byte(data: NDArray[np.uint8], byte: int, start: int, end: int) -> int:
+def find_byte(data: Bytes, byte: int, start: int, end: int) -> int:
     """The first place of a byte from `start` on, or `end` if it is not there before that."""
     base: int = numba.intp(data.ctypes.data)
     found: int = _memchr(base + start, byte, end - start)
     return found - base if found else end
+
+
+@inlined
+def copy_bytes(source: Bytes, at: int, target: Bytes, to: int, size: int) -> None:
+    """`target[to : to + size] = source[at : at + size]`, which numba is slow to compile and run."""
+    _memcpy(numba.intp(target.ctypes.data) + to, numba.intp(source.ctypes.data) + at, size)
+
+
+def join_spans(values: NDArray[Item], starts: Ints, ends: Ints) -> tuple[NDArray[Item], Ints]:
+    """Some slices of an array, one after another, and their bounds in the result."""
+    bounds = running_total(ends - starts)
+    joined, size = np.empty(bounds[-1], values.dtype), values.itemsize
+    source = values.view(np.uint8)
+    source.flags.writeable = False  # So that one compiled kernel serves all.
+    _copy_spans(source, starts * size, joined.view(np.uint8), bounds * size)
+    return joined, bounds
+
+
+@kernel(_nrt=False)
+def _copy_spans(
+    source: Bytes,
+    starts: Ints,
+    target: Bytes,
+    bounds: Ints,
+) -> None:
+    for span in range(len(starts)):
+        copy_bytes(source, starts[span], target, bounds[span], bounds[span + 1] - bounds[span])
+
+
+def running_total(sizes: NDArray[Any]) -> Ints:
+    """The bounds of consecutive runs of these sizes, from 0."""
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=bounds[1:])
+    return bounds
+
+
+def _load_eight(_: Any, data: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, values[0])
+        address = builder.bitcast(builder.gep(array.data, [values[1]]), _INT64.as_pointer())
+        return builder.load(address, align=1)
+
+    return numba.int64(data, numba.intp), emit
+
+
+def _trailing_zeros(_: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return numba.int64(numba.int64), emit
+
+
+_INT64 = ir.IntType(64)
+_unchecked_eight, trailing_zeros = intrinsic(_load_eight), intrinsic(_trailing_zeros)
+
+
+@inlined
+def eight_bytes(data: Bytes, at: int, end: int) -> int:
+    """The next eight bytes as a little-endian number, with zeros for those from `end` on."""
+    if at + 8 <= len(data):
+        bits = 4 * min(end - at, 8)
+        return _unchecked_eight(data, at) & ~(-1 << bits << bits)  # type: ignore[no-any-return]
+    number = 0
+    for step in range(min(end - at, 8)):
+        number |= numba.int64(data[at + step]) << 8 * step
+    return number

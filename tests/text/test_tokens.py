@@ -96,3 +96,16 @@ def test_an_author_and_a_mention_get_one_pseudonym():
     name = pseudonyms.of_name("Ann")
     texts = pl.Series(["@ANN. x.com/ann", None, "netflix.com at 5 @ home x.com/i/web"])
     assert pseudonyms.in_texts(texts).to_list() == [f"@{name}. x.com/{name}", None, texts[2]]
+
+
+@given(st.lists(st.text("abXY_9 'é#@:/.\u2019", max_size=30), max_size=6))
+def test_a_text_is_cut_the_same_alone_and_in_any_batch(texts):
+    together = tokenise(pl.Series(texts, dtype=pl.String)).to_lists()
+    assert together == [tokenise(pl.Series([text])).to_lists()[0] for text in texts]
+
+
+def test_words_that_differ_in_one_byte_are_told_apart():
+    words = ["a" * size + "b" + "a" * rest for size in range(26) for rest in range(10)]
+    tokens = tokenise(pl.Series([" ".join(words), ",".join(words)]))
+    assert tokens.to_lists()[0] == words
+    assert len(tokens.words) == len(words) + 1

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import polars as pl
+
+from moodwatch.native import Bytes, Ints, join_spans
 
 Step = Callable[[pl.Series], pl.Series]
 
@@ -16,3 +19,15 @@ def edit_some(texts: pl.Series, may_change: Step, edit: Step) -> pl.Series:
 def is_beyond_ascii(texts: pl.Series) -> pl.Series:
     """Whether each text has a character outside ASCII."""
     return texts.str.len_bytes() != texts.str.len_chars()
+
+
+def splice(
+    data: Bytes, bounds: Ints, starts: Ints, ends: Ints, new: Bytes, new_bounds: Ints
+) -> tuple[Bytes, Ints]:
+    """Texts in UTF-8, with some spans replaced. The spans are in order, and none is empty."""
+    firsts, lasts = np.empty((2, 2 * len(starts) + 1), np.int64)
+    firsts[0], firsts[1::2], firsts[2::2] = bounds[0], new_bounds[:-1] + len(data), ends
+    lasts[:-1:2], lasts[1::2], lasts[-1] = starts, new_bounds[1:] + len(data), bounds[-1]
+    joined, edges = join_spans(np.concatenate([data, new]), firsts, lasts)
+    kept = 2 * starts.searchsorted(bounds)
+    return joined, edges[kept] + bounds - firsts[kept]

@@ -4,14 +4,14 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.native import from_utf8, to_utf8
-from moodwatch.text.editing import Step, edit_some
+from moodwatch.native import from_utf8, join_spans, to_utf8
+from moodwatch.text.editing import Step, edit_some, splice
 from moodwatch.text.links import LINK, SHORTENERS, hide_names
 from moodwatch.text.scanner import HANDLE_PATTERN
 
@@ -26,7 +26,7 @@ _SHORT_LINK = rf"https?://(?:{'|'.join(map(re.escape, sorted(SHORTENERS)))})/[0-
 _WIDE_AT = "[\uff20\ufe6b]"
 # East Asian keyboards write a handle in full-width letters too.
 _WIDE_HANDLE = rf"(?:{HANDLE_PATTERN}|[\uff10-\uff19\uff21-\uff3a\uff3f\uff41-\uff5a])+"
-_REMEMBERED = 100_000
+_REMEMBERED = 200_000
 _CUT = "\x00"
 
 
@@ -40,7 +40,7 @@ class Pseudonyms:
         self._hash = None
         if key is not None:
             self._hash = hashlib.blake2s(key=hashlib.blake2s(key).digest(), digest_size=6)
-        self._known: dict[str, str] = {}
+        self._recent_name = lru_cache(_REMEMBERED)(self.of_name)
 
     @property
     def fingerprint(self) -> str | None:
@@ -55,13 +55,7 @@ class Pseudonyms:
         """The pseudonym of each name."""
         if names.null_count() == len(names):
             return names
-        if len(self._known) > _REMEMBERED:
-            self._known = {}
-        known, distinct = self._known, names.drop_nulls().unique()
-        hidden = [
-            known.get(it) or known.setdefault(it, self.of_name(it)) for it in distinct.to_list()
-        ]
-        return names.replace_strict(distinct, hidden, default=None, return_dtype=pl.String)
+        return edit_some(names, pl.Series.is_not_null, _each(self._recent_name))
 
     def of_name(self, name: str) -> str:
         """Case and a leading @ make no difference."""
@@ -86,12 +80,12 @@ class Pseudonyms:
         texts = edit_some(
             texts,
             lambda texts: texts.str.contains("/", literal=True),
-            lambda texts: edit_some(texts, _may_link_to_profile, self._replace_in_links),
+            lambda texts: edit_some(texts, _may_link_to_profile, self._hide_profiles),
         )
         return edit_some(
             texts,
             lambda texts: texts.str.contains("@", literal=True),
-            lambda texts: _replace(texts, "@", HANDLE_PATTERN, self.of_names),
+            lambda texts: _replace(texts, f"@{HANDLE_PATTERN}", lambda at: "@" + self.of_names(at)),
         )
 
     def hide_possible_names(self, texts: pl.Series) -> pl.Series:
@@ -101,17 +95,12 @@ class Pseudonyms:
         texts = edit_some(
             texts,
             lambda texts: texts.str.contains(_WIDE_AT),
-            lambda texts: _replace(
-                texts, "", _WIDE_AT + _WIDE_HANDLE, _each(self._of_wide_mention)
-            ),
+            lambda texts: _replace(texts, _WIDE_AT + _WIDE_HANDLE, _each(self._of_wide_mention)),
         )
-        hide_links = _each(lambda link: hide_names(link, self._of_link_part))
         return edit_some(
             texts,
             lambda texts: texts.str.contains_any(["/", "www."]),
-            lambda texts: edit_some(
-                texts, _may_have_long_link, lambda texts: _replace(texts, "", LINK, hide_links)
-            ),
+            lambda texts: _replace(texts, LINK, self._hide_in_links),
         )
 
     def _hide(self, name: str) -> str:
@@ -131,8 +120,17 @@ class Pseudonyms:
         """Case is kept apart, since ids may differ in nothing else."""
         return part if _PSEUDONYM.fullmatch(part.removeprefix("@")) else self._hide(part)
 
-    def _replace_in_links(self, texts: pl.Series) -> pl.Series:
-        return _replace(texts, _PROFILE_LINK, r"(?-u:[\w:.-]*\w)", self.of_names, _NOT_ACCOUNTS)
+    def _hide_profiles(self, texts: pl.Series) -> pl.Series:
+        def of_link(link: str) -> str:
+            site, slash, name = link.rpartition("/")
+            return link if name in _NOT_ACCOUNTS else site + slash + self._recent_name(name)
+
+        return _replace(texts, rf"(?:{_PROFILE_LINK})(?-u:[\w:.-]*\w)", _each(of_link))
+
+    def _hide_in_links(self, links: pl.Series) -> pl.Series:
+        """Most links are a shortener's, and need no look."""
+        hide = _each(cache(lambda link: hide_names(link, self._of_link_part)))
+        return edit_some(links, lambda links: ~links.str.contains(f"^{_SHORT_LINK}$"), hide)
 
 
 class WithoutKey(Pseudonyms):
@@ -147,38 +145,19 @@ class WithoutKey(Pseudonyms):
 
 
 def _each(change: Callable[[str], str]) -> Step:
-    """A function of one text, as a step that calls it once for each distinct text."""
-
-    def step(texts: pl.Series) -> pl.Series:
-        return pl.Series(list(map(cache(change), texts.to_list())), dtype=pl.String)
-
-    return step
+    """A function of one text, as a step."""
+    return lambda texts: pl.Series(list(map(change, texts.to_list())), dtype=pl.String)
 
 
-def _replace(
-    texts: pl.Series, before: str, name: str, hide: Step, spared: tuple[str, ...] = ()
-) -> pl.Series:
-    # Cut each text around its names, so that every second piece is a name.
-    pattern, marked = f"({before})({name})", f"${{1}}{_CUT}${{2}}{_CUT}"
-    if not before:  # Groups halve the speed.
-        pattern, marked = name, f"{_CUT}${{0}}{_CUT}"
-    cut = texts.str.replace_all(_CUT, " ", literal=True).str.replace_all(pattern, marked)
-    cut = cut.str.split(_CUT)
-    counts = cut.list.len().to_numpy().astype(np.int64)
-    firsts = np.r_[0, np.cumsum(counts)]
-    pieces = cut.explode()
-    is_name = (np.arange(len(pieces)) - firsts[:-1].repeat(counts)) % 2 == 1
-    if spared:
-        is_name &= ~pieces.is_in(spared).to_numpy()
-    names = hide(pieces.filter(is_name))
-    data, bounds = to_utf8(pieces.scatter(np.flatnonzero(is_name), names))
-    return from_utf8(data, bounds[firsts])
+def _replace(texts: pl.Series, pattern: str, hide: Step) -> pl.Series:
+    """The texts, with `hide` applied to the matches of a pattern."""
+    marked = texts.str.replace_all(_CUT, " ", literal=True)
+    data, bounds = to_utf8(marked.str.replace_all(pattern, f"{_CUT}${{0}}{_CUT}"))
+    cuts = np.flatnonzero(data[: bounds[-1]] == ord(_CUT))
+    starts, ends = cuts[::2], cuts[1::2] + 1
+    hidden = hide(from_utf8(*join_spans(data, starts + 1, ends - 1)))
+    return from_utf8(*splice(data, bounds, starts, ends, *to_utf8(hidden)))
 
 
 def _may_link_to_profile(texts: pl.Series) -> pl.Series:
     return texts.str.contains(r"(?i-u:\.com|\.app|t\.me|/users|at:/)/")
-
-
-def _may_have_long_link(texts: pl.Series) -> pl.Series:
-    """Most links are a shortener's, and need no look."""
-    return texts.str.replace_all(rf"{_SHORT_LINK}(?-u:\s|$)", " ").str.contains(LINK)

@@ -10,9 +10,10 @@ import polars as pl
 from numba import uint64
 from numpy.typing import NDArray
 
-from moodwatch.native import inlined, kernel
+from moodwatch.native import Bytes as Bytes
+from moodwatch.native import Ints, copy_bytes, eight_bytes, inlined, kernel, trailing_zeros
 
-Bytes = NDArray[np.uint8]
+Ids = NDArray[np.int32]
 
 HANDLE_PATTERN = r"(?-u:\w+(?:(?:[.@-]\w+){0,6}\.[a-z]\w*)?)"
 
@@ -43,7 +44,12 @@ for _role, _characters in {
 }.items():
     _ROLES[list(_characters.encode())] |= _role
 _AT, _HASH, _HYPHEN, _LESS, _THREE, _T, _COLON, _SLASH, _DOT, _H, _W, _A, _Z = b"@#-<3t:/.hwaz"
+_BLANK = ord(" ")
 _LOWER = 0x20  # Setting this bit puts an ASCII letter in lower case.
+_EACH = 0x0101010101010101  # Times a byte, that byte in each of eight places.
+_TOP_BITS = -0x7F7F7F7F7F7F7F80
+_ANON = int.from_bytes(b"anon_", "little")
+_MIXER = 0x2545F4914F6CDD1D
 
 
 def code_points() -> pl.Series:
@@ -89,8 +95,22 @@ def _character(data: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int
 
 
 @inlined
+def _letters_end(data: Bytes, at: int, end: int) -> int:
+    """Where a run of ASCII letters ends. Eight are tested at once, with no branch to mispredict."""
+    while True:
+        eight = eight_bytes(data, at, end)
+        lower = eight & ~_TOP_BITS | _LOWER * _EACH
+        from_a, past_z = lower + (0x80 - _A) * _EACH, lower + (0x7F - _Z) * _EACH
+        letters = trailing_zeros((eight | ~from_a | past_z) & _TOP_BITS) >> 3
+        at += letters
+        if letters < 8:
+            return at
+
+
+@inlined
 def _word_end(data: Bytes, at: int, end: int, classes: Bytes) -> int:
     while True:
+        at = _letters_end(data, at, end)
         kind, width = _character(data, at, end, classes)
         is_negation = (
             kind == APOSTROPHE
@@ -154,69 +174,92 @@ def _token_end(data: Bytes, start: int, end: int, classes: Bytes) -> int:
     return at
 
 
+@inlined
+def _are_same(data: Bytes, first: int, second: int, size: int) -> bool:
+    difference = 0
+    for step in range(0, size, 8):
+        one = eight_bytes(data, first + step, first + size)
+        difference |= one ^ eight_bytes(data, second + step, second + size)
+    return not difference
+
+
+@inlined
+def _number(data: Bytes, start: int, end: int, slots: Ints, known: Ints, words: int) -> int:
+    """The number of a word. If it is new, that is `words`, and it is added to the tables."""
+    head, size = eight_bytes(data, start, end), end - start
+    code = head * _MIXER
+    for at in range(start + 8, end, 8):
+        code = (code ^ code >> 32 ^ eight_bytes(data, at, end)) * _MIXER
+    # No word has a NUL, so a short one's bytes tell it apart. Its code is even, and others' odd.
+    code = code & -2 | 1 if size > 7 else head << 1
+    slot = code * _MIXER >> 32 & len(slots) - 1
+    while slots[uint64(slot), 0]:
+        if slots[uint64(slot), 0] == code:
+            word: int = slots[uint64(slot), 1]
+            if size <= 7:
+                return word
+            if known[word, 1] == size and _are_same(data, known[word, 0], start, size):
+                return word
+        slot = slot + 1 & len(slots) - 1
+    slots[slot, 0], slots[slot, 1] = code, words
+    known[words, 0], known[words, 1] = start, size
+    return words
+
+
 @kernel()
-def scan(
-    data: Bytes, bounds: NDArray[np.int64], classes: Bytes
-) -> tuple[NDArray[np.int32], NDArray[np.int64], Bytes, NDArray[np.int64]]:
-    """Each token's word number, each text's first token, and the words' bytes and bounds."""
+def scan(data: Bytes, bounds: Ints, classes: Bytes) -> tuple[Bytes, Ints, Ids, Ints, Ints]:
+    """The words' bytes and bounds, each token's word number, each text's first token, and the
+    words that are beyond ASCII or may be pseudonyms.
+    """
     ids = np.empty(bounds[-1] - bounds[0], np.int32)
-    spellings = np.empty(bounds[-1] - bounds[0], np.uint8)
     offsets = np.zeros(len(bounds), np.int64)
-    slots = np.zeros(1024, np.int32)  # An open-addressed table of word numbers, plus one.
-    known = np.zeros((len(slots) // 2 + 1, 2), np.int64)  # Each word's start and hash.
+    slots = np.zeros((64, 2), np.int64)  # An open-addressed table of codes and word numbers.
+    known = np.empty((len(slots), 2), np.int64)  # Where each word first stands, and its size.
     text = words = 0
     while text < len(bounds) - 1:
         # Keep the table half empty, even if each byte of the next text is a new word.
         if 2 * (words + bounds[text + 1] - bounds[text]) > len(slots):
-            slots = np.zeros(4 * len(slots), np.int32)
-            known, outgrown = np.empty((len(slots) // 2 + 1, 2), np.int64), known
-            for word in range(words + 1):
-                known[word, 0], known[word, 1] = outgrown[word, 0], outgrown[word, 1]
+            slots = np.zeros((4 * len(slots), 2), np.int64)
+            known, outgrown = np.empty((len(slots), 2), np.int64), known
             for word in range(words):
-                slot = known[word, 1] & len(slots) - 1
-                while slots[slot]:
-                    slot = slot + 1 & len(slots) - 1
-                slots[slot] = word + 1
+                start = outgrown[word, 0]
+                _number(data, start, start + outgrown[word, 1], slots, known, word)
             continue
         at, end, count = bounds[text], bounds[text + 1], offsets[text]
         word_end = -1
         while at < end:
-            kind, width = _character(data, at, end, classes)
-            joins_words = (
-                at == word_end
-                and (kind == APOSTROPHE or _byte(data, at, end) == _HYPHEN)
-                and _character(data, at + width, end, classes)[0] == LETTER
-            )
-            if kind == SPACE or kind == MARK or joins_words:  # noqa: SIM109 (tuples compile slowly)
-                at += width
-                continue
-            stop = _token_end(data, at, end, classes)
-            word_end = stop if kind == LETTER or stop - at > width else -1
-            code = 0
-            for position in range(at, stop):
-                code = (code ^ _byte(data, position, end)) * 0x2545F4914F6CDD1D
-            code >>= 32
-            slot = code & len(slots) - 1
-            while slots[slot]:
-                word = slots[slot] - 1
-                start = known[word, 0]
-                if known[word, 1] == code and known[word + 1, 0] - start == stop - at:
-                    difference = 0
-                    for step in range(stop - at):
-                        difference |= spellings[uint64(start + step)] ^ data[uint64(at + step)]
-                    if not difference:
-                        break
-                slot = slot + 1 & len(slots) - 1
-            if not slots[slot]:
-                start = known[words, 0]
-                for step in range(stop - at):
-                    spellings[uint64(start + step)] = data[uint64(at + step)]
-                known[words, 1], known[words + 1, 0] = code, start + stop - at
-                words += 1
-                slots[slot] = words
-            ids[count] = slots[slot] - 1
+            stop = _letters_end(data, at, end)
+            if stop > at and _byte(data, stop, end) == _BLANK:  # As most tokens are.
+                word_end, following = stop, stop + 1
+            else:
+                kind, width = _character(data, at, end, classes)
+                joins_words = (
+                    at == word_end
+                    and (kind == APOSTROPHE or _byte(data, at, end) == _HYPHEN)
+                    and _character(data, at + width, end, classes)[0] == LETTER
+                )
+                if kind == SPACE or kind == MARK or joins_words:  # noqa: SIM109 (tuples compile slowly)
+                    at += width
+                    continue
+                stop = _token_end(data, at, end, classes)
+                word_end = stop if kind == LETTER or stop - at > width else -1
+                following = stop + (_byte(data, stop, end) == _BLANK)
+            word = _number(data, at, stop, slots, known, words)
+            ids[uint64(count)] = word
+            words += word == words
             count += 1
-            at = stop
+            at = following
         text += 1
         offsets[text] = count
-    return ids[: offsets[-1]], offsets, spellings[: known[words, 0]], known[: words + 1, 0].copy()
+    edges = np.zeros(words + 1, np.int64)
+    for word in range(words):
+        edges[word + 1] = edges[word] + known[word, 1]
+    spellings, odd, count = np.empty(edges[-1], np.uint8), np.empty(words, np.int64), 0
+    for word in range(words):
+        start, size, bits = known[word, 0], known[word, 1], 0
+        copy_bytes(data, start, spellings, edges[word], size)
+        for at in range(start, start + size, 8):
+            bits |= eight_bytes(data, at, start + size)
+        odd[count] = word
+        count += bits & _TOP_BITS != 0 or eight_bytes(data, start, start + min(size, 5)) == _ANON
+    return spellings, edges, ids[: offsets[-1]], offsets, odd[:count]

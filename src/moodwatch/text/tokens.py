@@ -4,15 +4,15 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from moodwatch.native import from_utf8, to_utf8
-from moodwatch.text.editing import edit_some, is_beyond_ascii
-from moodwatch.text.scanner import Bytes, character_classes, scan
+from moodwatch.native import Bytes, Ints, from_utf8, to_utf8
+from moodwatch.text.editing import splice
+from moodwatch.text.scanner import character_classes, scan
 
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 _ENTITY = re.compile("|".join(_ENTITIES))
@@ -73,44 +73,33 @@ def tokenise(texts: pl.Series) -> Tokens:
     An apostrophe or hyphen inside a word only separates (`l'inflazione` and `covid-19` are two
     tokens each), except in `n't`. In scripts written without spaces each character is a token.
     """
-    plain = edit_some(
-        texts.cast(pl.String),
-        lambda texts: texts.str.contains("&", literal=True),
-        lambda texts: texts.str.replace_many(_ENTITIES),
-    )
-    data, bounds = to_utf8(plain)
-    ids, offsets, spellings, spelling_bounds = scan(data, bounds, character_classes())
-    words = edit_some(
-        from_utf8(spellings.copy(), spelling_bounds),
-        lambda words: is_beyond_ascii(words) | words.str.starts_with("anon_"),
-        lambda words: pl.Series(map(_normalise, words.to_list())),
-    )
-    return Tokens(words, ids.copy(), offsets)  # The scanner's buffers are sized for the worst case.
+    words, bounds, ids, offsets = _cut(*to_utf8(texts.cast(pl.String).str.replace_many(_ENTITIES)))
+    return Tokens(from_utf8(words, bounds), ids.copy(), offsets)  # Its buffer is oversized.
 
 
-def tokenise_one(
-    text: str,
-) -> tuple[Bytes, NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]:
+def tokenise_one(text: str) -> tuple[Bytes, Ints, NDArray[np.int32], Ints]:
     """`tokenise` for one text, with no table: its words in UTF-8, their bounds, ids and offsets."""
     if "&" in text:
         text = _ENTITY.sub(lambda match: _ENTITIES[match[0]], text)
     data = np.frombuffer(text.encode(errors="replace"), np.uint8)
-    ids, offsets, words, bounds = scan(data, np.array((0, len(data))), character_classes())
-    if "anon_" in text or not (text.isascii() or _is_normal(text)):
-        written = words.tobytes()
-        parts = [written[start:end] for start, end in pairwise(bounds.tolist())]
-        parts = [_normalise(part.decode()).encode() for part in parts]
-        words = np.frombuffer(bytearray().join(parts), np.uint8)
-        bounds = np.array([0, *accumulate(map(len, parts))])
-    return words, bounds, ids, offsets
+    return _cut(data, np.array((0, len(data))))
 
 
-def _is_normal(text: str) -> bool:
-    return unicodedata.is_normalized("NFKC", text) and not _APOSTROPHE.search(text)
+def _cut(data: Bytes, bounds: Ints) -> tuple[Bytes, Ints, NDArray[np.int32], Ints]:
+    words, edges, ids, offsets, odd = scan(data, bounds, character_classes())
+    if len(odd):
+        written, starts, ends = words.tobytes(), edges[odd], edges[odd + 1]
+        old = [
+            written[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+        ]
+        if (new := list(map(_normalise, old))) != old:
+            joined = np.frombuffer(b"".join(new), np.uint8)
+            sizes = np.array([0, *accumulate(map(len, new))])
+            words, edges = splice(words, edges, starts, ends, joined, sizes)
+    return words, edges, ids, offsets
 
 
-@lru_cache(maxsize=4096)
-def _normalise(word: str) -> str:
-    if word.isascii():
-        return _PSEUDONYM.sub("anon", word)
-    return unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", _PSEUDONYM.sub("anon", word)))
+@lru_cache(maxsize=16_384)
+def _normalise(word: bytes) -> bytes:
+    plain = _APOSTROPHE.sub("'", _PSEUDONYM.sub("anon", word.decode()))
+    return unicodedata.normalize("NFKC", plain).encode()
