@@ -6,7 +6,6 @@ from itertools import compress
 
 import numpy as np
 import polars as pl
-from msgspec import structs
 
 from moodwatch.alerts.attribution import Shift, value_of
 from moodwatch.alerts.daily import DailyScores
@@ -14,7 +13,7 @@ from moodwatch.alerts.measures import LEAST_POSTS, Scored
 from moodwatch.alerts.windows import Window, usual_windows, window_forecast
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.coverage import union
-from moodwatch.index.days import DAY
+from moodwatch.index.days import DAY, with_local_time
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import Measure
 from moodwatch.streaming.history import read_posts
@@ -58,9 +57,9 @@ class Comparer:
         self._scores, self._figures = scores, scores.figures
         store = scores.workspace.store
         self._snapshot = scores.workspace.archive.snapshot()
-        self._scorer = stored_pipeline(store, self._figures.definitions).scorer
+        self._pipeline = stored_pipeline(store, self._figures.definitions)
         self._verdicts = self._figures.reviews.in_force.values()
-        self._days: dict[tuple[str, date], pl.DataFrame] = {}
+        self._days: dict[date, pl.DataFrame] = {}
 
     def compare(self, topic: str, region: str, measure: Measure, window: Window) -> Comparison:
         """A whole day is expected to be as the daily rule says; any other window, as the same
@@ -72,7 +71,7 @@ class Comparer:
         if np.nansum(scored.posts[0, -len(window.days) :]) > MOST_POSTS and len(window.days) > 2:
             raise MoodwatchError(f"the window has over {MOST_POSTS:,} posts: choose a shorter one")
         usual = self._usual(topic, scored, window)
-        self._load(topic, {day for one in (window, *usual) for day in one.days})
+        self._load({day for one in (window, *usual) for day in one.days})
         everyone, *earlier = (self._posts(topic, region, one) for one in (window, *usual))
         if measure == "tendency" and "tendency_weight" not in everyone:
             raise MoodwatchError(f"'{topic}' has no attitudes then")
@@ -159,25 +158,23 @@ class Comparer:
         return figures.was_collecting(figures.definitions.topic(topic), start, end)
 
     def _posts(self, topic: str, region: str, window: Window) -> pl.DataFrame:
-        days = [self._days[topic, day] for day in window.days]
-        cells = pl.concat(days, how="diagonal").filter(window.holds)
+        days = pl.concat(self._days[day] for day in window.days)
+        series = self._figures.definitions.topics[topic].series
+        own = days.filter(window.holds, pl.col("series").list.contains(series))
+        cells = counted_cells(own, self._pipeline, self._verdicts).filter(series=series)
         in_region = pl.col("regions").list.contains(region)
         return cells if region == ALL_REGIONS else cells.filter(in_region)
 
-    def _load(self, topic: str, days: set[date]) -> None:
-        """Have a topic's counted posts of some days at hand."""
-        if sum(cells.height for cells in self._days.values()) > _CACHED_POSTS:
-            self._days = {key: cells for key, cells in self._days.items() if key[1] in days}
-        if absent := sorted(day for day in days if (topic, day) not in self._days):
-            definitions, store = self._figures.definitions, self._scores.workspace.store
-            alone = structs.replace(definitions, topics={topic: definitions.topics[topic]})
-            pipeline = stored_pipeline(store, alone, self._scorer)
-            wanted = pl.col("day").is_in(absent)
-            columns = (*RECOUNT_COLUMNS, "id", "text")
-            parts = read_posts(self._snapshot, pipeline, columns, absent[0], absent[-1])
-            counted = (counted_cells(posts, pipeline, self._verdicts) for posts in parts)
-            cells = pl.concat([part.filter(wanted) for part in counted], how="diagonal")
-            self._days |= {(topic, day): cells.filter(day=day) for day in absent}
+    def _load(self, days: set[date]) -> None:
+        """Have the posts of some days at hand, for all topics."""
+        if sum(posts.height for posts in self._days.values()) > _CACHED_POSTS:
+            self._days = {day: posts for day, posts in self._days.items() if day in days}
+        if absent := sorted(days - self._days.keys()):
+            columns, zone = (*RECOUNT_COLUMNS, "id", "text"), self._figures.definitions.timezone
+            wanted = pl.col("day").is_in(absent), pl.col("series").list.len() > 0
+            parts = read_posts(self._snapshot, self._pipeline, columns, absent[0], absent[-1])
+            posts = pl.concat(with_local_time(part, zone).filter(*wanted) for part in parts)
+            self._days |= {day: posts.filter(day=day) for day in absent}
 
 
 def _valued(posts: pl.DataFrame, measure: Measure) -> pl.DataFrame:

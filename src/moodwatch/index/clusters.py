@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from moodwatch.index.interval import WIDEST, student_margin
+from moodwatch.index.interval import WIDEST, student_quantiles
 from moodwatch.index.tally import EMOTIONS, RATIOS, UNIT, shows
 from moodwatch.native import kernel
 
@@ -172,12 +172,16 @@ def numbered(cells: pl.DataFrame, by: list[str]) -> tuple[pl.DataFrame, NDArray[
 
 def errors(spread: Spread) -> pl.DataFrame:
     """Each group's standard `error` and 95% `margin`, in whole millionths as they are stored."""
-    table = pl.DataFrame({"variance": spread.variance, "freedom": spread.freedom}, nan_to_null=True)
-    error = pl.when(pl.col("freedom").is_not_null()).then(pl.col("variance").sqrt())
-    doubts = table.select(
-        error=error.fill_null(WIDEST / 2), margin=student_margin(error, pl.col("freedom"))
-    )
-    return doubts.select((pl.all() * UNIT).round().cast(pl.Int64))
+    return pl.DataFrame(_errors(spread))
+
+
+def _errors(spread: Spread) -> dict[str, NDArray[np.int64]]:
+    error = np.where(np.isnan(spread.freedom), np.nan, np.sqrt(spread.variance))
+    margin = error * student_quantiles(spread.freedom)
+    return {
+        name: np.rint(UNIT * np.where(np.isnan(doubt), widest, doubt)).astype(np.int64)
+        for name, doubt, widest in (("error", error, WIDEST / 2), ("margin", margin, WIDEST))
+    }
 
 
 def author_counts(cells: pl.DataFrame, clusters: Clusters) -> Floats:
@@ -197,19 +201,18 @@ def settled_measures(
     groups, places = numbered(cells, by)
     clusters = Clusters(cells, places, groups.height)
     columns = {
-        "settled_posts": pl.Series(np.bincount(places, minlength=groups.height)),
-        "authors": pl.Series(author_counts(cells, clusters)[:, 0]),
+        "settled_posts": np.bincount(places, minlength=groups.height),
+        "authors": author_counts(cells, clusters)[:, 0],
     }
     for kind, terms in chain.from_iterable(map(_tallied, chain([cells], measured))):
         ratios, totals = clusters.ratios(terms)
         spread = clusters.spread(terms, ratios, totals)
-        doubts = errors(spread).select(pl.all().clip(1) * pl.Series(totals[:, 0] > 0))
-        columns[f"{kind}margin"] = doubts["margin"]
-        if kind in ("", "tendency_"):
-            columns[f"{kind}error"] = doubts["error"]
+        for name, doubt in _errors(spread).items():
+            if name == "margin" or kind in ("", "tendency_"):
+                columns[kind + name] = doubt.clip(1) * (totals[:, 0] > 0)
         if not kind:
-            columns["texts"] = pl.Series(spread.texts[:, 0])
-    return groups.with_columns(**{name: sums.cast(pl.Int64) for name, sums in columns.items()})
+            columns["texts"] = spread.texts[:, 0]
+    return groups.hstack(pl.DataFrame(columns).cast(pl.Int64))
 
 
 def _tallied(cells: pl.DataFrame) -> Iterator[tuple[str, Terms]]:

@@ -1,6 +1,8 @@
 """The 95% interval of a ratio Σ signed / Σ weight, from its standard error."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from moodwatch.index.tally import UNIT, ratio_sums
 
@@ -10,17 +12,20 @@ Z = 1.959964
 
 def student_margin(error: pl.Expr, freedom: pl.Expr) -> pl.Expr:
     """The 95% margin under Student's t. Without degrees of freedom it is the `WIDEST`."""
-    quantile = freedom.cast(pl.Float64).clip(1).map_batches(_quantiles, return_dtype=pl.Float64)
+    quantile = freedom.cast(pl.Float64).map_batches(
+        lambda column: pl.Series(student_quantiles(column.to_numpy())), return_dtype=pl.Float64
+    )
     return (quantile * error).fill_nan(None).fill_null(WIDEST)
 
 
-def _quantiles(freedom: pl.Series) -> pl.Series:
-    distinct = freedom.drop_nulls().drop_nans().unique()
-    if distinct.is_empty():
+def student_quantiles(freedom: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Student's t at 97.5%, with at least one degree of freedom. NaN stays NaN."""
+    if np.isnan(freedom).all():
         return freedom
     from scipy.special import stdtrit  # Settled days are read without it.
 
-    return freedom.replace(distinct, pl.Series(stdtrit(distinct.to_numpy(), 0.975)))
+    distinct, places = np.unique(freedom.clip(1), return_inverse=True)
+    return np.asarray(stdtrit(distinct, 0.975)[places])
 
 
 def independent_error(kind: str) -> pl.Expr:

@@ -6,6 +6,9 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from moodwatch.text.emotions import EMOTIONS as EMOTIONS
+from moodwatch.text.emotions import SHOWN
+
 ALL_REGIONS = "all"
 UNIT = 1_000_000  # Fractions are summed as whole millionths.
 
@@ -19,7 +22,6 @@ def ratio_sums(kind: str) -> tuple[str, ...]:
     return (f"{kind}posts" if kind else "scored", *(kind + name for name in fractions))
 
 
-EMOTIONS = ("anger", "anticipation", "disgust", "fear", "joy", "sadness", "surprise", "trust")
 RATIOS = ("", "lexicon_", "clean_", "tendency_", "polarity_")
 # The order is a stored format: add at the end only. What `settled_posts` counts, the authors,
 # the texts, the errors and margins, and the clean mood need all of a day's posts: settling sets
@@ -52,7 +54,7 @@ def polarity(positive: pl.Expr, negative: pl.Expr) -> pl.Expr:
 
 def shows(emotion: str) -> pl.Expr:
     """Whether a post shows an emotion; null if it was not judged for that one."""
-    return pl.col(emotion) >= 0.5
+    return pl.col(emotion) >= SHOWN
 
 
 def classes() -> dict[str, pl.Expr]:
@@ -151,7 +153,9 @@ def tally_cells(cells: pl.DataFrame) -> pl.DataFrame:
     totals, whole_day = sums(cells.columns), ("series", "region", "day")
     hours = cells.group_by("series", "day", "hour").agg(**totals)
     hours = hours.with_columns(region=pl.lit(ALL_REGIONS))
-    parts = [hours, hours.group_by(whole_day).agg(pl.col(list(totals)).sum())]
+    days = hours.group_by(whole_day).agg(pl.col(list(totals)).sum())
+    # No page shows emotions by the hour, and they would make each hour's tally four times as long.
+    parts = [hours.drop(pl.selectors.starts_with(*EMOTIONS)), days]
     regional = cells.with_columns(region="regions").drop("regions").explode("region")
     if not regional.is_empty():
         parts.append(regional.group_by(whole_day).agg(**totals))

@@ -166,7 +166,7 @@ def _add(database: sqlite3.Connection, vectors: dict[Address, bytes]) -> None:
     emptied = []
 
     def total(collection: str, key: str, before: bytes, added: bytes) -> bytes:
-        if not any(vector := add_vectors(before, added)):
+        if not (vector := add_vectors(before, added)).strip(b"\0"):
             emptied.append((collection, key))
         return vector
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -65,11 +66,11 @@ def to_table(ranges: Sequence[Range], entries: Sequence[dict[str, bytes]]) -> pl
     names = pl.Series([wanted.collection for wanted in ranges], dtype=pl.String)
     owners = names.str.splitn("/", 3).struct.rename_fields(["grain", "series", "region"])
     counts = np.array([len(found) for found in entries], np.int64)
-    keys = pl.Series([key for found in entries for key in found], dtype=pl.String)
-    packed = b"".join(
-        vector.ljust(_VECTOR_BYTES, b"\0") for found in entries for vector in found.values()
-    )
-    vectors = np.frombuffer(packed, SUM_TYPE).reshape(-1, len(TALLY))
+    keys = pl.Series(list(chain.from_iterable(entries)), dtype=pl.String)
+    stored = list(chain.from_iterable(found.values() for found in entries))
+    sizes = np.fromiter(map(len, stored), np.int64, len(stored)) // SUM_TYPE.itemsize
+    vectors = np.zeros((len(stored), len(TALLY)), SUM_TYPE)
+    vectors[np.arange(len(TALLY)) < sizes[:, None]] = np.frombuffer(b"".join(stored), SUM_TYPE)
     cells = owners.struct.unnest()[np.arange(len(ranges)).repeat(counts)].with_columns(
         pl.col("region").fill_null(ALL_REGIONS),
         day=keys.str.head(10).str.to_date("%Y-%m-%d"),

@@ -20,7 +20,7 @@ from moodwatch.streaming.scoring import SCORES
 from moodwatch.text.tokens import Tokens, tokenise
 
 _SLICE_POSTS = 45_000  # Most files whole: the work on distinct words is done once a slice.
-_SPAN_POSTS = 100_000
+_SPAN_POSTS = 250_000
 
 
 def read_posts(

@@ -1,7 +1,7 @@
 """The whole tallies of some days from their posts, in memory that a large day does not fill.
 
 Sums are made batch by batch. For the other measures, a few columns of each post are set aside,
-on disk if there are many, and come back one series and one ratio at a time.
+on disk if there are many, and come back a few series and one ratio at a time.
 """
 
 import re
@@ -25,6 +25,7 @@ from moodwatch.index.tally import (
 from moodwatch.storage.tallies import CELL
 
 _IN_MEMORY = 300_000  # Rows, each a post in one series.
+_PILES = 8
 _DAY = ["series", "region", "day"]
 _CLUSTERS = ["series", "day", "key", "author", "text_key"]
 _MEASURED = pl.selectors.matches("(weight|signed)$|^(" + "|".join(EMOTIONS) + ")$")
@@ -51,12 +52,13 @@ def recount(counted: pl.DataFrame | Iterable[pl.DataFrame], suspects: pl.Series)
 
 
 class _Aside:
-    """Rows in memory while they are few, and after that in files, each of one series."""
+    """Rows in memory while they are few, and after that in piles of files, by series."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._held: list[pl.DataFrame] = []
-        self._files = defaultdict[str, list[Path]](list)
+        self._files = defaultdict[int, list[Path]](list)
+        self._piles: dict[str, int] = {}
 
     def add(self, cells: pl.DataFrame) -> None:
         self._held.append(cells)
@@ -65,10 +67,13 @@ class _Aside:
                 self._write(self._held.pop())
 
     def _write(self, cells: pl.DataFrame) -> None:
-        for series in cells["series"].unique():
-            paths = self._files[series]
-            paths.append(self._folder / f"{series}-{len(paths)}")
-            own = cells.filter(series=series).with_columns(series=pl.lit(series, pl.Enum([series])))
+        for series in cells["series"].unique().sort():
+            self._piles.setdefault(series, len(self._piles) % _PILES)
+        piles = cells["series"].replace_strict(self._piles, return_dtype=pl.UInt8)
+        cells = cells.with_columns(pl.col("series").cast(pl.Categorical), pile=piles)
+        for (pile,), own in cells.partition_by("pile", include_key=False, as_dict=True).items():
+            paths = self._files[pile]
+            paths.append(self._folder / f"{pile}-{len(paths)}")
             own.write_ipc(paths[-1])
 
     def tables(self) -> Iterator[pl.LazyFrame]:
