@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moodwatch.alerts.bursts.scores import Windows, limits
-from moodwatch.alerts.bursts.series import DAY, HOUR, Floats, Series
+from moodwatch.alerts.bursts.series import DAY, HOUR, Floats, Series, known_or_zero
 
 QUIET = HOUR  # A burst is over once it has not grown for this long.
 
@@ -24,7 +24,7 @@ class Burst(NamedTuple):
 
 def strongest(windows: Sequence[Windows]) -> Floats:
     """For each step, the largest size of score among its windows that matter."""
-    sizes = [np.nan_to_num(np.abs(window.score) * window.matters) for window in windows]
+    sizes = [known_or_zero(np.abs(window.score) * window.matters) for window in windows]
     return np.array(np.max(sizes, axis=0))
 
 
@@ -54,7 +54,7 @@ def runs(series: Series, window: Windows, size: Floats) -> list[Burst]:
 def _bursts(
     series: Series, windows: Sequence[Windows], limit: Floats, side: int, of_counts: bool
 ) -> list[Burst]:
-    scores = np.array([np.nan_to_num(side * window.score * window.matters) for window in windows])
+    scores = np.array([known_or_zero(side * window.score * window.matters) for window in windows])
     bursts: list[Burst] = []
     done = -1  # A window that holds part of the last burst raises no other.
     for step in np.flatnonzero(scores.max(axis=0) > limit).tolist():

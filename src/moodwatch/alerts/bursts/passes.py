@@ -1,5 +1,6 @@
 """One pass over the days whose bursts and stories are out of date."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 
@@ -14,7 +15,7 @@ from moodwatch.alerts.bursts.scores import HISTORY_DAYS
 from moodwatch.alerts.bursts.timeline import collected
 from moodwatch.alerts.stories import stored as stories
 from moodwatch.alerts.stories.finding import LEAD, Found, Talk
-from moodwatch.alerts.stories.recent import RecentPosts
+from moodwatch.alerts.stories.recent import HeldPosts, RecentPosts
 from moodwatch.config.rules import Rule
 from moodwatch.index.days import DAY, start_of
 from moodwatch.storage.alerts import ALERTS, BURST, Alert
@@ -27,7 +28,7 @@ from moodwatch.streaming.history import posts_by_utc_day
 
 HISTORY = DAY * HISTORY_DAYS  # How long a day bears on later ones.
 _LEAD = timedelta(seconds=LEAD)
-_SPAN_POSTS = 150_000
+_SPAN_POSTS = 300_000
 
 
 class Progress(Struct, frozen=True):
@@ -69,13 +70,17 @@ class Pass:
         counts = posts_by_utc_day(snapshot.contents.values())
         for days in _spans(set().union(*self._stale.values()), counts):
             self._recent.follow(snapshot, days[0] - _LEAD, days[-1] + DAY)
-            change, alerts = Change(), dict[str, Alert]()
+            change, alerts, held = Change(), dict[str, Alert](), self._recent.by_series()
+            keys = (days[0] - DAY).isoformat(), (days[-1] + 2 * DAY).isoformat()
+            logged = defaultdict[str | None, dict[str, Alert]](dict)
+            for key, alert in ALERTS.all(self._store, *keys).items():
+                logged[alert.topic][key] = alert
             for name, stale in self._stale.items():
                 if not (own := sorted(stale.intersection(days))):
                     continue
                 if PROGRESS.get(self._store, name, unchanged_in=change) != self._done.get(name):
                     raise ConflictError("another process has made a pass over the stories")
-                alerts |= self._work_out(change, name, own[0], own[-1])
+                alerts |= self._work_out(change, held, name, own[0], own[-1], logged[name])
                 progress = self._progress[name]
                 seen = progress.days | {day: counts[day] for day in own}
                 progress = replace(progress, days={day: n for day, n in seen.items() if n})
@@ -83,13 +88,20 @@ class Pass:
                 PROGRESS.put(change, name, progress)
             alert_log.record(self._store, alerts, change)
 
-    def _work_out(self, change: Change, name: str, first: date, last: date) -> dict[str, Alert]:
+    def _work_out(
+        self,
+        change: Change,
+        held: HeldPosts,
+        name: str,
+        first: date,
+        last: date,
+        logged: dict[str, Alert],
+    ) -> dict[str, Alert]:
         """Add a topic's minutes and stories of some days to a change, and give its alerts."""
         definitions, progress = self._figures.definitions, self._progress[name]
         topic = definitions.topics[name]
         start, end = _seconds(first), _seconds(last + DAY)
-        minutes = self._recent.minutes(topic.series)
-        talk = Talk(name, self._recent.posts(topic.series, minutes))
+        minutes, talk = held.minutes(topic.series), Talk(name, *held.posts(topic.series))
         found = self._save_stories(change, name, first, last, talk)
 
         minutes = minutes.filter(pl.col("minute") >= start)
@@ -118,11 +130,8 @@ class Pass:
 
         # A rule that has been taken out of the settings keeps the alerts that it raised.
         rules = {BURST, *(rule.wording for rule in progress.rules)}
-        keys = (first - DAY).isoformat(), (last + 2 * DAY).isoformat()
         before = {
-            key: alert
-            for key, alert in ALERTS.all(self._store, *keys).items()
-            if alert.topic == name and alert.rule in rules and is_due(alert)
+            key: alert for key, alert in logged.items() if alert.rule in rules and is_due(alert)
         }
         reason, replayed = self._reasons[name], replayed_until(self._store)
         return reconcile.updates(filter(is_due, alerts), before, self._reached, reason, replayed)

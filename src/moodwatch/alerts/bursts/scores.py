@@ -16,6 +16,8 @@ from moodwatch.alerts.bursts.series import (
     Ints,
     Series,
     before,
+    known_or_zero,
+    sums_before,
     window_sums,
 )
 from moodwatch.alerts.bursts.usual import USUAL_DAYS, mean_before, usual_counts, usual_levels
@@ -46,7 +48,7 @@ class Windows(NamedTuple):
 def score_counts(series: Series) -> Iterator[Windows]:
     """Score the counts. One matters at twice the usual, and ten more."""
     hourly = usual_counts(series)
-    so_far = np.r_[0, np.cumsum(np.nan_to_num(hourly))]
+    so_far = sums_before(hourly)
     until = np.interp(series.ends, series.edges, so_far)
     for length in _lengths(series):
         firsts, starts = series.firsts(length), series.ends - length
@@ -105,7 +107,7 @@ def _levels(
         weight = window_sums(series.weights * is_known, firsts)
         weight = np.where(weight >= least_weight, weight, np.nan)
         observed = window_sums(series.signed * is_known, firsts) / weight
-        expected = window_sums(series.weights * np.nan_to_num(usual), firsts) / weight
+        expected = window_sums(series.weights * known_or_zero(usual), firsts) / weight
         yield length, firsts, observed, expected, 1 / (1 / weight + 1 / evidence)
 
 

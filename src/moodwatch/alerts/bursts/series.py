@@ -74,12 +74,23 @@ class Series:
 
 def window_sums(values: Floats, firsts: Ints) -> Floats:
     """The sum from each step's `firsts` to itself."""
-    so_far = np.r_[0, np.cumsum(values)]
-    return np.array(so_far[1:] - so_far[firsts])
+    so_far = np.concatenate([[0], values.cumsum()])
+    return so_far[1:] - so_far.take(firsts)
 
 
 def before(hourly: Floats, hours: int, skip: int = 0) -> Floats:
     """For each hour, the sum over some hours before it, without the last few. NaN adds nothing."""
-    so_far = np.r_[0, np.cumsum(np.nan_to_num(hourly))]
-    ends = (np.arange(len(hourly)) - skip).clip(0)
-    return np.array(so_far[ends] - so_far[(ends - hours).clip(0)])
+    so_far = sums_before(hourly, lead=hours + skip)
+    return so_far[hours : hours + len(hourly)] - so_far[: len(hourly)]
+
+
+def sums_before(values: Floats, lead: int = 0) -> Floats:
+    """The sum before each value and after the last, following `lead` zeros. NaN adds nothing."""
+    so_far = np.zeros(lead + len(values) + 1)
+    known_or_zero(values).cumsum(out=so_far[lead + 1 :])
+    return so_far
+
+
+def known_or_zero(values: Floats) -> Floats:
+    """`np.nan_to_num`, which takes five times as long."""
+    return np.where(np.isnan(values), 0.0, values)

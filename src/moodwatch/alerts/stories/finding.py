@@ -38,12 +38,11 @@ class _Draft(NamedTuple):
 
 
 class Talk:
-    """A topic's posts, as `RecentPosts.posts` gives them, indexed by word."""
+    """A topic's posts, as `HeldPosts.posts` gives them, indexed by word."""
 
-    def __init__(self, topic: str, posts: pl.DataFrame) -> None:
-        self._topic, self._posts = topic, posts
-        self._stream = _as_stream(posts)
-        self._index = WordIndex(self._stream)
+    def __init__(self, topic: str, posts: pl.DataFrame, stream: Stream) -> None:
+        self._topic, self._posts, self._stream = topic, posts, stream
+        self._index = WordIndex(stream)
 
     def stories(self, start: int, end: int) -> list[Found]:
         """The stories raised from one second until another, in order.
@@ -136,21 +135,6 @@ class Talk:
         return Found(
             story, times[own], self._stream.authors[own], posts["stands_for"].to_numpy()[own]
         )
-
-
-def _as_stream(posts: pl.DataFrame) -> Stream:
-    """The arrays that spikes are found in. A post with no author has one of its own."""
-    author = pl.when(pl.col("author").is_null()).then(pl.col("key").hash())
-    authors = posts.select(author.otherwise(pl.col("author").hash())).to_series().to_numpy()
-    words = posts["words"]
-    offsets = np.r_[0, np.cumsum(words.list.len().to_numpy(), dtype=np.int64)]
-    return Stream(
-        times=posts["second"].to_numpy(writable=True),
-        authors=np.unique(authors, return_inverse=True)[1],
-        texts=posts["text_key"].fill_null(posts["key"]).to_numpy(),
-        codes=words.explode().drop_nulls().to_numpy(),
-        offsets=offsets,
-    )
 
 
 def _members(group: Group, stream: Stream, index: WordIndex) -> Ints:

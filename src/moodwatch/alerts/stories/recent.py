@@ -12,8 +12,10 @@ import numpy as np
 import polars as pl
 
 from moodwatch.alerts.bursts.series import HOUR, MINUTE
+from moodwatch.alerts.stories.spikes import Stream
 from moodwatch.alerts.stories.words import coded
 from moodwatch.index.tally import EMOTIONS, UNIT, weigh
+from moodwatch.native import join_spans, running_total
 from moodwatch.storage.archive import Snapshot
 from moodwatch.storage.parts import SCHEMA, Part
 from moodwatch.streaming.parallel import map_in_order
@@ -41,6 +43,7 @@ class RecentPosts:
         self._thinned = 0  # The posts that were left after the last thinning.
         self._is_current = cache(pipeline.counts_scores_of)
         empty = pl.DataFrame(schema=SCHEMA).select(_READ)
+        self._series = pl.Enum(list(pipeline.definitions.series))
         self._minutes, self._posts = self._digest(empty.with_columns(piece=pl.lit(0, pl.Int64)))
 
     def follow(self, snapshot: Snapshot, first: date, last: date) -> None:
@@ -64,32 +67,19 @@ class RecentPosts:
             self._pieces = held | {("", date.min, number): number for number in new.values()}
         self._pieces = held | new
 
-    def minutes(self, series: str) -> pl.DataFrame:
-        """A topic's minutes that have a post, in order."""
-        own = self._minutes.filter(series=series).drop("series", "piece")
-        return own.group_by("minute").agg(pl.max("last"), pl.exclude("last").sum()).sort("minute")
-
-    def posts(self, series: str, minutes: pl.DataFrame) -> pl.DataFrame:
-        """A topic's posts in order of time, each with how many it `stands_for`."""
-        # They are chosen and sorted by a few columns, so that the rest are copied only once.
-        numbered = self._posts.select("series", "key", "time", "second").with_row_index("number")
-        posts = numbered.filter(pl.col("series").list.contains(series)).drop("series")
-        posts = posts.with_columns(stands_for=1.0)
-        if (steps := _thinned_steps(minutes.with_columns(series=pl.lit(series)))).height:
-            posts = _sample(posts, steps.drop("series"), []).with_columns(
-                stands_for=(pl.col("step_posts") / pl.len().over("step")).fill_null(1)
-            )
-        posts = posts.sort("time", "key")
-        return self._posts.drop("series")[posts["number"]].with_columns(posts["stands_for"])
+    def by_series(self) -> "HeldPosts":
+        """What is held now, in the form from which each topic's share is quickly taken."""
+        self._posts = self._posts.rechunk()
+        return HeldPosts(self._minutes, self._posts)
 
     def _add(self, minutes: pl.DataFrame, posts: pl.DataFrame) -> None:
-        """Hold more. Each time that the posts have doubled, those in no sample are let go."""
+        """Hold more. After each quarter more, the posts that are in no sample are let go."""
         self._minutes, self._posts = (
             pl.concat([self._minutes, minutes]),
             pl.concat([self._posts, posts]),
         )
         self._thinned = min(self._thinned, self._posts.height)
-        if self._posts.height < 2 * self._thinned + _BATCH_POSTS:
+        if self._posts.height < 1.25 * self._thinned + 2 * _BATCH_POSTS:
             return
         totals = self._minutes.group_by("series", "minute").agg(pl.sum("posts"))
         if (steps := _thinned_steps(totals)).height:
@@ -117,8 +107,10 @@ class RecentPosts:
             "weight",
             "signed",
             second=pl.col("time").dt.epoch("s"),
-            series=self.pipeline.membership(tokens, attitudes=False)["series"],
-            words=coded(tokens),
+            series=self.pipeline.membership(tokens, attitudes=False)["series"].cast(
+                pl.List(self._series)
+            ),
+            words=coded(tokens, posts["lang"]),
         )
         posts = posts.filter(pl.col("series").list.len() > 0)
         cells = posts.select("piece", "second", "weight", "signed", "series")
@@ -130,6 +122,58 @@ class RecentPosts:
             (pl.col("weight", "signed") * UNIT).round().cast(pl.Int64).sum(),
         )
         return minutes, posts
+
+
+class HeldPosts:
+    """The minutes and the posts of `RecentPosts`, sorted once for all topics."""
+
+    def __init__(self, minutes: pl.DataFrame, posts: pl.DataFrame) -> None:
+        sums = pl.exclude("piece", "last").sum()
+        minutes = minutes.group_by("series", "minute").agg(pl.max("last"), sums).sort("minute")
+        order = posts.select(pl.arg_sort_by("time", "key")).to_series()
+        cells = posts.select("series").with_row_index("row")[order].explode("series")
+        self._minutes, self._rows = _Split(minutes), _Split(cells)
+        self._steps = _Split(_thinned_steps(minutes))
+        self._codes = posts["words"].explode().drop_nulls().to_numpy()
+        self._bounds = running_total(posts["words"].list.len().to_numpy())
+        self._posts = posts.drop("series", "words", "piece", "time").with_columns(stands_for=1.0)
+
+    def minutes(self, series: str) -> pl.DataFrame:
+        """A topic's minutes that have a post, in order."""
+        return self._minutes[series]
+
+    def posts(self, series: str) -> tuple[pl.DataFrame, Stream]:
+        """A topic's posts in order of time, each with how many it `stands_for`."""
+        chosen = self._rows[series]
+        if (steps := self._steps[series]).height:
+            keyed = chosen.hstack(self._posts.select("key", "second")[chosen["row"]])
+            each = (pl.col("step_posts") / pl.len().over("step")).fill_null(1)
+            chosen = _sample(keyed, steps, []).select("row", stands_for=each)
+        rows = chosen["row"].to_numpy()
+        posts = self._posts[rows].with_columns(chosen) if steps.height else self._posts[rows]
+        # A post with no author has one of its own.
+        authors = np.where(
+            posts["author"].is_null().to_numpy(),
+            posts["key"].to_numpy(),
+            posts["author"].hash().to_numpy().view(np.int64),
+        )
+        return posts, Stream(
+            posts["second"].to_numpy(writable=True),
+            np.unique(authors, return_inverse=True)[1],
+            posts["text_key"].fill_null(posts["key"]).to_numpy(),
+            *join_spans(self._codes, self._bounds[rows], self._bounds[rows + 1]),
+        )
+
+
+class _Split:
+    """A table's rows by `series`, in their order and without that column."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self._parts = table.partition_by("series", include_key=False, as_dict=True)
+        self._empty = table.clear().drop("series")
+
+    def __getitem__(self, series: str) -> pl.DataFrame:
+        return self._parts.get((series,), self._empty)
 
 
 def _with_pieces(part: Part, numbers: dict[date, int]) -> pl.DataFrame:
@@ -179,6 +223,6 @@ def _sample(posts: pl.DataFrame, steps: pl.DataFrame, by: list[str]) -> pl.DataF
     """The posts of each step whose keys hash lowest, so that their order makes no difference."""
     rank = pl.col("key").hash().rank("ordinal").over(*by, "step")
     posts = posts.with_columns(step=pl.col("second") // SAMPLE_STEP)
-    return posts.join(steps, [*by, "step"], how="left").filter(
+    return posts.join(steps, [*by, "step"], how="left", maintain_order="left").filter(
         (rank <= pl.col("most")).fill_null(True)
     )

@@ -11,7 +11,6 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from moodwatch.alerts.stories.words import NO_WORD
 from moodwatch.native import inlined, kernel
 
 Ints = NDArray[np.int64]
@@ -58,7 +57,8 @@ class WordIndex:
     """Every use of a word in a stream, sorted by word and then by post."""
 
     def __init__(self, stream: Stream) -> None:
-        self.uses = _uses(stream.codes, stream.offsets)
+        self.uses = np.left_shift(stream.codes, _BITS, dtype=np.int64)  # A code, then a post.
+        self.uses |= np.arange(len(stream.times), dtype=np.int32).repeat(np.diff(stream.offsets))
         self.uses.sort()
 
     def post(self, place: int) -> int:
@@ -79,17 +79,6 @@ def find_spikes(stream: Stream, index: WordIndex, since: int) -> list[Spike]:
     """The spikes found from a time on. The eight days before only say what is usual."""
     found = _scan(index.uses, stream.times, stream.authors, since)
     return [Spike._make([*map(int, row[:5]), *row[5:]]) for row in found.tolist()]
-
-
-@kernel()
-def _uses(codes: NDArray[np.uint32], offsets: Ints) -> Ints:
-    """Each use of a word as one number: its code, then its post."""
-    uses, count = np.empty(len(codes), np.int64), 0
-    for post in range(len(offsets) - 1):
-        for at in range(offsets[post], offsets[post + 1]):
-            uses[count] = np.int64(codes[at]) << _BITS | post
-            count += codes[at] != NO_WORD
-    return uses[:count]
 
 
 @kernel()

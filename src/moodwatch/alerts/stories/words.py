@@ -1,13 +1,16 @@
 """The words, tags and links that can name a story, as 32-bit codes."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import polars as pl
+from numba import uint64
 from numpy.typing import NDArray
 
-from moodwatch.native import to_lists, to_utf8
+from moodwatch.native import Ints, kernel, to_lists, to_utf8
 from moodwatch.text.copies import hash_each
+from moodwatch.text.grammar import GRAMMARS
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import Tokens
 
@@ -24,9 +27,37 @@ def word_codes(tokens: Tokens) -> NDArray[np.uint32]:
     return codes
 
 
-def coded(tokens: Tokens) -> pl.Series:
-    """The list of each text's codes."""
-    return to_lists(pl.Series(word_codes(tokens).take(tokens.ids)), tokens.offsets)
+def coded(tokens: Tokens, languages: pl.Series) -> pl.Series:
+    """The list of each text's codes, without the function words of its language."""
+    codes, known = word_codes(tokens), [lang for lang in GRAMMARS if (languages == lang).any()]
+    tables = np.tile(codes, (len(known) + 1, 1))
+    for table, lang in zip(tables[1:], known, strict=True):
+        table[tokens.words.is_in(_function_words(lang)).to_numpy()] = NO_WORD
+    numbers = languages.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64) + 1
+    numbers = numbers.fill_null(0).to_numpy(writable=True)
+    kept, offsets = _look_up(tables, numbers, tokens.ids, tokens.offsets)
+    return to_lists(pl.Series(kept.copy()), offsets)
+
+
+@cache
+def _function_words(lang: str) -> list[str]:
+    """As a sentence has them. In capitals they may be names, as WHO and US are."""
+    words = f"{GRAMMARS[lang].negations} {GRAMMARS[lang].function_words}".split()
+    return [*words, *map(str.capitalize, words)]
+
+
+@kernel()
+def _look_up(
+    tables: NDArray[np.uint32], numbers: Ints, ids: NDArray[np.int32], offsets: Ints
+) -> tuple[NDArray[np.uint32], Ints]:
+    """Each text's codes in the table of its number, without `NO_WORD`, and their bounds."""
+    codes, bounds, count = np.empty(len(ids), np.uint32), np.zeros(len(offsets), np.int64), 0
+    for text in range(len(numbers)):
+        for at in range(offsets[text], offsets[text + 1]):
+            codes[uint64(count)] = code = tables[uint64(numbers[text]), uint64(ids[uint64(at)])]
+            count += code != NO_WORD
+        bounds[text + 1] = count
+    return codes[:count], bounds
 
 
 def spellings(tokens: Tokens, codes: Iterable[int]) -> dict[int, str]:

@@ -58,7 +58,7 @@ def _tune_process() -> None:
         for option, value in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)
     # Work is in large arrays, so searching for cycles of small objects is mostly wasted time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     # torch would take the skipped search at exit for a leak.
     atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
 
