@@ -21,6 +21,7 @@ def test_complaints_are_one_burst_of_volume_and_one_of_mood_that_name_their_stor
         ("volume", "up"),
     ]
     assert set(bursts["story"]) == {stories["id"].item()}
+    assert set(bursts["reading"]) == {"broad shift"}
     volume = next(bursts.query("measure == 'volume'").itertuples())
     assert (volume.start, volume.end, volume.minutes) == (NOON, NOON + 5 * MINUTE, 5)
     assert volume.raised < NOON + MINUTE
@@ -45,6 +46,22 @@ def test_a_change_of_collection_soon_becomes_the_usual(replay):
     _, bursts = replay(WEEK, ordinary(4 * DAY, 180, START + 7 * DAY, seed=1))
     assert 1 <= len(bursts) <= 2
     assert all(bursts["raised"] < START + 8 * DAY)
+    assert bursts["reading"].iloc[0] == "collection change"
+
+
+def test_a_long_burst_is_named_for_what_set_it_off(replay):
+    later = event(NOON + 8 * HOUR, 600, HOUR)
+    _, bursts = replay(WEEK, ordinary(11 * HOUR, 240, NOON, seed=1), later)
+    first = bursts.query("measure == 'volume'").iloc[0]
+    assert first["start"] < NOON + HOUR < NOON + 8 * HOUR < first["end"]
+    assert pd.isna(first["story"])
+
+
+def test_a_burst_spans_most_of_the_posts_that_it_reports(replay):
+    rise = ordinary(4 * HOUR, 45, NOON, seed=1)
+    _, bursts = replay(WEEK, rise)
+    burst = bursts.query("measure == 'volume'").iloc[0]
+    assert burst["end"] - burst["start"] >= burst["minutes"] * MINUTE / 3
 
 
 def test_earlier_bursts_do_not_hide_the_next(replay):

@@ -165,7 +165,7 @@ def test_a_plain_producer_gets_the_same_burst_on_the_alerts_topic(tmp_path, kafk
         try:
             cluster.produce([b"\n".join(lines[n : n + 200]) for n in range(0, len(lines), 200)])
             cluster.drain()
-            assert "blackout" in wait_for(bursts, "the alerts topic")[0]["words"]
+            assert "blackout" in wait_for(bursts, "the alerts topic")[0]["words"][0]
         finally:
             stop.set()
             worker.result()

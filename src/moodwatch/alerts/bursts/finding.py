@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from moodwatch.alerts.attribution import BROAD, COLLECTION
 from moodwatch.alerts.bursts.detector import Burst, runs, unusual
 from moodwatch.alerts.bursts.scores import Windows, score_counts, score_moods
-from moodwatch.alerts.bursts.series import MINUTE, Series, window_sums
+from moodwatch.alerts.bursts.series import HOUR, MINUTE, Series, window_sums
 from moodwatch.alerts.stories.finding import Found, Talk
 from moodwatch.alerts.stories.stored import Nature, Story
 from moodwatch.config.rules import Rule
@@ -18,6 +19,8 @@ from moodwatch.index.days import day_of
 from moodwatch.storage.alerts import BURST, Alert, Measure
 
 _STORY_SHARE = 0.15  # A burst is about a story that has this share of its posts.
+_OPENING = 3 * HOUR  # A long burst is named for what set it off, and not for later news.
+_SURGE, _SURGE_POSTS = 3, 200
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,12 @@ class Watched:
 
     def _alert(self, burst: Burst, measure: Measure, rule: str) -> Alert:
         series, window, peak = self.series, burst.window, burst.peak
-        start, end = int(series.starts[burst.first]), int(series.ends[burst.last])
+        posts, first = series.counts[window.firsts[peak] : peak + 1].sum(), burst.first
+        if (
+            2 * series.counts[first : burst.last + 1].sum() < posts
+        ):  # A slow rise has no sharp start.
+            first = min(first, window.firsts[peak])
+        start, end = int(series.starts[first]), int(series.ends[burst.last])
         raised = self.minutes["last"][burst.raised]
         day, score = day_of(raised, series.zone), _figure(window.score[peak])
         alert = Alert(
@@ -113,15 +121,28 @@ class Watched:
             expected=_figure(window.expected[peak]),
             score=score,
             limit=burst.limit and round(burst.limit, 2),
-            posts=int(series.counts[window.firsts[peak] : peak + 1].sum()),
+            posts=int(posts),
         )
         if raised not in self.period:
             return alert
-        alert = replace(alert, reading=_reading(self.talk.nature(start, end)))
-        story = self._story_of(start, end, series.counts[burst.first : burst.last + 1].sum())
-        if story is None:
-            return replace(alert, words=self.talk.leading_words(start, end))
-        return replace(alert, story=story.id, words=story.words)
+        return self._described(alert, start, min(end, raised + _OPENING))
+
+    def _described(self, alert: Alert, start: int, end: int) -> Alert:
+        """An alert with the reading and the words of the posts of some seconds."""
+        steps = slice(*np.searchsorted(self.series.starts, [start, end]))
+        story = self._story_of(start, end, self.series.counts[steps].sum())
+        words = story.words if story else self.talk.leading_words(start, end)
+        is_repeated = story and story.nature != "many voices"
+        reading = _reading(story.nature if story and is_repeated else self.talk.nature(start, end))
+        is_surge = (
+            alert.measure == "volume" and alert.rule == BURST and (alert.posts or 0) >= _SURGE_POSTS
+        )
+        if reading == BROAD and is_surge and not words:
+            # News brings new words. Several times as much of the same talk is wider collection.
+            reading = (
+                COLLECTION if (alert.observed or 0) >= _SURGE * (alert.expected or 0) else BROAD
+            )
+        return replace(alert, reading=reading, story=story and story.id, words=words)
 
     def _story_of(self, start: int, end: int, posts: float) -> Story | None:
         """The story with most of the posts of some seconds, if it has enough of them."""
@@ -134,7 +155,7 @@ class Watched:
 
 
 def _reading(nature: Nature | None) -> str | None:
-    return None if nature in (None, "many voices") else f"mostly {nature}"
+    return BROAD if nature == "many voices" else nature and f"mostly {nature}"
 
 
 def _moment(second: int) -> datetime:

@@ -8,6 +8,7 @@ from moodwatch.alerts.bursts.series import Floats, Series, before
 USUAL_DAYS = 22  # All that an expected value depends on.
 _LEAST_COVERED = 0.25  # An hour with less says nothing about the rate.
 _FIRST_DAY_RISE = 1.5  # Until the time of day is known, an hour may be this far above the last.
+_NEW_LEVEL = 2
 _PRIOR_WEIGHT = 50  # Of the fortnight's level, beside the last day's.
 
 
@@ -26,8 +27,10 @@ def usual_counts(series: Series) -> Floats:
     mean = (before(counts, 14 * 24) + 0.5) / (before(covered, 14 * 24) + 0.5)
     lean = 1 / (1 + mean * days / 3)
     profile = (1 - lean) * profile + lean * mean
-    level = _level(counts, profile * covered)
+    level, held = _level(counts, profile * covered)
     expected = profile * np.where(level > 1, level, np.sqrt(level))
+    # What is collected anew may come at other hours, of which only yesterday can tell.
+    expected = np.where(held >= _NEW_LEVEL, np.fmax(expected, daily[:, 0]), expected)
 
     lately = [
         (before(counts, span) + 1) / _or_nan(before(covered, span)) for span in (1, 3, 24 * 14)
@@ -62,18 +65,19 @@ def mean_before(series: Series, hours: int) -> Floats:
     return before(signed, hours) / _or_nan(before(weights, hours))
 
 
-def _level(counts: Floats, usual: Floats) -> Floats:
+def _level(counts: Floats, usual: Floats) -> tuple[Floats, Floats]:
     """For each hour, how the last 24 that were collected compare with the usual.
 
     A burst counts for no more than three times the usual. What three quarters of those hours
-    reached counts in full: that is a new level, as when collection changes.
+    reached counts in full: that is a new level, as when collection changes. It is also given alone.
     """
     hours, known = len(usual), np.flatnonzero(np.isfinite(usual))
     counts, usual = np.r_[counts[known], 0], np.r_[usual[known], 0]
     level = (before(np.minimum(counts, 3 * usual + 3), 24, 1) + 20) / (before(usual, 24, 1) + 20)
     ratios = np.r_[np.zeros(24), (counts + 3) / (usual + 3)]
     held = np.partition(sliding_window_view(ratios, 24)[:-1], 6, axis=1)[:, 6]
-    return np.array(np.maximum(level, held)[np.searchsorted(known, np.arange(hours))])
+    places = np.searchsorted(known, np.arange(hours))
+    return np.maximum(level, held)[places], held[places]
 
 
 def _without_highest(rows: Floats, fewest: int) -> Floats:
