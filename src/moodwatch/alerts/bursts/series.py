@@ -75,7 +75,7 @@ class Series:
 def window_sums(values: Floats, firsts: Ints) -> Floats:
     """The sum from each step's `firsts` to itself."""
     so_far = np.concatenate([[0], values.cumsum()])
-    return so_far[1:] - so_far.take(firsts)
+    return np.asarray(so_far[1:] - so_far.take(firsts))
 
 
 def before(hourly: Floats, hours: int, skip: int = 0) -> Floats:

@@ -67,7 +67,8 @@ class Talk:
         names = spell_names([draft.name for draft in drafts], self._posts["text"])
         figures = story_figures(self._posts, [draft.members for draft in drafts])
         return [
-            self._found(*draft, *rest) for draft, *rest in zip(drafts, figures, names, strict=True)
+            self._found(*draft, row, words)
+            for draft, row, words in zip(drafts, figures, names, strict=True)
         ]
 
     def _merged(self, groups: Iterable[Group]) -> list[_Draft]:

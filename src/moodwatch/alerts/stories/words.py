@@ -33,8 +33,8 @@ def coded(tokens: Tokens, languages: pl.Series) -> pl.Series:
     tables = np.tile(codes, (len(known) + 1, 1))
     for table, lang in zip(tables[1:], known, strict=True):
         table[tokens.words.is_in(_function_words(lang)).to_numpy()] = NO_WORD
-    numbers = languages.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64) + 1
-    numbers = numbers.fill_null(0).to_numpy(writable=True)
+    places = languages.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64)
+    numbers = (places + 1).fill_null(0).to_numpy(writable=True)
     kept, offsets = _look_up(tables, numbers, tokens.ids, tokens.offsets)
     return to_lists(pl.Series(kept.copy()), offsets)
 
