@@ -109,3 +109,10 @@ def test_words_that_differ_in_one_byte_are_told_apart():
     tokens = tokenise(pl.Series([" ".join(words), ",".join(words)]))
     assert tokens.to_lists()[0] == words
     assert len(tokens.words) == len(words) + 1
+
+
+def test_no_word_that_is_scored_depends_on_the_key():
+    texts = pl.Series(["see bit.ly/a-b-c#mary now", "example.org/u/mary, example.org/?by=mary"])
+    first, second = (tokenise(Pseudonyms(key).in_texts(texts)).to_lists() for key in (b"a", b"b"))
+    assert first == second
+    assert "#anon" in first[0]

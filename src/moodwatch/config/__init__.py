@@ -122,8 +122,12 @@ class Config(
             **sections,
             emotions={lang: beside(path.parent, file) for lang, file in config.emotions.items()},
             data=beside(path.parent, config.data),
-            models={lang: it and beside(path.parent, it) for lang, it in config.models.items()},
-            lexicons={lang: it and beside(path.parent, it) for lang, it in config.lexicons.items()},
+            models={
+                lang: file and beside(path.parent, file) for lang, file in config.models.items()
+            },
+            lexicons={
+                lang: file and beside(path.parent, file) for lang, file in config.lexicons.items()
+            },
         )
 
 

@@ -77,8 +77,10 @@ class Cluster(Section, frozen=True):
 
     def located(self, folder: Path) -> Self:
         paths = {name: getattr(self, name) for name in ("archive", "ca_file", "cert_file")}
-        local = {name: it for name, it in paths.items() if it and not it.startswith("s3://")}
-        return replace(self, **{name: beside(folder, it) for name, it in local.items()})
+        local = {
+            name: path for name, path in paths.items() if path and not path.startswith("s3://")
+        }
+        return replace(self, **{name: beside(folder, path) for name, path in local.items()})
 
 
 def secret(variable: str) -> str | None:

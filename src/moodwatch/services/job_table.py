@@ -34,7 +34,12 @@ def job_table(config: Config) -> list[Job]:
             lambda workspace, _: checkpoint_or_catch_up(workspace),
             lane="checkpoint",
         ),
-        Job("erase", 10, lambda workspace, _: erasure.erase_when_due(workspace, analyses.forget)),
+        Job(
+            "erase",
+            10,
+            lambda workspace, _: erasure.erase_when_due(workspace, analyses.forget),
+            at_stop=True,
+        ),
         Job("close-days", 10, lambda workspace, _: settle(workspace)),
         Job("stories", 3, Monitor(), lane="stories"),
         Job("detect", 10, lambda workspace, _: check(workspace)),

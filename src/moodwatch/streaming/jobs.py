@@ -31,6 +31,7 @@ class Job:
     parts: Callable[[Workspace], Sequence[str]] = lambda _: [""]
     # Jobs in one lane run one at a time. Whatever settles days or rewrites files is in "upkeep".
     lane: str = UPKEEP
+    at_stop: bool = False  # Whether a collector that is told to stop runs it first.
 
 
 class JobState(Struct, frozen=True):

@@ -23,6 +23,8 @@ from moodwatch.storage.store import Store
 from moodwatch.streaming.scoring import Scorer, series_of
 from moodwatch.text.copies import text_keys
 from moodwatch.text.matcher import Matcher
+from moodwatch.text.query import Not, Query
+from moodwatch.text.terms import Term
 from moodwatch.text.tokens import Tokens, tokenise
 
 # Loads the attitude weights of the series that have some.
@@ -42,15 +44,17 @@ class Pipeline:
     @cached_property
     def _fits(self) -> dict[int, TermWeights]:
         order = list(self.definitions.series)
-        return {order.index(series): it for series, it in self._load_fits().items()}
+        return {order.index(series): fit for series, fit in self._load_fits().items()}
 
     def counts_scores_of(self, scorer: str) -> bool:
         """Whether the series were defined with the models and lexicons of this fingerprint.
 
         After an upgrade, those in the archive may be the ones, and the installed ones not.
         """
-        for name, it in self.definitions.topics.items():  # They are all defined together.
-            return it.series == series_of(name, it.query, it.within, self.definitions, scorer)
+        for name, topic in self.definitions.topics.items():  # They are all defined together.
+            return topic.series == series_of(
+                name, topic.query, topic.within, self.definitions, scorer
+            )
         return scorer == self.scorer.fingerprint
 
     def check_scorer(self) -> None:
@@ -103,9 +107,11 @@ class Pipeline:
         )
         return [
             replace(
-                it, posts=own, account=it.account + RowCounts(filtered=filtered, repeated=repeated)
+                batch,
+                posts=own,
+                account=batch.account + RowCounts(filtered=filtered, repeated=repeated),
             )
-            for it, own, filtered, repeated in zip(batches, *outcomes, strict=True)
+            for batch, own, filtered, repeated in zip(batches, *outcomes, strict=True)
         ]
 
     @property
@@ -130,10 +136,10 @@ class Pipeline:
             scores[topics == topic] = weights.score(tokens.select(matches[topic]))
         columns = [
             self._series.gather(topics),
-            *(pl.Series(it, nan_to_null=True) for it in scores.T),
+            *(pl.Series(column, nan_to_null=True) for column in scores.T),
         ]
         bounds = np.r_[0, np.cumsum(np.bincount(texts, minlength=len(tokens)))]
-        return pl.DataFrame([to_lists(it, bounds) for it in columns], MEMBERSHIP)
+        return pl.DataFrame([to_lists(column, bounds) for column in columns], MEMBERSHIP)
 
     def weigh(self, posts: pl.DataFrame) -> pl.DataFrame:
         """Make scored posts ready to tally: give them a local day and hour, and their weights."""
@@ -165,9 +171,16 @@ def screen_for(keep: Keep) -> Callable[[pl.Series], pl.Series] | None:
 
     None if `keep` names an account or a link, or excludes something.
     """
-    if not keep or any(re.search(r"[@/]|anon_|(?<!\w)-|NOT", part.text) for part in keep):
+    if not keep or not _ignores_names(kept_by(keep)):
         return None
     return lambda texts: pl.Series(_matcher_of(keep).match(tokenise(texts))[0])
+
+
+@lru_cache(maxsize=16)
+def _ignores_names(query: Query) -> bool:
+    if isinstance(query, Term):
+        return not any(re.search("[@/]|^#?anon$", word) for word in query.words)
+    return not isinstance(query, Not) and all(map(_ignores_names, query.parts))
 
 
 @lru_cache(maxsize=16)

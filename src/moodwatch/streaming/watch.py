@@ -61,7 +61,7 @@ def watch(
     settle(workspace)
     erasure.make_due(workspace.store)
     for job in jobs:
-        if has_ended or job.name == "erase":
+        if has_ended or job.at_stop:
             run_job(workspace, job)
     return collector.counts
 

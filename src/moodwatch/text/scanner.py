@@ -261,5 +261,8 @@ def scan(data: Bytes, bounds: Ints, classes: Bytes) -> tuple[Bytes, Ints, Ids, I
         for at in range(start, start + size, 8):
             bits |= eight_bytes(data, at, start + size)
         odd[count] = word
-        count += bits & _TOP_BITS != 0 or eight_bytes(data, start, start + min(size, 5)) == _ANON
+        name = start + (data[start] == _HASH)
+        count += (
+            bits & _TOP_BITS != 0 or eight_bytes(data, name, min(name + 5, start + size)) == _ANON
+        )
     return spellings, edges, ids[: offsets[-1]], offsets, odd[:count]

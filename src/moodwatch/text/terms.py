@@ -156,7 +156,9 @@ class TermSet:
 
     def _arrivals(self, tokens: Tokens) -> tuple[Numbers, Numbers]:
         """The words of the batch, in order, paired with each node that they lead into."""
-        folded = {it: it.words_of(tokens) for it in {lookup.folding for lookup in self._edges}}
+        folded = {
+            folding: folding.words_of(tokens) for folding in {key.folding for key in self._edges}
+        }
         pairs = [(np.empty(0, np.int64), np.empty(0, np.int64))]
         for (folding, is_tag, width), edges in self._edges.items():
             forms = folded[folding] if is_tag else folded[folding].str.strip_prefix("#")

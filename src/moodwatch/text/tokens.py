@@ -19,7 +19,7 @@ _ENTITY = re.compile("|".join(_ENTITIES))
 _APOSTROPHE = re.compile("[’‘ʼ´`]")
 # A link with no scheme falls into words, one of which may be a pseudonym. It loses its digits,
 # or the post's score would depend on the deployment's key.
-_PSEUDONYM = re.compile("^anon_[0-9a-f]{12}")
+_PSEUDONYM = re.compile("^(#?anon)_[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -101,5 +101,5 @@ def _cut(data: Bytes, bounds: Ints) -> tuple[Bytes, Ints, NDArray[np.int32], Int
 
 @lru_cache(maxsize=16_384)
 def _normalise(word: bytes) -> bytes:
-    plain = _APOSTROPHE.sub("'", _PSEUDONYM.sub("anon", word.decode()))
+    plain = _APOSTROPHE.sub("'", _PSEUDONYM.sub(r"\1", word.decode()))
     return unicodedata.normalize("NFKC", plain).encode()

@@ -23,7 +23,10 @@ def word_codes(tokens: Tokens) -> NDArray[np.uint32]:
     """A code for each of `tokens.words`, or `NO_WORD`. Case and a leading # make no difference."""
     words = tokens.lowercase
     codes = hash_each(*to_utf8(words.str.strip_prefix("#"))).astype(np.uint32)
-    codes[(~words.str.contains(_WORD) | words.is_in(["rt", "anon"])).to_numpy()] = NO_WORD
+    # A link with a pseudonym would have another code under each key.
+    codes[(~words.str.contains(_WORD) | words.str.contains("^(?:rt|#?anon)$|anon_")).to_numpy()] = (
+        NO_WORD
+    )
     return codes
 
 
@@ -72,7 +75,7 @@ def spellings(tokens: Tokens, codes: Iterable[int]) -> dict[int, str]:
     word = pl.when(is_link).then("written").otherwise("lower")
     ranked = table.group_by("code", word=word).agg(pl.sum("uses")).sort("uses", "word")
     words = ranked["word"]
-    is_safe = ~words.str.contains("@|anon_")
+    is_safe = ~words.str.contains("@")
     if words.str.contains(r"[^\w#'-]").any():  # Plain words need no look.
         is_safe &= _HIDING.in_texts(words) == words
     return dict(ranked.filter(is_safe).select("code", "word").rows())

@@ -77,10 +77,10 @@ def find_topics(cluster: Cluster, *, create: bool = False) -> dict[str, Topic]:
             admin.wait_for_topics(list(missing))
             present |= missing
         return {
-            names[it["name"]]: Topic(
-                it["name"], str(it.get("topic_id") or it["name"]), len(it["partitions"])
+            names[found["name"]]: Topic(
+                found["name"], str(found.get("topic_id") or found["name"]), len(found["partitions"])
             )
-            for it in (admin.describe_topics(list(present)) if present else ())
+            for found in (admin.describe_topics(list(present)) if present else ())
         }
 
 

@@ -72,7 +72,7 @@ def read_scored(records: Sequence[Record]) -> Batch:
     """Records that a worker classified."""
     if len(notes_of(records)) < len(records):
         raise ValueError("only workers may write to this topic")
-    return _with_notes(wire.from_arrow([it.value for it in records if it.value]), records)
+    return _with_notes(wire.from_arrow([each.value for each in records if each.value]), records)
 
 
 def read_plain(lines: JsonLines, decoder: Decoder, records: Sequence[Record]) -> Batch:

@@ -110,7 +110,9 @@ def _check_keep(keep: Keep) -> None:
 
 def covered_by(notes: Sequence[Note]) -> Spans:
     """The coverage that some notes add up to."""
-    return merge(np.array([it for note in notes for it in note.covered], np.int64).reshape(-1, 2))
+    return merge(
+        np.array([span for note in notes for span in note.covered], np.int64).reshape(-1, 2)
+    )
 
 
 def partitions_of(keys: pl.Series, count: int) -> pl.Series:
