@@ -141,10 +141,9 @@ def test_kernels_agree_with_torch(lang):
     network = Network(model.weights.vocabulary, Recipe(), model.weights).eval()
     tokens = tokenise(pl.Series(random_texts(model, 200)))
     forms = to_forms(tokens)
-    texts = [torch.tensor(ids) for ids in np.split(forms.ids, forms.offsets[1:-1])]
-    ids = torch.nn.utils.rnn.pad_sequence(texts, batch_first=True)
+    texts = [torch.tensor(ids[None]) for ids in np.split(forms.ids, forms.offsets[1:-1])]
     with torch.no_grad():
-        logits = network(*network.encode(forms.distinct), ids, torch.tensor(np.diff(forms.offsets)))
+        logits = network(*network.encode(forms.distinct), texts)
     expected = torch.cat([logits[:, :3].softmax(dim=1), logits[:, 3:].sigmoid()], dim=1)
     np.testing.assert_allclose(model.predict(tokens, emotions=True), expected, atol=1e-3)
     exported = SentimentModel(network.export(model.languages))

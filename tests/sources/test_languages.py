@@ -19,6 +19,15 @@ def test_a_short_text_takes_the_language_of_its_file(text):
     assert detect([*ENGLISH, text]) == ["en"] * 3
 
 
+def test_an_english_word_alone_is_english_unless_its_file_is_not():
+    assert [detect([word]) for word in ("Brilliant", "Terrible!", "Grazie")] == [
+        ["en"],
+        ["en"],
+        ["it"],
+    ]
+    assert detect([*ITALIAN, "Stupendo", "Idiota"]) == ["it"] * 4
+
+
 def test_the_author_counts_for_more_than_the_file():
     texts = [*ENGLISH * 3, *ITALIAN, "Bravo", "Bravo", "👏", "👏"]
     found = detect(texts, ["ann"] * 6 + ["ugo"] * 2 + ["ann", "ugo"] * 2)

@@ -4,6 +4,7 @@ The model is often wrong about a word or two. Where it is unsure, its guesses ar
 languages of the author's other posts and of the rest of the batch.
 """
 
+import re
 from collections import Counter, defaultdict
 from functools import cache
 from importlib.resources import files
@@ -11,12 +12,15 @@ from typing import Any
 
 import polars as pl
 
+from moodwatch.sources.lexicons import read_vader
+
 _ENOUGH_CHARACTERS = 80  # More costs in proportion, and is no more accurate.
 _NOT_WORDS = r"^RT @[\w.@-]+:?|https?://\S*|@[\w.@-]+|&\w+;|[#\p{Cc}\p{So}\p{Sk}\p{Cf}\x{FE0F}]"
 _SURE = 0.85
 _LIKELY = 0.6  # Enough in a text that is not short.
 _SHORT = 3  # Words. Past this, the context counts for less and less.
 _UNLISTED = 0.02  # The chance of a language in Latin letters that is not among the guesses.
+_LISTED = 0.3  # The least chance of English for its words of opinion, which are often said alone.
 _GUESSES = 4
 # The share of each language before anything is known, and that of any other.
 _USUAL, _RARE = {"en": 0.04, **dict.fromkeys(("it", "es", "de", "fr", "pt"), 0.01)}, 0.002
@@ -92,11 +96,18 @@ def _likeliest(words: str, length: int, shares: dict[str, float], *, latin: bool
     trust = min(1, _SHORT / length) ** 1.5
     guesses = dict.fromkeys(_USUAL, _UNLISTED * trust) if latin else {}
     guesses |= zip((label.removeprefix("__label__") for label in labels), chances, strict=True)
+    if _english_opinions().issuperset(re.findall(r"\w+", words)):
+        guesses["en"] = max(guesses.get("en", 0), _LISTED)
 
     def posterior(lang: str) -> float:
         return float(guesses[lang] * (shares.get(lang, 0) + _USUAL.get(lang, _RARE)) ** trust)
 
     return max(guesses, key=posterior, default=None)
+
+
+@cache
+def _english_opinions() -> frozenset[str]:
+    return frozenset(read_vader()["word"])
 
 
 @cache

@@ -4,6 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
+from numba.experimental import structref
 from numpy.typing import NDArray
 
 from moodwatch.models.sentiment import layers
@@ -21,7 +23,7 @@ from moodwatch.models.sentiment.simd import WIDEST_LANES, aligned
 from moodwatch.models.sentiment.weights import LABELS, Matrix, Weights
 from moodwatch.native import kernel
 from moodwatch.text.emotions import EMOTIONS
-from moodwatch.text.scanner import Bytes
+from moodwatch.text.scanner import Bytes, character_classes, scan
 
 _CLASSES, _OUTPUTS = len(LABELS), len(LABELS) + len(EMOTIONS)
 
@@ -29,6 +31,7 @@ _CLASSES, _OUTPUTS = len(LABELS), len(LABELS) + len(EMOTIONS)
 class Packed(NamedTuple):
     """A model's weights as the kernels read them. A layer's last row is its bias."""
 
+    classes: Bytes
     cases: Indices
     slots: Ids
     keys: Indices
@@ -44,7 +47,24 @@ class Packed(NamedTuple):
     outputs: Matrix
 
 
-def pack(weights: Weights) -> Packed:
+@structref.register
+class _HandleType(types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Handle(structref.StructRefProxy):  # type: ignore[misc]
+    """Holds a `Packed`, so that a call passes one pointer and converts none of its arrays."""
+
+
+structref.define_proxy(Handle, _HandleType, ["packed"])
+
+
+@kernel()
+def _handle(packed: Packed) -> Handle:
+    return Handle(packed)
+
+
+def pack(weights: Weights) -> Handle:
     """Lay a model out for `predict`."""
     vocabulary, given = Vocabulary(weights.vocabulary), weights.layers
     rightward, leftward = (
@@ -65,7 +85,8 @@ def pack(weights: Weights) -> Packed:
         return np.concatenate([given[prefix + name] for prefix in prefixes])
 
     bias = joined("output.bias")
-    return Packed(
+    packed = Packed(
+        classes=character_classes(),
         cases=letter_cases(),
         slots=vocabulary.slots,
         keys=vocabulary.spellings.keys,
@@ -80,16 +101,18 @@ def pack(weights: Weights) -> Packed:
         heads=layers.pack_dense(joined("head.weight"), joined("head.bias")),
         outputs=layers.pack_dense(outputs, np.pad(bias, (0, WIDEST_LANES - len(bias)))),
     )
+    return _handle(packed)
 
 
 @kernel()
 def predict(
-    words: Bytes, bounds: Indices, tokens: Ids, token_offsets: Indices, model: Packed
+    words: Bytes, bounds: Indices, tokens: Ids, token_offsets: Indices, handle: Handle
 ) -> tuple[Matrix, Matrix]:
     """Each text's probabilities of `LABELS` and `EMOTIONS`, and the features that the heads read.
 
     The first four arguments are a `Tokens`, with its words in UTF-8.
     """
+    model = handle.packed
     data, starts, ends, keys, ids, offsets = make_forms(
         words, bounds, tokens, token_offsets, model.cases
     )
@@ -123,6 +146,19 @@ def predict(
         else:
             probabilities[text, 1] = 1
     return probabilities, features
+
+
+@kernel()
+def predict_plain(text: bytes, handle: Handle) -> Matrix:
+    """One text's probabilities, with no step in Python; or none, if a word needs normalising."""
+    bounds = np.zeros(2, np.int64)
+    bounds[1] = len(text)
+    words, edges, ids, offsets, odd = scan(
+        np.frombuffer(text, np.uint8), bounds, handle.packed.classes
+    )
+    if len(odd):
+        return np.empty(0, np.float32)
+    return predict(words, edges, ids, offsets, handle)[0][0]  # type: ignore[no-any-return]
 
 
 @kernel(no_cpython_wrapper=True, _nrt=False)

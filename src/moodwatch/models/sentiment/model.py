@@ -56,14 +56,17 @@ class SentimentModel:
 
         Those of `EMOTIONS` follow, and mean nothing unless the model has an emotion head.
         """
-        return engine.predict(*tokenise_one(text), self._packed)[0].tolist()[0]  # type: ignore[no-any-return]
+        row: list[float] = []
+        if text.isascii() and "&" not in text:
+            row = engine.predict_plain(text.encode(), self._packed).tolist()
+        return row or engine.predict(*tokenise_one(text), self._packed)[0][0].tolist()
 
     def features(self, tokens: Tokens) -> Matrix:
         """What the heads read of each text: the maximum and mean state of each direction."""
         return self._run(tokens)[1]
 
     @cached_property
-    def _packed(self) -> engine.Packed:
+    def _packed(self) -> engine.Handle:
         return engine.pack(self.weights)
 
     def _run(self, tokens: Tokens) -> tuple[Matrix, Matrix]:

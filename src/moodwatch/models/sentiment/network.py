@@ -13,7 +13,6 @@ from moodwatch.models.sentiment.weights import LABELS, Table, Weights
 from moodwatch.text.emotions import EMOTIONS
 
 _NEVER = -20  # A logit.
-_TEXTS_IN_CACHE = 512  # A processor trains much faster on this many at a time.
 
 
 class Classifier(nn.Module):
@@ -91,24 +90,23 @@ class Classifier(nn.Module):
         vectors: Tensor = own + self.grams(grams)
         return vectors
 
-    def forward(self, rows: Tensor, grams: Tensor, ids: Tensor, lengths: Tensor) -> Tensor:
-        """The logits of `LABELS`, then of `EMOTIONS`.
+    def forward(self, rows: Tensor, grams: Tensor, blocks: Sequence[Tensor]) -> Tensor:
+        """For each text, the logits of `LABELS`, then of `EMOTIONS`.
 
-        Text `n` is the encoded forms `ids[n, :lengths[n]]`, and is not empty.
+        A block holds texts of one length, so that nothing is padded: a row of it is a text's
+        places in the encoded forms.
         """
-        used, ids = torch.unique(ids, return_inverse=True)
-        table = self.embed(rows[used], grams[used])
-        vectors = nn.functional.embedding(ids, table)
-        if self.training:
-            vectors = vectors * _survivors(ids, self.recipe.word_dropout)[..., None]
+        used, ids = torch.unique(torch.cat([b.T.flatten() for b in blocks]), return_inverse=True)
+        table = nn.functional.pad(self.embed(rows[used], grams[used]), (0, 0, 1, 0))
+        kept = _survivors(ids, self.recipe.word_dropout if self.training else 0)
+        vectors = nn.functional.embedding((ids + 1) * kept, table)
+        parts = torch.split(vectors, [block.numel() for block in blocks])
+        read = []
+        for part, block in zip(parts, blocks, strict=True):
             # A text loses the same coordinates in all its words.
-            vectors = vectors * self._dropout(vectors.new_ones(len(ids), 1, table.shape[1]))
-        lengths = lengths[:, None, None]
-        places = torch.arange(ids.shape[1], device=ids.device)[None, :, None]
-        step = _TEXTS_IN_CACHE if ids.is_cpu else len(ids)
-        parts = zip(torch.split(vectors, step), torch.split(lengths, step), strict=True)
-        features = torch.cat([torch.cat(self._read(part, places, n), dim=1) for part, n in parts])
-        features = self._dropout(features)
+            mask = self._dropout(part.new_ones(len(block), part.shape[1]))
+            read.append(self._read(part.view(*block.shape[::-1], -1) * mask))
+        features = self._dropout(torch.cat(read))
         heads = (self.head, self.output), (self.emotion_head, self.emotion_output)
         return torch.cat([output(head(features).relu()) for head, output in heads], dim=1)
 
@@ -119,7 +117,8 @@ class Classifier(nn.Module):
     def _add_readers(self, vector: int, hidden: int) -> None: ...
 
     @abstractmethod
-    def _read(self, vectors: Tensor, places: Tensor, lengths: Tensor) -> list[Tensor]: ...
+    def _read(self, vectors: Tensor) -> Tensor:
+        """Each text's features, from vectors that are indexed by place, then by text."""
 
 
 class ConvNetwork(Classifier):
@@ -128,11 +127,10 @@ class ConvNetwork(Classifier):
     def _add_readers(self, vector: int, hidden: int) -> None:
         self.filters = nn.ModuleList(nn.Conv1d(vector, hidden, width) for width in range(1, 5))
 
-    def _read(self, vectors: Tensor, places: Tensor, lengths: Tensor) -> list[Tensor]:
-        padding = (places >= lengths).mT
-        padded = nn.functional.pad(vectors.mT.masked_fill(padding, 0), (0, len(self.filters)))
-        responses = (bank(padded)[..., : vectors.shape[1]].relu() for bank in self.filters)
-        return [response.masked_fill(padding, 0).amax(dim=2) for response in responses]
+    def _read(self, vectors: Tensor) -> Tensor:
+        padded = nn.functional.pad(vectors.permute(1, 2, 0), (0, len(self.filters)))
+        responses = (bank(padded)[..., : len(vectors)].relu() for bank in self.filters)
+        return torch.cat([response.amax(dim=2) for response in responses], dim=1)
 
 
 class Network(Classifier):
@@ -147,18 +145,14 @@ class Network(Classifier):
             self._restore(base)
 
     def _add_readers(self, vector: int, hidden: int) -> None:
-        self.rightward = nn.LSTM(vector, hidden, batch_first=True)
-        self.leftward = nn.LSTM(vector, hidden, batch_first=True)
+        self.rightward = nn.LSTM(vector, hidden)
+        self.leftward = nn.LSTM(vector, hidden)
 
-    def _read(self, vectors: Tensor, places: Tensor, lengths: Tensor) -> list[Tensor]:
-        mirrored = vectors.gather(1, (lengths - 1 - places).clamp(min=0).expand_as(vectors))
-        padding = places >= lengths
+    def _read(self, vectors: Tensor) -> Tensor:
         features = []
-        for lstm, inputs in ((self.rightward, vectors), (self.leftward, mirrored)):
-            states, _ = lstm(inputs)
-            features.append(states.masked_fill(padding, -1).max(dim=1).values)
-            features.append(states.masked_fill(padding, 0).sum(dim=1) / lengths[:, 0])
-        return features
+        for states, _ in (self.rightward(vectors), self.leftward(vectors.flip(0))):
+            features += [states.max(dim=0).values, states.sum(dim=0) / len(states)]
+        return torch.cat(features, dim=1)
 
     @torch.no_grad()
     def export(self, languages: tuple[str, ...], emotions: Sequence[str] = ()) -> Weights:

@@ -1,6 +1,6 @@
 """Fitting the network to examples, on a GPU if there is one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.models.sentiment.forms import Forms, Vocabulary, to_forms
+from moodwatch.models.sentiment.forms import Forms, Indices, Vocabulary, to_forms
 from moodwatch.models.sentiment.network import Classifier
 from moodwatch.models.sentiment.recipe import Recipe, batch_size_for
 from moodwatch.models.sentiment.simd import HAS_BFLOAT16
@@ -21,6 +21,7 @@ from moodwatch.text.tokens import tokenise
 _MAX_LENGTH = 128  # Training reads this many forms of a text; scoring reads them all.
 _WARM_UP = 0.02
 _LARGEST_BATCH = 4096
+_BLOCK = 256  # Texts whose states fit in a processor's cache.
 
 Kind = TypeVar("Kind", bound=Classifier)
 
@@ -75,16 +76,16 @@ def fit(
     network.to(device)
 
     rows, grams = network.encode(forms.distinct)
-    ids, starts, lengths, targets, epoch_examples = (
-        torch.tensor(array, device=device)
-        for array in (
-            forms.ids,
-            forms.offsets,
-            sizes,
-            examples.select(*LABELS, *EMOTIONS).to_numpy(),
-            np.repeat(np.arange(len(examples)), repeats),
-        )
+    targets = torch.tensor(examples.select(*LABELS, *EMOTIONS).to_numpy(), device=device)
+    chosen, chance = (
+        np.repeat(np.arange(len(examples)), repeats),
+        np.random.default_rng(recipe.seed),
     )
+    batch_size = recipe.batch_size or batch_size_for(len(chosen), _LARGEST_BATCH)
+    epochs = [
+        _batches(chance.permutation(chosen), sizes, batch_size, chance)
+        for _ in range(recipe.epochs)
+    ]
     inherited = {*base.layers, "grams.weight"} if base else set()
     groups: list[dict[str, Any]] = [
         {"params": [value], "lr": recipe.learning_rate * recipe.adaptation ** (name in inherited)}
@@ -93,20 +94,19 @@ def fit(
     optimiser = torch.optim.AdamW(
         groups, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
     )
-    batch_size = recipe.batch_size or batch_size_for(len(epoch_examples), _LARGEST_BATCH)
-    schedule = warm_then_decay(optimiser, recipe.epochs * -(-len(epoch_examples) // batch_size))
-    for epoch in range(1, recipe.epochs + 1):
+    schedule = warm_then_decay(optimiser, sum(map(len, epochs)))
+    for epoch, batches in enumerate(epochs, 1):
         total = torch.zeros((), device=device)
-        for batch, longest in _batches(epoch_examples, lengths, batch_size):
+        for batch in batches:
             with mixed_precision():
-                logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
-            loss = _loss(logits.float(), targets[batch], recipe.emotion_weight)
+                logits = network(rows, grams, [_ids(forms, block, device) for block in batch])
+            loss = _loss(logits.float(), targets[np.concatenate(batch)], recipe.emotion_weight)
             optimiser.zero_grad()
             torch.autograd.backward(loss / batch_size)
             optimiser.step()
             schedule.step()
             total += loss.detach()
-        on_epoch(epoch, total.item() / len(epoch_examples))
+        on_epoch(epoch, total.item() / len(chosen))
     return network.eval()
 
 
@@ -116,14 +116,10 @@ def predict(network: Classifier, texts: pl.Series) -> Matrix:
     forms = to_forms(tokenise(texts))
     sizes = np.diff(forms.offsets).clip(max=_MAX_LENGTH)
     rows, grams = network.encode(forms.distinct)
-    ids, starts, lengths, with_text = (
-        torch.tensor(array, device=rows.device)
-        for array in (forms.ids, forms.offsets, sizes, np.flatnonzero(sizes))
-    )
     probabilities = torch.tensor([0.0, 1, 0], device=rows.device).repeat(len(texts), 1)
-    for batch, longest in _batches(with_text, lengths, 512) if len(with_text) else ():
-        logits = network(rows, grams, _padded(ids, starts[batch], longest), lengths[batch])
-        probabilities[batch] = logits[:, : len(LABELS)].softmax(dim=1)
+    for block in _blocks(np.flatnonzero(sizes), sizes, _BLOCK):
+        logits = network(rows, grams, [_ids(forms, block, rows.device)])
+        probabilities[block] = logits[:, : len(LABELS)].softmax(dim=1)
     return probabilities.cpu().numpy()
 
 
@@ -145,10 +141,11 @@ def _single_forms(words: str) -> str:
     return " ".join(forms.distinct.to_series())
 
 
-def _padded(ids: Tensor, starts: Tensor, longest: int) -> Tensor:
-    """A row of ids from each start. What lies past a text's end is arbitrary."""
-    places = starts[:, None] + torch.arange(longest, device=ids.device)
-    return ids[places.clamp(max=len(ids) - 1)]
+def _ids(forms: Forms, block: Indices, device: torch.device) -> Tensor:
+    """A row of forms for each text of a block."""
+    starts = forms.offsets[block]
+    length = min(forms.offsets[block[0] + 1] - starts[0], _MAX_LENGTH)
+    return torch.as_tensor(forms.ids[starts[:, None] + np.arange(length)], device=device)
 
 
 def _choose_vocabulary(
@@ -168,10 +165,19 @@ def _choose_vocabulary(
     return " ".join(dict.fromkeys([*inherited, *new]))
 
 
-def _batches(examples: Tensor, lengths: Tensor, size: int) -> Iterator[tuple[Tensor, int]]:
-    """In random order, batches of texts of about one length, each with its greatest length."""
-    jitter = 1 + 0.3 * torch.rand(len(examples), device=examples.device)
-    batches = examples[(lengths[examples] * jitter).argsort()].split(size)  # type: ignore[no-untyped-call]
-    longest = torch.stack([lengths[batch].max() for batch in batches]).tolist()
-    for number in torch.randperm(len(batches)).tolist():
-        yield batches[number], longest[number]
+def _blocks(texts: Indices, sizes: Indices, most: int) -> list[Indices]:
+    """The texts in groups of one length."""
+    texts = texts[np.argsort(sizes[texts].astype(np.uint8), kind="stable")]
+    runs = np.split(texts, np.flatnonzero(np.diff(sizes[texts])) + 1)
+    return [
+        block for run in runs if len(run) for block in np.array_split(run, -(-len(run) // most))
+    ]
+
+
+def _batches(
+    texts: Indices, sizes: Indices, size: int, chance: np.random.Generator
+) -> list[list[Indices]]:
+    """In random order, batches of at most `size` texts, each made of blocks."""
+    blocks, count = _blocks(texts, sizes, min(size, _BLOCK)), max(size // _BLOCK, 1)
+    blocks = [blocks[number] for number in chance.permutation(len(blocks))]
+    return [blocks[start : start + count] for start in range(0, len(blocks), count)]
