@@ -12,7 +12,7 @@ from moodwatch.analyses.superdiversity.method.checks import correlations, valenc
 from moodwatch.analyses.superdiversity.method.graph import Corpus
 from moodwatch.analyses.superdiversity.method.index import Method, correlation_interval, fit
 from moodwatch.analyses.superdiversity.method.lemmas import MAX_LEMMAS, lemmatiser
-from moodwatch.analyses.superdiversity.method.sampling import Pool, ranks, shuffled
+from moodwatch.analyses.superdiversity.method.sampling import Reservoir, ranks, shuffled
 from moodwatch.analyses.superdiversity.method.spreading import Thresholds, published
 from moodwatch.text.tokens import tokenise
 
@@ -174,7 +174,7 @@ def test_a_pool_holds_the_same_few_posts_in_any_order():
     posts = posts.with_columns(ranks(keys, 0))
     expected = posts.sort("rank").group_by("group").head(20).sort("rank").select(posts.columns)
     for seed in range(3):
-        pool = Pool(["group"], 20)
+        pool = Reservoir(["group"], 20)
         for batch in pl.concat([posts] * 2).sample(6000, shuffle=True, seed=seed).iter_slices(70):
             pool.add(batch)
         assert pool.posts().equals(expected)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import click
 
     from moodwatch.config import Config
-    from moodwatch.interface.answers import Routes
+    from moodwatch.interface.responses import Routes
     from moodwatch.storage.store import Change, Store
     from moodwatch.storage.workspace import Workspace
     from moodwatch.streaming.jobs import Job

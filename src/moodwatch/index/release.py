@@ -76,13 +76,13 @@ def _with_intervals(months: pl.DataFrame, intervals: pl.DataFrame) -> pl.DataFra
     def before(name: str) -> pl.Expr:
         return pl.col(name).shift().over(MONTH[1:])
 
-    def with_known(table: pl.DataFrame, figure: str, *doubts: str) -> pl.DataFrame:
-        """Take the doubts about a figure from the last of the `intervals` that has that figure."""
+    def with_known(table: pl.DataFrame, figure: str, *columns: str) -> pl.DataFrame:
+        """Take some columns from the last row of `intervals` whose `figure` is this one."""
         same = (pl.col(figure) - pl.col(f"{figure}_own")).abs() < 1e-3
         known = intervals.join(
             table.select(*MONTH, figure), MONTH, suffix="_own", maintain_order="left"
         )
-        known = known.filter(same).unique(MONTH, keep="last").select(*MONTH, *doubts)
+        known = known.filter(same).unique(MONTH, keep="last").select(*MONTH, *columns)
         return table.update(known, MONTH, include_nulls=True)
 
     table = with_known(months, "mood", "mood_low", "mood_high").with_columns(

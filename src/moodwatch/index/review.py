@@ -6,11 +6,11 @@ from moodwatch.index.tally import EMOTIONS
 
 IMPUTED_FROM_DAYS = 7
 # For each measure, its column, and what an imputed day no longer has: all else that was measured.
-_SAID = "|".join(["mood_", "weight$", "positive_", "class_", "lexicon_", "clean_", *EMOTIONS])
+_SCORED = "|".join(["mood_", "weight$", "positive_", "class_", "lexicon_", "clean_", *EMOTIONS])
 _REPLACED = {
     "volume": ("posts", "^(reposts|authors)$"),
     "tendency": ("tendency", "^(tendency_|polarity).*$"),
-    "mood": ("mood", f"^({_SAID}|tendency|polarity).*$"),
+    "mood": ("mood", f"^({_SCORED}|tendency|polarity).*$"),
 }
 
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 import polars as pl
 
-# Each post draws its lot from its key, and a sample is the posts with the lowest lots. So a store
+# A post's rank is a hash of its key, and a sample is the posts with the lowest ranks. So a store
 # always gives the same sample, and a larger one begins with a smaller.
-LOT = pl.col("key").hash(seed=0)
+RANDOM_RANK = pl.col("key").hash(seed=0)
 _LEAST_LABELLED = 0.9  # Of a drawn sample: a few posts may be too obscure to label.
 _UNLIKELY_SCORE = 3.5
 
@@ -24,7 +24,7 @@ def randomness(posts: pl.DataFrame) -> Randomness:
     Any other is `unverified` if its scores and days are those of a random one, or else `no`.
     """
     is_labelled = pl.col("label").is_not_null()
-    within = LOT.filter(is_labelled).max() >= LOT
+    within = RANDOM_RANK.filter(is_labelled).max() >= RANDOM_RANK
     if posts.select(is_labelled.filter(within).mean()).item() >= _LEAST_LABELLED:
         return "drawn"
     day = pl.col("day").to_physical().cast(pl.Float64)

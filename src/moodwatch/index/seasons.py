@@ -24,13 +24,13 @@ _OUTLIER = 2.5  # In standard deviations. An event is no pattern.
 def with_adjustment(line: pl.DataFrame) -> pl.DataFrame:
     """Add `trend` and `adjusted` to one series' consecutive days, once `LEAST_DAYS` have a mood."""
     weight = measured_weight().fill_null(0)
-    trust = line.select(weight / (weight + _EVEN_WEIGHT)).to_series().to_numpy()
+    precision = line.select(weight / (weight + _EVEN_WEIGHT)).to_series().to_numpy()
     mood = line["mood"].cast(pl.Float64).to_numpy()
     adjusted, trend = np.full((2, line.height), np.nan)
-    if np.count_nonzero(trust) >= LEAST_DAYS:
-        adjusted = (mood - _patterns(line["day"], np.nan_to_num(mood), trust)).clip(-100, 100)
+    if np.count_nonzero(precision) >= LEAST_DAYS:
+        adjusted = (mood - _patterns(line["day"], np.nan_to_num(mood), precision)).clip(-100, 100)
         distance = np.abs(np.arange(-_TREND_REACH, _TREND_REACH + 1)) / (_TREND_REACH + 1)
-        trend = _local_mean(np.nan_to_num(adjusted), trust, (1 - distance**3) ** 3)
+        trend = _local_mean(np.nan_to_num(adjusted), precision, (1 - distance**3) ** 3)
     columns = {"trend": trend, "adjusted": adjusted}
     return line.with_columns(
         pl.Series(name, np.where(np.isnan(mood), np.nan, values), nan_to_null=True)
@@ -38,43 +38,45 @@ def with_adjustment(line: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _patterns(days: pl.Series, mood: Floats, trust: Floats) -> Floats:
+def _patterns(days: pl.Series, mood: Floats, precision: Floats) -> Floats:
     """What each day's weekday, and from the third year its date, add to its mood."""
     weekdays = days.dt.weekday().to_numpy().astype(np.int64)
     dates = days.dt.month().to_numpy().astype(np.int64) * 31 + days.dt.day().to_numpy()
     months = days.dt.truncate("1mo").rle_id().to_numpy()
-    enough = np.flatnonzero(trust)[LEAST_DAYS - 1] + 1
+    enough = np.flatnonzero(precision)[LEAST_DAYS - 1] + 1
     patterns = np.zeros(len(days))
     for month in np.unique(months):
         own = np.flatnonzero(months == month)
         known = slice(max(own[-1] + 1, enough))
-        lately = np.where(np.arange(known.stop) >= known.stop - _YEAR, trust[known], 0)
+        lately = np.where(np.arange(known.stop) >= known.stop - _YEAR, precision[known], 0)
         pattern = _effects(
-            mood[known], lately if lately.any() else trust[known], weekdays[known], _WEEK
+            mood[known], lately if lately.any() else precision[known], weekdays[known], _WEEK
         )
         if known.stop > 2 * _YEAR:
-            pattern += _effects(mood[known] - pattern, trust[known], dates[known], _YEAR)
+            pattern += _effects(mood[known] - pattern, precision[known], dates[known], _YEAR)
         patterns[own] = pattern[own]
     return patterns
 
 
-def _effects(values: Floats, trust: Floats, seasons: NDArray[np.int64], cycle: int) -> Floats:
+def _effects(values: Floats, precision: Floats, seasons: NDArray[np.int64], cycle: int) -> Floats:
     """The effect of each day's season, as a random effect in a one-way analysis of variance."""
-    deviations = np.nan_to_num(values - _local_mean(values, trust, np.ones(cycle)))
-    weights = np.bincount(seasons, trust)
-    count, seen = np.count_nonzero(trust), weights > 0
+    deviations = np.nan_to_num(values - _local_mean(values, precision, np.ones(cycle)))
+    weights = np.bincount(seasons, precision)
+    count, seen = np.count_nonzero(precision), weights > 0
     if count <= seen.sum() or seen.sum() < 2:
         return np.zeros(len(values))
 
     def means_of(values: Floats) -> Floats:
-        return np.bincount(seasons, trust * values) / np.where(seen, weights, 1)
+        return np.bincount(seasons, precision * values) / np.where(seen, weights, 1)
 
     for _ in range(3):  # Pull outliers in, and take the means again.
-        fitted, root = means_of(deviations)[seasons], np.sqrt(np.where(trust > 0, trust, 1))
-        limit = _OUTLIER * np.sqrt(trust @ (deviations - fitted) ** 2 / (count - seen.sum())) / root
+        fitted, root = means_of(deviations)[seasons], np.sqrt(np.where(precision > 0, precision, 1))
+        limit = (
+            _OUTLIER * np.sqrt(precision @ (deviations - fitted) ** 2 / (count - seen.sum())) / root
+        )
         deviations = deviations.clip(fitted - limit, fitted + limit)
     means = means_of(deviations)
-    noise = trust @ (deviations - means[seasons]) ** 2 / (count - seen.sum())
+    noise = precision @ (deviations - means[seasons]) ** 2 / (count - seen.sum())
     means -= means[seen].mean()
     freedom = seen.sum() - 1
     by_chance = freedom * noise * fdtri(freedom, count - seen.sum(), 0.99)  # An F test at 1%.
@@ -85,9 +87,9 @@ def _effects(values: Floats, trust: Floats, seasons: NDArray[np.int64], cycle: i
     return np.asarray((effects - effects[seen].mean() * seen)[seasons])
 
 
-def _local_mean(values: Floats, trust: Floats, window: Floats) -> Floats:
+def _local_mean(values: Floats, precision: Floats, window: Floats) -> Floats:
     def smoothed(series: Floats) -> Floats:
         return np.convolve(series, window)[len(window) // 2 :][: len(series)]
 
     with np.errstate(invalid="ignore"):
-        return smoothed(values * trust) / smoothed(trust)
+        return smoothed(values * precision) / smoothed(precision)

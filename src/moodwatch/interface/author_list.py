@@ -10,7 +10,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.interface.answers import attachment, columns
+from moodwatch.interface.responses import attachment, columns
 from moodwatch.interface.tables import write_csv
 from moodwatch.storage.workspace import Workspace
 

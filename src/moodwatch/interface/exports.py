@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from functools import reduce
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -10,7 +9,7 @@ import polars as pl
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
-from moodwatch.index.sampling import LOT, post_names
+from moodwatch.index.sampling import RANDOM_RANK, post_names
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
 from moodwatch.interface.carried import carried_columns, carried_names
 from moodwatch.interface.loose_posts import read_loose_posts
@@ -57,8 +56,12 @@ def export_posts(
 
     A random `sample` comes in random order, so its first rows are a random sample too.
     """
+    if sample is not None and sample < 1:
+        raise MoodwatchError("a sample has 1 post or more")
     with open_workspace(config or Config()) as workspace:
-        yield from post_tables(workspace, topics, first, last, sample)
+        tables = _keyed_posts(workspace, topics, first, last)
+        for table in tables if sample is None else [_sample(tables, sample)]:
+            yield table.drop("key")
 
 
 def scores_of(frame: "pd.DataFrame", config: Config | None = None) -> "pd.DataFrame":
@@ -99,7 +102,7 @@ def index_tables(
     first: date | None = None,
     last: date | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """`export_index`, a few topics at a time."""
+    """`export_index` in an open workspace, a few topics at a time."""
     figures = Figures(workspace.store)
     definitions = figures.definitions
     if not definitions.topics:
@@ -125,26 +128,12 @@ def _with_checked_level(index: pl.DataFrame, checked: pl.DataFrame) -> pl.DataFr
     return table.drop("first_day", "last_day")
 
 
-def post_tables(
-    workspace: Workspace,
-    topics: Sequence[str] = (),
-    first: date | None = None,
-    last: date | None = None,
-    sample: int | None = None,
-) -> Iterator[pl.DataFrame]:
-    """`export_posts`, a few days at a time."""
-    tables = _keyed_posts(workspace, topics, first, last)
-    if sample is not None:
-        if sample < 1:
-            raise MoodwatchError("a sample has 1 post or more")
-        drawn = reduce(
-            lambda held, posts: pl.concat([held, posts]).bottom_k(sample, by=LOT),
-            tables,
-            next(tables).bottom_k(sample, by=LOT),
-        )
-        # Labels come back by id, so a post that has none goes by its name.
-        tables = iter([drawn.sort(LOT).with_columns(id=pl.coalesce("id", "post"))])
-    return (table.drop("key") for table in tables)
+def _sample(tables: Iterator[pl.DataFrame], size: int) -> pl.DataFrame:
+    drawn = pl.DataFrame()
+    for posts in tables:
+        drawn = pl.concat([drawn, posts], how="diagonal").bottom_k(size, by=RANDOM_RANK)
+    # Labels come back by id, so a post that has none goes by its name.
+    return drawn.sort(RANDOM_RANK).with_columns(id=pl.coalesce("id", "post"))
 
 
 def _keyed_posts(

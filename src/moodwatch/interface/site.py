@@ -65,7 +65,7 @@ async def _site(request: Request) -> Site:
     return site
 
 
-Here = Annotated[Site, Depends(_site)]
+SiteDep = Annotated[Site, Depends(_site)]
 
 
 def period(

@@ -94,7 +94,7 @@ class RedisStore:
         lists = (
             [self._entry(address, value) for address, value in change.expect.items()],
             [self._entry(address, value) for address, value in change.put.items()],
-            [(self._name(name), _escape(key), it) for (name, key), it in change.add.items()],
+            [(self._name(name), _escape(key), sums) for (name, key), sums in change.add.items()],
         )
         arguments: list[Any] = [
             word for rows in lists for word in (len(rows), *chain.from_iterable(rows))
@@ -195,7 +195,7 @@ def _to_entries(members: list[bytes]) -> dict[str, bytes]:
     entries = {(cut := member.partition(b"\0"))[0].decode(): cut[2] for member in members}
     if "\1" not in "".join(entries):
         return entries
-    return {_ESCAPED.sub(lambda it: chr(ord(it[1]) - 1), key): entries[key] for key in entries}
+    return {_ESCAPED.sub(lambda pair: chr(ord(pair[1]) - 1), key): entries[key] for key in entries}
 
 
 def _in_sets(keys: Keys) -> str:

@@ -18,10 +18,8 @@ def steadiness(seeds: pl.DataFrame) -> tuple[bool, str] | None:
     seed, share = seeds.top_k(1, by="change_without").select("seed", "change_without").row(0)
     effect = f"{max(share, 0.01):.0%} of the clearly placed authors change side"
     if share > _UNSTEADY:
-        return (
-            False,
-            f"The result hangs on the seed '{seed}': without it, {effect}. Add more seeds.",
-        )
+        advice = f"The result hangs on the seed '{seed}': without it, {effect}. Add more seeds."
+        return False, advice
     return True, f"No one seed decides the result: without any one of them, at most {effect}."
 
 

@@ -16,7 +16,6 @@ from moodwatch.analyses.attitudes.job import refit
 from moodwatch.analyses.attitudes.page import heat_map, network_view, steadiness
 from moodwatch.analyses.attitudes.settings import Side, sides_of
 from moodwatch.errors import MoodwatchError
-from moodwatch.interface.answers import Number, Routes, attachment, columns
 from moodwatch.interface.author_list import (
     AuthorPage,
     Offset,
@@ -24,7 +23,8 @@ from moodwatch.interface.author_list import (
     download,
     page_of,
 )
-from moodwatch.interface.site import Here, Name
+from moodwatch.interface.responses import Number, Routes, attachment, columns
+from moodwatch.interface.site import Name, SiteDep
 from moodwatch.interface.tasks import Progress, Task
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.streaming.settle import settle
@@ -88,7 +88,7 @@ class AuthorNetwork(Struct):
 
 
 @routes.get("/attitudes/topics")
-def attitude_topics(site: Here) -> list[AttitudeTopic]:
+def attitude_topics(site: SiteDep) -> list[AttitudeTopic]:
     """The topics that have been given two sides."""
     store = site.workspace.store
     sides = {name: list(fit.recipe.sides) for name, fit in stored.FITS.all(store).items()}
@@ -99,7 +99,7 @@ def attitude_topics(site: Here) -> list[AttitudeTopic]:
 
 
 @routes.post("/attitudes/fit")
-def start_attitude_fit(site: Here, form: FitForm) -> Task:
+def start_attitude_fit(site: SiteDep, form: FitForm) -> Task:
     """Fit a topic to two sides, and rescore its history."""
     workspace, topic = site.workspace, form.topic
     current_definitions(workspace.store).topic(topic)
@@ -117,7 +117,7 @@ def start_attitude_fit(site: Here, form: FitForm) -> Task:
 
 
 @routes.get("/attitudes")
-def attitude_fit(site: Here, topic: Name) -> AttitudeFit:
+def attitude_fit(site: SiteDep, topic: Name) -> AttitudeFit:
     """The trend, the distributions, the terms and the profiles, all of one fit."""
     fit, tables = stored.read_fit(site.workspace.store, topic, [*_TABLES, "categories"])
     bins = tables["distributions"].filter(measure="tendency")
@@ -139,7 +139,7 @@ def attitude_fit(site: Here, topic: Name) -> AttitudeFit:
 
 @routes.get("/attitudes/authors")
 def attitude_authors(
-    site: Here, topic: Name, order: Order = "first", search: Search = "", offset: Offset = 0
+    site: SiteDep, topic: Name, order: Order = "first", search: Search = "", offset: Offset = 0
 ) -> AuthorPage:
     """The fit's authors: those furthest to the first side, to the second, or with most posts."""
     authors = stored.read_fit(site.workspace.store, topic, ["authors"])[1]["authors"]
@@ -148,14 +148,14 @@ def attitude_authors(
 
 
 @routes.file("/attitudes/authors.csv")
-def attitude_authors_file(site: Here, topic: Name) -> Response:
+def attitude_authors_file(site: SiteDep, topic: Name) -> Response:
     """Every author of the fit."""
     authors = stored.read_fit(site.workspace.store, topic, ["authors"])[1]["authors"]
     return download(f"{topic}-authors.csv", authors)
 
 
 @routes.get("/attitudes/network")
-def attitude_network(site: Here, topic: Name, kind: Kind = "repost") -> AuthorNetwork:
+def attitude_network(site: SiteDep, topic: Name, kind: Kind = "repost") -> AuthorNetwork:
     """Up to 200 authors of the repost or mention network."""
     fit, tables = stored.read_fit(site.workspace.store, topic, ["authors", "links", "networks"])
     return AuthorNetwork(
@@ -166,7 +166,7 @@ def attitude_network(site: Here, topic: Name, kind: Kind = "repost") -> AuthorNe
 
 
 @routes.file("/attitudes/network.gexf")
-def attitude_network_file(site: Here, topic: Name, kind: Kind = "repost") -> Response:
+def attitude_network_file(site: SiteDep, topic: Name, kind: Kind = "repost") -> Response:
     """The whole network, for Gephi."""
     from moodwatch.analyses.attitudes.method.gexf import write_gexf  # Slow to import.
 

@@ -8,7 +8,6 @@ from fastapi import Response
 from msgspec import Struct
 
 from moodwatch.analyses.bots import stored
-from moodwatch.interface.answers import Routes, columns
 from moodwatch.interface.author_list import (
     AuthorPage,
     Offset,
@@ -16,7 +15,8 @@ from moodwatch.interface.author_list import (
     download,
     page_of,
 )
-from moodwatch.interface.site import Here
+from moodwatch.interface.responses import Routes, columns
+from moodwatch.interface.site import SiteDep
 from moodwatch.interface.tasks import Progress, Task
 from moodwatch.streaming.settle import settle
 
@@ -36,7 +36,7 @@ class BotScores(Struct):
 
 
 @routes.get("/bots")
-def bot_scores(site: Here) -> BotScores:
+def bot_scores(site: SiteDep) -> BotScores:
     """How the scores are spread."""
     scores = stored.scores(site.workspace.store)
     suspected = scores.filter("suspected")
@@ -51,7 +51,7 @@ def bot_scores(site: Here) -> BotScores:
 
 
 @routes.post("/bots/score")
-def start_bot_scoring(site: Here) -> Task:
+def start_bot_scoring(site: SiteDep) -> Task:
     """Score the archive's authors, and revise `mood_clean`."""
 
     def work(progress: Progress) -> str:
@@ -68,7 +68,10 @@ def start_bot_scoring(site: Here) -> Task:
 
 @routes.get("/bots/authors")
 def bot_authors(
-    site: Here, order: Literal["posts", "score"] = "posts", search: Search = "", offset: Offset = 0
+    site: SiteDep,
+    order: Literal["posts", "score"] = "posts",
+    search: Search = "",
+    offset: Offset = 0,
 ) -> AuthorPage:
     """The scored authors: the suspected first and the busiest of them first, or by score."""
     scores = stored.scores(site.workspace.store)
@@ -78,6 +81,6 @@ def bot_authors(
 
 
 @routes.file("/bots/authors.csv")
-def bot_authors_file(site: Here) -> Response:
+def bot_authors_file(site: SiteDep) -> Response:
     """Every scored author."""
     return download("automated-posting.csv", stored.scores(site.workspace.store))

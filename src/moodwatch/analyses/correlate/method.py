@@ -8,6 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
+from moodwatch.index.interval import Z
+
 Floats = NDArray[np.float64]
 Method = Literal["effective", "paper"]
 MIN_DAYS = 10
@@ -35,7 +37,7 @@ def spearman(first: Floats, second: Floats, method: Method = "effective") -> Cor
     size = len(days) if method == "paper" else _effective_days(x, y, days - days[0])
     freedom = max(size - 2, 0.5)
     p_value = 2 * stdtr(freedom, -abs(rho) * np.sqrt(freedom / (1 - rho**2)))
-    margin = 1.96 / np.sqrt(size - 3) if size > 3 else np.inf
+    margin = Z / np.sqrt(size - 3) if size > 3 else np.inf
     low, high = np.tanh(np.arctanh(rho) + np.array([-margin, margin]))
     return Correlation(len(days), round(rho, 10), low, high, float(size), p_value)
 

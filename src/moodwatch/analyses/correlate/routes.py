@@ -10,8 +10,8 @@ from moodwatch.analyses.correlate.stored import SERIES
 from moodwatch.config.outside import MAX_LAG, Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Day, Here, Name, check_region, period
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, SiteDep, check_region, period
 from moodwatch.interface.tasks import Progress, Task, Upload
 
 routes = Routes("Outside series")
@@ -45,14 +45,14 @@ class OutsideFiles(Struct):
 
 
 @routes.get("/outside")
-def outside_files(site: Here) -> OutsideFiles:
+def outside_files(site: SiteDep) -> OutsideFiles:
     """Where the outside series come from."""
     settings = site.workspace.config.outside
     return OutsideFiles(list(SERIES.all(site.workspace.store)), len(settings.series), settings.lags)
 
 
 @routes.post("/outside")
-def add_outside_file(site: Here, form: SeriesFile) -> Task:
+def add_outside_file(site: SiteDep, form: SeriesFile) -> Task:
     """Keep a file's series in the store, in place of any from a file of the same name."""
 
     def work(progress: Progress) -> str:
@@ -78,7 +78,7 @@ def add_outside_file(site: Here, form: SeriesFile) -> Task:
 
 
 @routes.post("/outside/remove")
-def remove_outside_file(site: Here, file: FileName) -> OutsideFiles:
+def remove_outside_file(site: SiteDep, file: FileName) -> OutsideFiles:
     """Remove the series of a file that was added."""
     SERIES.save(site.workspace.store, file.name, None)
     return outside_files(site)
@@ -86,7 +86,7 @@ def remove_outside_file(site: Here, file: FileName) -> OutsideFiles:
 
 @routes.get("/correlations")
 def outside_correlations(
-    site: Here,
+    site: SiteDep,
     topic: Name,
     region: Name = ALL_REGIONS,
     index: Literal["mood", "mood_clean", "lexicon_mood", "positive_share", "posts"] = "mood",

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from moodwatch.analyses.superdiversity import stored
 from moodwatch.analyses.superdiversity.method import checks
 from moodwatch.analyses.superdiversity.method.graph import Corpus
-from moodwatch.analyses.superdiversity.method.index import Fit, fit
+from moodwatch.analyses.superdiversity.method.index import fit
 from moodwatch.analyses.superdiversity.method.lemmas import lemmatiser
-from moodwatch.analyses.superdiversity.method.sampling import Pool, shuffled
+from moodwatch.analyses.superdiversity.method.sampling import Reservoir, shuffled
 from moodwatch.analyses.superdiversity.posts import Posts, Span, from_files, from_store
 from moodwatch.analyses.superdiversity.settings import MAX_SAMPLE, Period
 from moodwatch.analyses.superdiversity.study import (
@@ -24,8 +24,7 @@ from moodwatch.analyses.superdiversity.study import (
     Measurer,
     choose_language,
     communities,
-    refusal,
-    with_valences,
+    why_no_figure,
 )
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
@@ -68,11 +67,11 @@ class Study:
             raise MoodwatchError(f"no post is in {', '.join(GRAMMARS)}: give --lang")
         settings, self._config, self._period = config.superdiversity, config, period or "whole"
         self.measurer = Measurer(config, language)
-        pool = Pool(GROUP, settings.sample or MAX_SAMPLE)
+        reservoir = Reservoir(GROUP, settings.sample or MAX_SAMPLE)
         for usable in map_in_order(self.measurer.prepare, batches):
-            pool.add(usable)
-        self.communities = list(communities(census, pool.posts()))
-        sizes = pool.posts().group_by(GROUP).len()["len"]
+            reservoir.add(usable)
+        self.communities = list(communities(census, reservoir.posts()))
+        sizes = reservoir.posts().group_by(GROUP).len()["len"]
         fitting = (size for size in sizes if size >= settings.min_sample)
         self.size: int = settings.sample or min(fitting, default=settings.min_sample)
 
@@ -89,7 +88,7 @@ class Study:
 
     def save(self, store: Store) -> None:
         """Keep the index for the dashboard, in place of the last study."""
-        stored.save_study(store, with_valences(self.outcomes))
+        stored.save_study(store, self.outcomes)
 
     @returns_pandas
     def index(self) -> pl.DataFrame:
@@ -108,7 +107,7 @@ class Study:
             period = [group for group, _ in measured if group.last_day == last_day]
             regions = [group for group in period if group.region != ALL_REGIONS] or period
             mixed = shuffled(map(self._lemmas, regions), self.measurer.settings.seed)
-            tables += map_in_order(self._rivals, zip(regions, mixed, strict=True))
+            tables += map_in_order(self._other_measures, zip(regions, mixed, strict=True))
         figures = self.index_table().select(*GROUP, "rate", "si")
         return figures.join(pl.concat(tables), GROUP, nulls_equal=True, maintain_order="left")
 
@@ -126,17 +125,17 @@ class Study:
     def lexicon(self) -> Iterator[pl.DataFrame]:
         """Each community's valence for every word reached."""
         for community, _ in self._measured():
-            yield self._headed(community, self._every_word(community))
+            yield self._labelled(community, self._every_word(community))
 
     @returns_pandas
     def differences(self, top: int = 50) -> pl.DataFrame:
         """Each community's words whose valence differs most from the standard."""
         difference = pl.col("valence") - pl.col("standard")
         tables = []
-        for community, fitted in self._measured():
-            words = fitted.valences.drop_nulls().filter(pl.col("posts") >= _MIN_WORD_POSTS)
+        for community, valences in self._measured():
+            words = valences.drop_nulls().filter(pl.col("posts") >= _MIN_WORD_POSTS)
             words = words.sort(-difference.abs(), "word").with_columns(difference=difference)
-            tables.append(self._headed(community, words.head(top)))
+            tables.append(self._labelled(community, words.head(top)))
         return pl.concat(tables)
 
     @returns_pandas
@@ -160,15 +159,16 @@ class Study:
         return checks.compare_by_svm(posts, lexicons, self.measurer.settings.seed)
 
     @cached_property
-    def outcomes(self) -> list[tuple[stored.Result, Fit | None]]:
-        """Each community's result, with the fit behind its figure."""
+    def outcomes(self) -> list[stored.Outcome]:
+        """Each community's result, with the valences behind its figure."""
         needed = self.measurer.settings.sample or self.measurer.settings.min_sample
         measure = partial(self.measurer.measure, size=self.size, period=self._period, needed=needed)
         return list(map_in_order(measure, self.communities))
 
-    def _measured(self) -> list[tuple[Community, Fit]]:
+    def _measured(self) -> list[tuple[Community, pl.DataFrame]]:
+        """The communities that have a figure, with their valences."""
         pairs = zip(self.communities, self.outcomes, strict=True)
-        if measured := [(community, fitted) for community, (_, fitted) in pairs if fitted]:
+        if measured := [(group, words) for group, (_, words) in pairs if words is not None]:
             return measured
         raise MoodwatchError(f"no region has a figure ({self.outcomes[0][0].reason})")
 
@@ -186,18 +186,16 @@ class Study:
         corpus, method = Corpus.of(self._lemmas(community)), self.measurer.method
         return fit(corpus, method, method.estimator(corpus, every_word=True)).valences
 
-    def _rivals(self, pair: tuple[Community, pl.Series]) -> pl.DataFrame:
+    def _other_measures(self, pair: tuple[Community, pl.Series]) -> pl.DataFrame:
         community, mixed = pair
-        null, corpus = (
-            fit(Corpus.of(mixed), self.measurer.method),
-            Corpus.of(self._lemmas(community)),
-        )
+        null = fit(Corpus.of(mixed), self.measurer.method)
+        corpus = Corpus.of(self._lemmas(community))
         posts = community.languages[self.measurer.language]
         population = self.measurer.outside(community.region)[1]
         counts = np.array([count for lang, count in community.languages.items() if lang])
         shares = counts / counts.sum()
         figures = (
-            None if refusal(null) else null.si,
+            None if why_no_figure(null) else null.si,
             posts,
             posts / population if population else None,
             len(counts),
@@ -205,9 +203,9 @@ class Study:
             len(corpus.words) / corpus.tokens,
         )
         table = pl.DataFrame([figures], _MEASURES[1:], orient="row")
-        return self._headed(community, table.cast({pl.Null: pl.Float64}))
+        return self._labelled(community, table.cast({pl.Null: pl.Float64}))
 
-    def _headed(self, community: Community, table: pl.DataFrame) -> pl.DataFrame:
+    def _labelled(self, community: Community, table: pl.DataFrame) -> pl.DataFrame:
         return table.with_columns(
             pl.col(pl.Float64).round_sig_figs(6),
             region=pl.lit(community.region),

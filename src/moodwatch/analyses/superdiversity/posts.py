@@ -12,7 +12,7 @@ from typing import TypeAlias
 import polars as pl
 
 from moodwatch.analyses.superdiversity.settings import Period
-from moodwatch.analyses.superdiversity.study import GROUP, POST_COLUMNS, take_census
+from moodwatch.analyses.superdiversity.study import GROUP, POST_COLUMNS, count_posts
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
@@ -63,7 +63,7 @@ def from_store(workspace: Workspace, span: Span) -> Posts:
         for posts in read_posts(snapshot, pipeline, ("time", *columns), span.first, span.last):
             yield span.select(posts, figures.definitions.timezone)
 
-    return take_census(read("regions", "lang")), read(*POST_COLUMNS)
+    return count_posts(read("regions", "lang")), read(*POST_COLUMNS)
 
 
 @contextmanager
@@ -82,4 +82,4 @@ def from_files(inputs: Inputs, config: Config, span: Span) -> Iterator[Posts]:
             raise MoodwatchError(f"there are no posts to study{advice}")
         if untimed and span != Span():
             log.warning("%d posts have no readable time, and are left out.", untimed)
-        yield take_census(counts), map(pl.read_ipc, Path(scratch).iterdir())
+        yield count_posts(counts), map(pl.read_ipc, Path(scratch).iterdir())

@@ -7,18 +7,17 @@ import msgspec
 import polars as pl
 
 from moodwatch.analyses.superdiversity import stored
-from moodwatch.analyses.superdiversity.method.sampling import Pool, ranks
+from moodwatch.analyses.superdiversity.method.sampling import Reservoir, ranks
 from moodwatch.analyses.superdiversity.study import (
     GROUP,
     POST_COLUMNS,
     Community,
     Measurer,
-    by_region,
     choose_language,
     communities,
-    take_census,
-    with_valences,
+    count_posts,
 )
+from moodwatch.index.tally import by_region
 from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import archived_posts
@@ -42,7 +41,7 @@ def parts(workspace: Workspace, last: date | None = None) -> list[str]:
     if last is None:
         return []
     first = last - timedelta(workspace.config.superdiversity.window_days - 1)
-    census = take_census(_window(workspace, ("regions", "lang"), first, last))
+    census = count_posts(_window(workspace, ("regions", "lang"), first, last))
     language = choose_language(workspace.config, census)
     if language is None:
         return []
@@ -58,12 +57,12 @@ def run_part(workspace: Workspace, name: str) -> None:
     found = _small(workspace, part) if part.region is None else _sampled(workspace, part, measurer)
     period = f"{workspace.config.superdiversity.window_days} days"
     outcomes = [measurer.measure(community, size, period) for community in found]
-    stored.save_window(workspace.store, with_valences(outcomes))
+    stored.save_window(workspace.store, outcomes)
 
 
 def _small(workspace: Workspace, part: _Part) -> list[Community]:
     """The regions with too few posts, those that no longer have any included."""
-    census = take_census(_window(workspace, ("regions", "lang"), part.first, part.last))
+    census = count_posts(_window(workspace, ("regions", "lang"), part.first, part.last))
     gone = set(stored.regions(workspace.store)).difference(census["region"])
     return [Community(region, part.first, part.last, {}, None) for region in gone] + [
         community
@@ -74,18 +73,18 @@ def _small(workspace: Workspace, part: _Part) -> list[Community]:
 
 def _sampled(workspace: Workspace, part: _Part, measurer: Measurer) -> list[Community]:
     """One region. Only the posts that could still enter its sample are lemmatised."""
-    pool = Pool(GROUP, _size(workspace))
+    reservoir = Reservoir(GROUP, _size(workspace))
 
     def offered() -> Iterator[pl.DataFrame]:
         for posts in _window(workspace, (*POST_COLUMNS, "text_key"), part.first, part.last):
             own = by_region(posts.select("regions").with_row_index()).filter(region=part.region)
             posts = posts[own["index"]]
-            hopeful = ranks(posts["text_key"], measurer.settings.seed) <= pool.cutoff
-            pool.add(measurer.prepare(posts.filter(hopeful)).filter(region=part.region))
+            may_enter = ranks(posts["text_key"], measurer.settings.seed) <= reservoir.cutoff
+            reservoir.add(measurer.prepare(posts.filter(may_enter)).filter(region=part.region))
             yield posts
 
-    census = take_census(offered()).filter(region=part.region)
-    return list(communities(census, pool.posts()))
+    census = count_posts(offered()).filter(region=part.region)
+    return list(communities(census, reservoir.posts()))
 
 
 def _size(workspace: Workspace) -> int:

@@ -13,8 +13,8 @@ from moodwatch.analyses.superdiversity import stored
 from moodwatch.analyses.superdiversity.settings import Period
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Day, Here, Name
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, SiteDep
 from moodwatch.interface.tasks import Progress, Task, Upload
 
 routes = Routes("Superdiversity")
@@ -74,7 +74,7 @@ class StudyForm(BaseModel):
 
 @routes.get("/superdiversity")
 def superdiversity(
-    site: Here, origin: stored.Origin | None = None, last_day: Day | None = None
+    site: SiteDep, origin: stored.Origin | None = None, last_day: Day | None = None
 ) -> Superdiversity:
     """By default, the latest period with a figure, of whichever gave a figure last."""
     from moodwatch.analyses.superdiversity.method.checks import correlations  # Slow to import.
@@ -99,7 +99,7 @@ def superdiversity(
 
 @routes.get("/superdiversity/region")
 def community(
-    site: Here, origin: stored.Origin, region: Name = ALL_REGIONS, last_day: Day | None = None
+    site: SiteDep, origin: stored.Origin, region: Name = ALL_REGIONS, last_day: Day | None = None
 ) -> Community:
     """One region over time, and its modelled valences in a period beside the standard ones."""
     store = site.workspace.store
@@ -108,7 +108,7 @@ def community(
 
 
 @routes.post("/superdiversity/study")
-def start_study(site: Here, form: StudyForm) -> Task:
+def start_study(site: SiteDep, form: StudyForm) -> Task:
     """Measure the archive, and keep the result in place of the last study."""
     if form.first and form.last and form.first > form.last:
         raise MoodwatchError("the first day is after the last")
@@ -128,11 +128,8 @@ def start_study(site: Here, form: StudyForm) -> Task:
                 given["rate_column"] = form.rate_column
             config = config.replace(superdiversity=replace(config.superdiversity, **given))
             progress("Sampling the archive", 0, 0)
-            study = Study(
-                config,
-                from_store(site.workspace, Span(form.first, form.last, form.period)),
-                form.period,
-            )
+            span = Span(form.first, form.last, form.period)
+            study = Study(config, from_store(site.workspace, span), form.period)
         progress("Measuring each region", 0, 0)
         study.save(site.workspace.store)
         return study.summary()

@@ -18,7 +18,7 @@ from moodwatch.analyses.superdiversity.rates import read_rates
 from moodwatch.analyses.superdiversity.stored import Outcome, Result
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.tally import ALL_REGIONS
+from moodwatch.index.tally import ALL_REGIONS, by_region
 from moodwatch.streaming.scoring import fingerprint
 from moodwatch.text.grammar import GRAMMARS
 from moodwatch.text.languages import language_code
@@ -41,13 +41,7 @@ class Community:
     sample: pl.DataFrame | None  # `lemmas` and `author`; None if it was too small to be read.
 
 
-def by_region(posts: pl.DataFrame) -> pl.DataFrame:
-    """A row for each post in each `region` that it counts in, the total included."""
-    regions = pl.col("regions").fill_null([]).list.concat(pl.lit(ALL_REGIONS))
-    return posts.with_columns(region=regions).drop("regions").explode("region")
-
-
-def take_census(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def count_posts(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """The `posts` of each group and `lang`."""
     counts = (by_region(posts).group_by(*GROUP, "lang").len("posts") for posts in batches)
     return pl.concat(counts).group_by(*GROUP, "lang").agg(pl.col("posts").cast(pl.Int64).sum())
@@ -92,7 +86,7 @@ class Measurer:
         self._fingerprint = fingerprint(_METHOD_VERSION, lexicons, choices)
 
     def prepare(self, posts: pl.DataFrame) -> pl.DataFrame:
-        """The usable posts of a batch, for a `Pool`."""
+        """The usable posts of a batch, for a `Reservoir`."""
         own = posts.filter(~pl.col("repost"), lang=self.language)
         kept = own.select("text", "author", "regions", *GROUP[1:])
         return by_region(usable(kept, lemmatiser(self.language), self.settings.seed))
@@ -105,7 +99,7 @@ class Measurer:
 
     def measure(
         self, community: Community, size: int, period: str, needed: int | None = None
-    ) -> tuple[Result, Fit | None]:
+    ) -> Outcome:
         """SI on the first `size` posts of the sample, or the reason why there is none.
 
         `needed` is the size that would have been enough, if that is less.
@@ -133,19 +127,15 @@ class Measurer:
         fitted = fit(Corpus.of(sample["lemmas"]), self.method)
         authors = sample["author"].drop_nulls().n_unique() or None
         result = replace(result, sample=size, authors=authors, words=int(fitted.words))
-        if refused := refusal(fitted):
+        if refused := why_no_figure(fitted):
             return replace(result, reason=refused), None
         low, high = fitted.interval
         figures = {"si": fitted.si, "si_low": low, "si_high": high, "r": fitted.r}
-        return replace(result, **{name: round(value, 6) for name, value in figures.items()}), fitted
+        rounded = {name: round(value, 6) for name, value in figures.items()}
+        return replace(result, **rounded), fitted.valences
 
 
-def with_valences(measured: Iterable[tuple[Result, Fit | None]]) -> list[Outcome]:
-    """Results of `Measurer.measure`, as they are stored."""
-    return [(result, fitted.valences if fitted else None) for result, fitted in measured]
-
-
-def refusal(fitted: Fit) -> str | None:
+def why_no_figure(fitted: Fit) -> str | None:
     """Why a fit gives no figure, if it does not."""
     if fitted.words < MIN_WORDS:
         return f"too few test words reached: {int(fitted.words)}, and {MIN_WORDS} are needed"

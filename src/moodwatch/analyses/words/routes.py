@@ -9,8 +9,8 @@ from msgspec import Struct
 from moodwatch.analyses.words import stored as words
 from moodwatch.analyses.words.api import train_vectors, vet_topic
 from moodwatch.errors import MoodwatchError
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Here, Name
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Name, SiteDep
 from moodwatch.interface.tasks import Progress, Task
 
 routes = Routes("Keywords")
@@ -44,7 +44,7 @@ class Neighbourhood(Struct):
 
 
 @routes.post("/words/train")
-def start_training(site: Here) -> Task:
+def start_training(site: SiteDep) -> Task:
     """Train word vectors on the archive, in place of the store's."""
 
     def work(progress: Progress) -> str:
@@ -57,7 +57,7 @@ def start_training(site: Here) -> Task:
 
 
 @routes.get("/words/vetting")
-def vetting(site: Here, topic: Name) -> Vetting:
+def vetting(site: SiteDep, topic: Name) -> Vetting:
     """Advice on each of a topic's keywords, and words to add."""
     with site.heavy() as workspace:
         if vectors := words.load(workspace.store):
@@ -66,7 +66,7 @@ def vetting(site: Here, topic: Name) -> Vetting:
 
 
 @routes.get("/words/neighbours")
-def neighbours(site: Here, word: Name) -> Neighbourhood:
+def neighbours(site: SiteDep, word: Name) -> Neighbourhood:
     """A word's neighbours."""
     with site.heavy() as workspace:
         if vectors := words.load(workspace.store):

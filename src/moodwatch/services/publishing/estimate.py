@@ -169,10 +169,10 @@ def _with_index(
     table = table.join(daily.select(*keys, *figures), keys, how="left", suffix="_of_index")
     is_gone = is_expired & pl.col("posts_of_index").is_not_null()
     is_taken = is_gone | (is_imputed & (period == "day"))
-    said = pl.selectors.float() - pl.selectors.ends_with("_of_index") | pl.selectors.by_name(
+    measured = pl.selectors.float() - pl.selectors.ends_with("_of_index") | pl.selectors.by_name(
         "authors"
     )
-    table = table.with_columns(pl.when(~is_gone).then(said)).with_columns(
+    table = table.with_columns(pl.when(~is_gone).then(measured)).with_columns(
         pl.when(is_taken | (is_imputed & (name == "posts")))
         .then(f"{name}_of_index")
         .otherwise(name)

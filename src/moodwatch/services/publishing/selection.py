@@ -32,7 +32,7 @@ from moodwatch.text.tokens import tokenise
 Weight = Literal["posts", "reach"]
 BUILT_IN = ("topic", "region", "lang", "file")
 COLLECTED = pl.col("collection").is_in(["full", "partial"])
-_SAID = pl.selectors.by_name(*LABELS, *EMOTIONS, require_all=False) | pl.selectors.matches(
+_SCORED = pl.selectors.by_name(*LABELS, *EMOTIONS, require_all=False) | pl.selectors.matches(
     "^(tendency_|polarity_)?(weight|signed)$"
 )
 
@@ -188,12 +188,12 @@ class Reader:
             reach = [(1.0 + pl.sum_horizontal(counts.clip(0))).alias("reach")]
         for topic, day in self._imputed:
             is_kept = (pl.col("topic") != topic) | (pl.col("day") != day)
-            cells = cells.with_columns(pl.when(is_kept).then(_SAID))
+            cells = cells.with_columns(pl.when(is_kept).then(_SCORED))
         grouped = dict.fromkeys(["topic", *map(column_of, self._by)])
         return cells.select(
             pl.col(*grouped).cast(pl.Categorical),
             pl.col("key", "text_key", "day", *extra),
-            _SAID,
+            _SCORED,
             *reach,
             author=pl.when(pl.col("author").is_not_null()).then(pl.col("author").hash()),
         )

@@ -6,14 +6,16 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.responses import PlainTextResponse
 
 from moodwatch.services import metrics
-from moodwatch.services.web.safety import Lock
+from moodwatch.services.web.security import TokenAuth
 from moodwatch.storage.workspace import Workspace
 
 # Says why a process is not doing its work, or None if it is.
 NotReady = Callable[[], str | None]
 
 
-def operations(workspace: Workspace, lock: Lock, not_ready: NotReady = lambda: None) -> APIRouter:
+def operations(
+    workspace: Workspace, auth: TokenAuth, not_ready: NotReady = lambda: None
+) -> APIRouter:
     """The routes for operators. Only the metrics need the token."""
     router = APIRouter(include_in_schema=False)
 
@@ -27,7 +29,7 @@ def operations(workspace: Workspace, lock: Lock, not_ready: NotReady = lambda: N
             return PlainTextResponse("not ready", 503)
         return PlainTextResponse("ready")
 
-    @router.get("/metrics", dependencies=[Depends(lock.check)])
+    @router.get("/metrics", dependencies=[Depends(auth.check)])
     def exposition() -> Response:
         return Response(metrics.exposition(workspace), media_type=metrics.CONTENT_TYPE)
 

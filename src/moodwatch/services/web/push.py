@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.interface.answers import to_json
+from moodwatch.interface.responses import to_json
 from moodwatch.interface.site import Site
 from moodwatch.services.web.api.status import Status, status
 from moodwatch.services.web.pacing import Pacing
@@ -91,12 +91,12 @@ def _one_more(revisions: range) -> range:
     return range(now := time_ns() // 1_000_000, now + 1)
 
 
-class _Answer(NamedTuple):
+class _Recorded(NamedTuple):
     revision: int
     messages: "asyncio.Task[list[Message]]"
 
 
-class SharedAnswers:
+class ResponseCache:
     """Middleware that works out one answer for all the pages that ask the same.
 
     A page names the last revision that it heard of, and may get any answer that is no older.
@@ -105,7 +105,7 @@ class SharedAnswers:
 
     def __init__(self, app: ASGIApp, publisher: Publisher) -> None:
         self.app, self._publisher = app, publisher
-        self._answers: dict[tuple[object, ...], _Answer] = {}
+        self._answers: dict[tuple[object, ...], _Recorded] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, revisions = Headers(scope=scope), self._publisher.revisions
@@ -116,7 +116,7 @@ class SharedAnswers:
         key = scope["path"], scope["query_string"], *map(headers.get, _KEY_HEADERS)
         answer = self._answers.get(key)
         if answer is None or answer.revision < int(heard):
-            answer = _Answer(revisions[-1], asyncio.create_task(self._record(scope, receive)))
+            answer = _Recorded(revisions[-1], asyncio.create_task(self._record(scope, receive)))
             self._keep(key, answer)
         try:
             with self._publisher.pacing.answering():
@@ -130,7 +130,7 @@ class SharedAnswers:
             await send(dict(message))
         return None
 
-    def _keep(self, key: tuple[object, ...], answer: _Answer) -> None:
+    def _keep(self, key: tuple[object, ...], answer: _Recorded) -> None:
         """The answers are in the order of their making, and the oldest make room."""
         self._answers.pop(key, None)
         self._answers[key] = answer

@@ -20,7 +20,7 @@ from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import to_json
+from moodwatch.interface.responses import to_json
 from moodwatch.interface.site import Site, period
 from moodwatch.services.web import STATIC
 from moodwatch.services.web.api import review, series, status, stories, topics

@@ -15,7 +15,7 @@ from moodwatch.config.web import Web
 from moodwatch.errors import MoodwatchError
 from moodwatch.services.web import refusals
 from moodwatch.services.web.operations import NotReady, operations
-from moodwatch.services.web.safety import Guard, Lock
+from moodwatch.services.web.security import OriginGuard, TokenAuth
 from moodwatch.storage.workspace import Workspace, open_workspace
 
 _SHUTDOWN_S = 3
@@ -40,8 +40,8 @@ def serving(workspace: Workspace, *, clock: Callable[[], float] = time.time) -> 
 def serving_probes(workspace: Workspace, web: Web, not_ready: NotReady) -> Iterator[None]:
     """Serve only `/metrics`, `/healthz` and `/readyz`, for a process that has no dashboard."""
     app = FastAPI(openapi_url=None, exception_handlers=refusals.HANDLERS)
-    app.include_router(operations(workspace, Lock(web.required_token()), not_ready))
-    app.add_middleware(Guard, web=web)
+    app.include_router(operations(workspace, TokenAuth(web.required_token()), not_ready))
+    app.add_middleware(OriginGuard, web=web)
     with _running(app, web) as address:
         log.info("Metrics: %s/metrics", address)
         yield

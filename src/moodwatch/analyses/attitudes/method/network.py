@@ -1,7 +1,5 @@
 """Who reposts and who mentions whom, and whether they keep to their own side."""
 
-from typing import Literal
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -10,7 +8,6 @@ from scipy.sparse.csgraph import connected_components
 
 from moodwatch.analyses.attitudes.method.corpus import Corpus
 
-Kind = Literal["repost", "mention"]
 Numbers = NDArray[np.int32]
 
 _FEWEST_LINKS = 10  # A correlation over fewer says nothing.
@@ -27,10 +24,8 @@ def networks(corpus: Corpus, sides: NDArray[np.float64]) -> tuple[pl.DataFrame, 
     The core is the largest strongly connected component. Assortativity is measured on it.
     """
     rows, tables = [], []
-    for kind, (posts, targets) in {
-        "repost": _reposts(corpus),
-        "mention": _mentions(corpus),
-    }.items():
+    for kind, find_links in (("repost", _reposts), ("mention", _mentions)):
+        posts, targets = find_links(corpus)
         sources = corpus.writers[posts]
         is_link = (targets >= 0) & (targets != sources)
         cells = np.ones(is_link.sum(), np.int64), (sources[is_link], targets[is_link])

@@ -51,10 +51,10 @@ def propagate(uses: sparse.csc_array, first: Matrix, second: Matrix) -> Matrix:
     weights = author_weights(has_seed)
     seeded = _standardised(first - second, weights) * has_seed
     ends = [np.maximum(sign * seeded, 0) for sign in (1, -1)]
-    heard = _Neighbours(uses)
+    neighbours = _Neighbours(uses)
 
     def lean(votes: Matrix) -> Matrix:
-        leans = heard.mean_vote(votes)
+        leans = neighbours.mean_vote(votes)
         leans -= (_mean(leans, ends[0]) + _mean(leans, ends[1])) / 2
         return _scaled(leans, weights)
 
@@ -62,7 +62,7 @@ def propagate(uses: sparse.csc_array, first: Matrix, second: Matrix) -> Matrix:
     for _ in range(_ROUNDS):
         votes = np.tanh(_SHARPNESS * (leans + _SEEDS_IN_VOTE * seeded))
         leans = lean(weights * _standardised(votes, weights))
-    return leans * heard.has_any + _SEEDS_IN_RESULT * seeded
+    return leans * neighbours.has_any + _SEEDS_IN_RESULT * seeded
 
 
 class _Neighbours:
@@ -73,19 +73,23 @@ class _Neighbours:
         self._per_user = _ratio(1, np.diff(uses.indptr))[:, None]
         self._own = uses @ self._per_user
         terms = np.bincount(uses.indices, minlength=uses.shape[0])[:, None]
-        self._voice = _ratio(1, np.sqrt(terms))  # So that a prolific author does not outvote all.
-        self._total = self._received(np.ones_like(self._voice))
+        self._influence = _ratio(
+            1, np.sqrt(terms)
+        )  # So that a prolific author does not outvote all.
+        self._total = self._received(np.ones_like(self._influence))
         self.has_any = terms > 0
 
     def mean_vote(self, votes: Matrix) -> Matrix:
         """For each author, the mean vote of their neighbours, less that of everybody else."""
-        reach = self._voice * self._total
+        reach = self._influence * self._total
         everybody = _mean(votes, reach) - _ratio(reach * votes, reach.sum())
         return _ratio(self._received(votes), self._total) - everybody
 
     def _received(self, votes: Matrix) -> Matrix:
-        cast = self._voice * votes
-        received: Matrix = self._uses @ (self._per_user * (self._uses.T @ cast)) - self._own * cast
+        weighted = self._influence * votes
+        received: Matrix = (
+            self._uses @ (self._per_user * (self._uses.T @ weighted)) - self._own * weighted
+        )
         return received
 
 

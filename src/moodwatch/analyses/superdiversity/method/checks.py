@@ -46,13 +46,8 @@ def correlations(regions: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame
             reason = f"fewer than {_MIN_REGIONS} regions have both figures"
         figures = (None,) * 3 if reason else (r, *correlation_interval(r, pairs.height))
         rows.append((measure, pairs.height, *figures, reason))
-    schema = {
-        "measure": pl.String,
-        "regions": pl.Int64,
-        **dict.fromkeys(("r", "r_low", "r_high"), pl.Float64),
-        "reason": pl.String,
-    }
-    return pl.DataFrame(rows, schema, orient="row")
+    schema = {"measure": str, "regions": int, "r": float, "r_low": float, "r_high": float}
+    return pl.DataFrame(rows, schema | {"reason": str}, orient="row")
 
 
 def valence_features(posts: pl.DataFrame, lexicon: pl.DataFrame) -> pl.DataFrame:

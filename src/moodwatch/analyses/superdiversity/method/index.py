@@ -15,8 +15,7 @@ from moodwatch.analyses.superdiversity.method.spreading import (
     published,
     weighted,
 )
-
-_Z_95 = 1.959964
+from moodwatch.index.interval import Z
 
 
 @dataclass(frozen=True)
@@ -118,5 +117,5 @@ def correlation_interval(r: float, pairs: float) -> tuple[float, float]:
     """Fisher's 95% interval."""
     if pairs <= 3:
         return -1, 1
-    margin = np.tanh(_Z_95 / np.sqrt(pairs - 3))
+    margin = np.tanh(Z / np.sqrt(pairs - 3))
     return float((r - margin) / (1 - r * margin)), float((r + margin) / (1 + r * margin))

@@ -31,7 +31,7 @@ def usable(posts: pl.DataFrame, lemmatiser: Lemmatiser, seed: int) -> pl.DataFra
     )
 
 
-class Pool:
+class Reservoir:
     """The `size` lowest-ranked posts of each group. Posts with the same lemmas count once."""
 
     def __init__(self, groups: Sequence[str], size: int) -> None:
@@ -39,7 +39,7 @@ class Pool:
         self._size = size
         self._frames: list[pl.DataFrame] = []
         self._room = size
-        # In a pool of one group, no post of a higher rank can get in any more.
+        # With one group only, no post of a higher rank can get in any more.
         self.cutoff = 2**64 - 1
 
     def add(self, posts: pl.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""Whether the company that a keyword keeps has changed, and which phrase changed it.
+"""Whether the context in which a keyword is used has changed, and which phrase changed it.
 
 Vectors trained on two periods differ a great deal by chance. So one set of vectors is kept, and
 a keyword's meaning in a period is the mean vector of the other words in its posts.
@@ -19,7 +19,7 @@ MIN_POSTS = 50  # On each side of a change.
 _MAX_POSTS = 5000
 _MIN_RISE = 0.15  # In the share of a keyword's posts that have a phrase.
 _DAMPING = 1e-3  # Words commoner than this count for less.
-_FAINT = 0.02  # Company this close to that of any post has no meaning to lose.
+_LEAST_LENGTH = 0.02  # Keeps a context that is like any post's from seeming to drift.
 _SHOWN = 6
 
 
@@ -34,10 +34,10 @@ class Matches(NamedTuple):
         return Matches(self.posts[wanted], self.starts[wanted], self.ends[wanted])
 
 
-class Change(NamedTuple):
-    """The greatest change in a keyword's company."""
+class Drift(NamedTuple):
+    """The greatest change in a keyword's context."""
 
-    drift: float  # From 0, for no change, to about 1, for unrelated company.
+    size: float  # From 0, for no change, to about 1, for unrelated context.
     day: int
     before: list[str]
     after: list[str]
@@ -71,8 +71,8 @@ class Usage:
         self._sample = np.arange(0, len(tokens), 1 + len(tokens) // _MAX_POSTS)
         self._sampled = unit(self._posts[self._sample] @ self.centred)
 
-    def change(self, term: Term, matches: Matches) -> Change | None:
-        """The greatest change in a keyword's company; None if its posts are too few."""
+    def drift(self, term: Term, matches: Matches) -> Drift | None:
+        """The greatest change in a keyword's context; None if its posts are too few."""
         usual = self._usual(matches.posts)
         matches = matches.select(slice(None, None, 1 + len(matches.posts) // _MAX_POSTS))
         posts = matches.posts
@@ -81,25 +81,25 @@ class Usage:
         splits = splits[(splits >= least) & (splits <= len(posts) - least)]
         if not len(splits):
             return None
-        company = self._company(posts, term)
-        running = np.cumsum(company - company.mean(axis=0), axis=0)[splits - 1]
+        context = self._contexts(posts, term)
+        running = np.cumsum(context - context.mean(axis=0), axis=0)[splits - 1]
         split = splits[np.argmax((running**2).sum(axis=1) / (splits * (len(posts) - splits)))]
         is_later = np.arange(len(posts)) >= split
-        before, after = company[:split], company[split:]
+        before, after = context[:split], context[split:]
         phrase, has_phrase = self._phrase(term, matches, is_later)
         if phrase and has_phrase[split:].sum() >= MIN_POSTS / 2:
-            after = self._company(posts[has_phrase & is_later], phrase)
+            after = self._contexts(posts[has_phrase & is_later], phrase)
         before, after = before - usual, after - usual
         shown = (self._nearest(side.mean(axis=0), term) for side in (before, after))
-        return Change(_distance(before, after), int(days[split]), next(shown), next(shown), phrase)
+        return Drift(_distance(before, after), int(days[split]), next(shown), next(shown), phrase)
 
     def theme(self, posts: Rows, without: Term | None = None) -> Matrix:
         """The direction in which some posts' words differ from those of any post."""
         posts = posts[:: 1 + len(posts) // _MAX_POSTS]
-        company = (
-            self._company(posts, without) if without else unit(self._posts[posts] @ self.centred)
+        context = (
+            self._contexts(posts, without) if without else unit(self._posts[posts] @ self.centred)
         )
-        return unit(company.mean(axis=0) - self._sampled.mean(axis=0))
+        return unit(context.mean(axis=0) - self._sampled.mean(axis=0))
 
     def rows_at(self, posts: Rows, places: Rows) -> Rows:
         """The vector's row of the token at each place; -1 if it has none, or is past its post."""
@@ -108,12 +108,12 @@ class Usage:
         return np.where(is_inside, self._rows[np.where(is_inside, places, 0)], -1)
 
     def _usual(self, without: Rows) -> Matrix:
-        """The mean of the other posts, which all company has in common."""
+        """The mean of the other posts, which all context has in common."""
         others = ~np.isin(self._sample, without)
         usual: Matrix = others @ self._sampled / np.float32(max(others.sum(), MIN_POSTS))
         return usual
 
-    def _company(self, posts: Rows, term: Term) -> Matrix:
+    def _contexts(self, posts: Rows, term: Term) -> Matrix:
         counts = self._posts[posts]
         own = np.concatenate([np.empty(0, np.int64), *self._vectors.rows_of(term)])
         counts.data[np.isin(counts.indices, own)] = 0
@@ -159,4 +159,4 @@ def _distance(first: Matrix, second: Matrix) -> float:
         for rows in (first, second)
     )
     apart = squares - 2 * first.mean(axis=0) @ second.mean(axis=0)
-    return float(np.clip(apart / (max(squares, 0) + _FAINT), 0, 2))
+    return float(np.clip(apart / (max(squares, 0) + _LEAST_LENGTH), 0, 2))

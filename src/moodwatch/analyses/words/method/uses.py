@@ -17,7 +17,7 @@ class Use(NamedTuple):
     """A phrase or form, and which of the keyword's posts have it."""
 
     term: Term
-    has_it: NDArray[np.bool_]
+    in_posts: NDArray[np.bool_]
 
 
 def distinct_uses(usage: Usage, keyword: Term, matches: Matches) -> list[Use]:
@@ -45,18 +45,18 @@ def distinct_uses(usage: Usage, keyword: Term, matches: Matches) -> list[Use]:
         phrases.append(
             Use(Term((*stem, *pair.split(" ")), keyword.folding), pairs.eq_missing(pair).to_numpy())
         )
-    phrases.sort(key=lambda use: -use.has_it.sum())
+    phrases.sort(key=lambda use: -use.in_posts.sum())
     others = [
         Use(Term((*stem, form), keyword.folding), (forms == form).to_numpy())
         for form in (_common(forms, least) if keyword.prefix else ())
         if form != keyword.words[-1]
     ]
     found, is_free = [], np.ones(len(posts), np.bool_)
-    for term, has_it in phrases + others:
-        if (own := has_it & is_free).sum() >= least:
+    for term, in_posts in phrases + others:
+        if (own := in_posts & is_free).sum() >= least:
             found.append(Use(term, own))
             is_free &= ~own
-    return sorted(found, key=lambda use: -use.has_it.sum())
+    return sorted(found, key=lambda use: -use.in_posts.sum())
 
 
 def _common(values: pl.Series, least: float) -> list[str]:

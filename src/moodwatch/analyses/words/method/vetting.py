@@ -22,7 +22,9 @@ OFF_TOPIC_BELOW = 0.7
 DRIFTED_ABOVE = 0.5
 MIXED_ABOVE = 0.1
 _DOMINANT = 0.25
-_STRAY = 0.2  # A use whose posts' theme has a smaller cosine with the topic's is off topic.
+_OFF_TOPIC_COSINE = (
+    0.2  # A use whose posts' theme has a smaller cosine with the topic's is off topic.
+)
 _AUTHOR_SHARE = 0.01  # Of a keyword's posts, the most that one author counts for.
 _LISTED_USES = 5  # Besides any that are off topic.
 _NEIGHBOURS = 10
@@ -100,15 +102,15 @@ class _Vetting:
         row: dict[str, Any] = {"word": self._write(term), "authors": authors or None}
         if term not in self.rows or len(matches.posts) < _MIN_USES:
             return row | {"advice": "rare"}
-        uses, strays = self._uses(term, matches)
+        uses, off_topic = self._uses(term, matches)
         row |= self._neighbourhood(term) | {
             "uses": uses,
-            "off_topic_share": round(sum(strays.values()), 3),
+            "off_topic_share": round(sum(off_topic.values()), 3),
         }
-        if change := self.usage.change(term, matches):
-            row["drift"] = round(change.drift, 3)
-        phrases = list(strays)
-        if change and change.drift > DRIFTED_ABOVE:
+        if change := self.usage.drift(term, matches):
+            row["drift"] = round(change.size, 3)
+        phrases = list(off_topic)
+        if change and change.size > DRIFTED_ABOVE:
             phrases = [change.phrase] if change.phrase else []
             row |= {
                 "advice": "drifted",
@@ -169,16 +171,19 @@ class _Vetting:
         others = np.unique(self.found.text[is_other & self.in_topic[self.found.text]])
         others = np.setdiff1d(others, matches.posts)
         theme = self.usage.theme(others) if len(others) >= MIN_POSTS else None
-        listed, strays = [], {}
-        for use, has_it in distinct_uses(self.usage, term, matches):
-            share = float(has_it.mean())
+        listed, off_topic = [], {}
+        for use, in_posts in distinct_uses(self.usage, term, matches):
+            share = float(in_posts.mean())
             words = f"{' '.join(use.words)}{'*' * use.prefix} {share:.0%}"
-            if theme is not None and self.usage.theme(matches.posts[has_it], use) @ theme < _STRAY:
-                strays[use] = share
+            if (
+                theme is not None
+                and self.usage.theme(matches.posts[in_posts], use) @ theme < _OFF_TOPIC_COSINE
+            ):
+                off_topic[use] = share
                 listed.append(f"{words} (off topic)")
             elif len(listed) < _LISTED_USES:
                 listed.append(words)
-        return "; ".join(listed) or None, strays
+        return "; ".join(listed) or None, off_topic
 
     def _neighbourhood(self, term: Term) -> dict[str, Any]:
         """`on_topic` is the neighbours' mean rank, from 0 to 1, in nearness to other keywords."""

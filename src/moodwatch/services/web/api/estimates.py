@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.periods import pooled_days
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Number, Routes, columns
 from moodwatch.interface.carried import carried_names
-from moodwatch.interface.site import Day, Here, Name, Site
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, Site, SiteDep
 from moodwatch.services.publishing.difference import MOST_GROUPS, between_table, change_table
 from moodwatch.services.publishing.estimate import estimate_table
 from moodwatch.services.publishing.selection import BUILT_IN, Selection, Weight
@@ -38,7 +38,7 @@ Differences = Annotated[
 Validations = Annotated[pl.DataFrame, columns(topic=str, mood=Number, corrected=Number, labels=int)]
 
 
-class Question(BaseModel):
+class EstimateQuery(BaseModel):
     """The options of `moodwatch estimate`."""
 
     topic: Annotated[list[Name], Field(max_length=MOST_GROUPS)] = []
@@ -61,7 +61,7 @@ class Question(BaseModel):
         return Selection(self.topic, self.query, where, self.first, self.last, self.weight)
 
 
-class Comparison(Question):
+class DifferenceQuery(EstimateQuery):
     """Either a column to compare `between`, and some of its groups, or a day of change."""
 
     between: Name = "topic"
@@ -70,7 +70,7 @@ class Comparison(Question):
 
 
 @routes.get("/estimate")
-def estimate(site: Here, question: Annotated[Question, Query()]) -> Estimates:
+def estimate(site: SiteDep, question: Annotated[EstimateQuery, Query()]) -> Estimates:
     """A row for each group and period, with the columns of `moodwatch estimate`."""
     with site.heavy() as workspace:
         selection = question.selection(site)
@@ -83,7 +83,7 @@ def estimate(site: Here, question: Annotated[Question, Query()]) -> Estimates:
 
 
 @routes.get("/difference")
-def difference(site: Here, question: Annotated[Comparison, Query()]) -> Differences:
+def difference(site: SiteDep, question: Annotated[DifferenceQuery, Query()]) -> Differences:
     """Each pair of groups or, with `change_at`, the days from then on against those before."""
     rest = question.by, question.period, [question.measure]
     with site.heavy() as workspace:
@@ -94,14 +94,14 @@ def difference(site: Here, question: Annotated[Comparison, Query()]) -> Differen
 
 
 @routes.get("/groupings")
-def groupings(site: Here) -> list[str]:
+def groupings(site: SiteDep) -> list[str]:
     """The columns that posts can be grouped by."""
     with site.heavy() as workspace:
         return list(dict.fromkeys([*BUILT_IN, *carried_names(workspace.archive.snapshot())]))
 
 
 @routes.get("/validations")
-def checked_levels(site: Here) -> Validations:
+def checked_levels(site: SiteDep) -> Validations:
     """Each topic's level as corrected from a labelled sample, where one was saved."""
     store = site.workspace.store
     return validations.saved(store, current_definitions(store))

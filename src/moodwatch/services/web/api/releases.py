@@ -9,8 +9,8 @@ from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Number, Routes, attachment, columns
-from moodwatch.interface.site import Day, Here, Name
+from moodwatch.interface.responses import Number, Routes, attachment, columns
+from moodwatch.interface.site import Day, Name, SiteDep
 from moodwatch.services.publishing.freeze import freeze, refuse, warn
 from moodwatch.services.publishing.releases import file_names, release_file, release_table
 from moodwatch.storage import releases as stored
@@ -19,7 +19,7 @@ routes = Routes("Releases")
 
 _MOST_REVISIONS = 500
 
-Numbered = Annotated[int, Path(ge=1, le=2**31)]
+ReleaseNumber = Annotated[int, Path(ge=1, le=2**31)]
 Releases = Annotated[
     pl.DataFrame,
     columns(
@@ -39,7 +39,7 @@ class Release(Struct):
     validation: Annotated[pl.DataFrame, columns(mood=Number, corrected=Number, labels=int)]
 
 
-class Order(BaseModel):
+class ReleaseForm(BaseModel):
     """A release of every closed day, or of those up to `last`."""
 
     note: Annotated[str, Field(max_length=2000)] = ""
@@ -48,21 +48,21 @@ class Order(BaseModel):
 
 
 @routes.get("/releases")
-def releases(site: Here) -> Releases:
+def releases(site: SiteDep) -> Releases:
     """The releases, newest first."""
     return release_table(site.workspace.store).reverse()
 
 
 @routes.post("/releases")
-def freeze_release(site: Here, order: Order) -> Releases:
+def freeze_release(site: SiteDep, form: ReleaseForm) -> Releases:
     """Freeze a new release. It can never be changed or removed."""
     with site.heavy() as workspace:
-        freeze(workspace, order.note, order.last, refuse if order.reviewed_only else warn)
+        freeze(workspace, form.note, form.last, refuse if form.reviewed_only else warn)
     return releases(site)
 
 
 @routes.get("/releases/{number}")
-def release(site: Here, number: Numbered, topic: Name) -> Release:
+def release(site: SiteDep, number: ReleaseNumber, topic: Name) -> Release:
     """What a release says of a topic."""
     with site.heavy() as workspace:
         manifest = stored.manifest(workspace.store, number)
@@ -84,8 +84,8 @@ def release(site: Here, number: Numbered, topic: Name) -> Release:
 
 @routes.file("/releases/{number}/{name}")
 def release_download(
-    site: Here,
-    number: Numbered,
+    site: SiteDep,
+    number: ReleaseNumber,
     name: Annotated[str, Path(json_schema_extra={"examples": ["daily.csv", "manifest.json"]})],
 ) -> Response:
     """One of a release's files."""

@@ -20,8 +20,8 @@ from moodwatch.alerts.tables import (
 )
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Day, Here, Name
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, SiteDep
 from moodwatch.sources.decode import MAX_POST_BYTES
 from moodwatch.storage.verdicts import DayState, Verdict
 
@@ -126,13 +126,13 @@ class Recorded(Struct):
 
 
 @routes.get("/alerts")
-def alerts(site: Here, topic: Name | None = None, region: Name | None = None) -> Alerts:
+def alerts(site: SiteDep, topic: Name | None = None, region: Name | None = None) -> Alerts:
     """The alerts, newest first. One is `open` until it is reviewed; an outage, while it lasts."""
     return _narrowed(alert_table(site.workspace.store), topic=topic, region=region)
 
 
 @routes.get("/alerts/history")
-def alert_history(site: Here, topic: Name | None = None, day: Day | None = None) -> History:
+def alert_history(site: SiteDep, topic: Name | None = None, day: Day | None = None) -> History:
     """Each change to an alert with its reason, newest first; with `day`, to that day's alerts."""
     table = history_table(site.workspace.store)
     if day:
@@ -141,7 +141,7 @@ def alert_history(site: Here, topic: Name | None = None, day: Day | None = None)
 
 
 @routes.get("/notable")
-def notable(site: Here, topic: Name | None = None) -> Notable:
+def notable(site: SiteDep, topic: Name | None = None) -> Notable:
     """The most notable days of each topic, with an alert or without."""
     tables = tested_table(site.workspace.store), notable_table(site.workspace.store)
     return Notable(*(_narrowed(table, topic=topic).reverse() for table in tables))
@@ -149,7 +149,7 @@ def notable(site: Here, topic: Name | None = None) -> Notable:
 
 @routes.get("/explanation")
 def explanation(
-    site: Here,
+    site: SiteDep,
     topic: Name,
     day: Day | None = None,
     region: Name = ALL_REGIONS,
@@ -166,21 +166,21 @@ def explanation(
 
 
 @routes.get("/day-state")
-def state_of_day(site: Here, topic: Name, day: Day) -> DayState:
+def state_of_day(site: SiteDep, topic: Name, day: Day) -> DayState:
     """A day as it stands. Send it back with a verdict, as `seen`."""
     figures = site.figures()
     return day_state(figures, figures.reviews, topic, day)
 
 
 @routes.get("/verdicts/excluded")
-def excluded(site: Here, number: Entry) -> Texts:
+def excluded(site: SiteDep, number: Entry) -> Texts:
     """The commonest texts that a verdict excludes."""
     with site.heavy() as workspace:
         return review.excluded_posts(workspace, number)
 
 
 @routes.get("/verdicts")
-def verdicts(site: Here, topic: Name | None = None, day: Day | None = None) -> Log:
+def verdicts(site: SiteDep, topic: Name | None = None, day: Day | None = None) -> Log:
     """The review log, newest first; with `day`, the entries that bear on it."""
     table = verdict_table(site.workspace.store)
     if day:
@@ -192,14 +192,14 @@ def verdicts(site: Here, topic: Name | None = None, day: Day | None = None) -> L
 
 
 @routes.post("/verdicts/preview")
-def preview_verdict(site: Here, proposal: Proposal) -> Effect:
+def preview_verdict(site: SiteDep, proposal: Proposal) -> Effect:
     """The day's total `now` and `after` a verdict. Nothing is changed."""
     with site.heavy() as workspace:
         return review.preview(workspace, Verdict(**proposal.model_dump()))
 
 
 @routes.post("/verdicts")
-def record_verdict(site: Here, decision: Decision) -> Recorded:
+def record_verdict(site: SiteDep, decision: Decision) -> Recorded:
     """Record a verdict, and recompute its day. Sent twice, it counts once. 409 if it is stale."""
     with site.heavy() as workspace:
         verdict = Verdict(**decision.model_dump(exclude={"seen"}))
@@ -211,7 +211,7 @@ def record_verdict(site: Here, decision: Decision) -> Recorded:
 
 
 @routes.post("/verdicts/undo")
-def undo_verdict(site: Here, reversal: Reversal) -> Recorded:
+def undo_verdict(site: SiteDep, reversal: Reversal) -> Recorded:
     """Reverse a verdict. The log keeps both."""
     with site.heavy() as workspace:
         return Recorded(review.undo(workspace, reversal.number, reversal.who, reversal.why))

@@ -10,8 +10,8 @@ from msgspec import Struct
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import DAY
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Day, Here, Name, check_region, period
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, SiteDep, check_region, period
 from moodwatch.services.web.api.estimates import region_levels
 
 routes = Routes("Index")
@@ -64,7 +64,7 @@ class Ranking(Struct):
 
 
 @routes.get("/overview")
-def overview(site: Here) -> list[Line]:
+def overview(site: SiteDep) -> list[Line]:
     """The last 60 days of every topic."""
     figures = site.figures()
     if not (names := list(figures.definitions.topics)):
@@ -75,7 +75,7 @@ def overview(site: Here) -> list[Line]:
 
 @routes.get("/series")
 def series(
-    site: Here,
+    site: SiteDep,
     topic: Name,
     region: Name = ALL_REGIONS,
     first: Day | None = None,
@@ -91,7 +91,7 @@ def series(
 
 @routes.get("/compare")
 def compare(
-    site: Here,
+    site: SiteDep,
     topic: Annotated[list[Name], Query(max_length=MAX_COMPARED)],
     region: Annotated[list[Name], Query(max_length=MAX_COMPARED)] = [ALL_REGIONS],  # noqa: B006
     first: Day | None = None,
@@ -114,13 +114,15 @@ def _line(table: pl.DataFrame, topic: str, region: str) -> Line:
 
 
 @routes.get("/hours")
-def hours(site: Here, topic: Name, day: Day) -> Hours:
+def hours(site: SiteDep, topic: Name, day: Day) -> Hours:
     """A day's total by the local hour. An hour with no post has no row."""
     return site.figures().hourly(topic, day, day).select("day", "hour", "scored", *_MOOD)
 
 
 @routes.get("/regions")
-def regions(site: Here, topic: Name, first: Day | None = None, last: Day | None = None) -> Ranking:
+def regions(
+    site: SiteDep, topic: Name, first: Day | None = None, last: Day | None = None
+) -> Ranking:
     """Each region's mood over up to 30 days: that of all its posts, as `estimate` gives it."""
     figures = site.figures()
     first, last = period(figures, first, last, REGION_DAYS)
@@ -137,7 +139,7 @@ def regions(site: Here, topic: Name, first: Day | None = None, last: Day | None 
 
 
 @routes.get("/region-names")
-def region_names(site: Here, topic: Name | None = None) -> list[str]:
+def region_names(site: SiteDep, topic: Name | None = None) -> list[str]:
     """The total, then every region in which the topic, or any topic, has a post."""
     figures = site.figures()
     topics = [topic] if topic else figures.definitions.topics
@@ -146,6 +148,6 @@ def region_names(site: Here, topic: Name | None = None) -> list[str]:
 
 
 @routes.get("/shapes")
-def shapes(site: Here) -> dict[str, Any]:
+def shapes(site: SiteDep) -> dict[str, Any]:
     """The configured outlines, as GeoJSON."""
     return site.shapes

@@ -10,8 +10,8 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.days import day_of
-from moodwatch.interface.answers import Routes, columns
-from moodwatch.interface.site import Here, Site
+from moodwatch.interface.responses import Routes, columns
+from moodwatch.interface.site import Site, SiteDep
 from moodwatch.interface.tasks import Task
 from moodwatch.sources import synthetic
 from moodwatch.sources.counts import RowCounts
@@ -54,7 +54,7 @@ class Status(Struct):
 
 
 @routes.get("/status")
-def status(site: Here) -> Status:
+def status(site: SiteDep) -> Status:
     """The topics, the days collected, the row account of each source, and any failing job."""
     store, figures = site.workspace.store, site.figures()
     definitions, reached = figures.definitions, watermark(store)
@@ -76,7 +76,7 @@ def status(site: Here) -> Status:
 
 
 @routes.get("/rejections")
-def rejections(site: Here) -> Annotated[pl.DataFrame, columns(reason=str, rows=int)]:
+def rejections(site: SiteDep) -> Annotated[pl.DataFrame, columns(reason=str, rows=int)]:
     """Why rows and whole files were rejected: the latest reasons, with how often each was given."""
     reasons = rejected_rows.table(site.workspace.store).reverse()
     return reasons.group_by("reason", maintain_order=True).len("rows").head(_MOST_REASONS)

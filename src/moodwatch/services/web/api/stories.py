@@ -13,8 +13,8 @@ from moodwatch.alerts.bursts.timeline import timeline
 from moodwatch.alerts.stories.stored import Story, going_on, records, stories_during
 from moodwatch.alerts.stories.tables import example_posts, stories_of_days
 from moodwatch.index.days import DAY
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Day, Here, Name, Site
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, Site, SiteDep
 from moodwatch.storage.alerts import ALERTS, Alert
 from moodwatch.streaming.figures import Figures
 
@@ -50,7 +50,7 @@ class Now(Struct):
     earlier: list[Story]  # The last that have ended.
 
 
-class Told(Struct):
+class StoryDetail(Struct):
     """A story, with its example posts and the hours around it."""
 
     story: Story
@@ -59,7 +59,7 @@ class Told(Struct):
 
 
 @routes.get("/now")
-def now(site: Here, topic: Name | None = None) -> Now:
+def now(site: SiteDep, topic: Name | None = None) -> Now:
     """The stories that are going on, and the last hours of a topic; by default, the liveliest."""
     store, figures = site.workspace.store, site.figures()
     names, is_live = list(figures.definitions.topics), bool(figures.reached)
@@ -87,14 +87,14 @@ def now(site: Here, topic: Name | None = None) -> Now:
 
 @routes.get("/stories")
 def stories(
-    site: Here, topic: Name | None = None, first: Day | None = None, last: Day | None = None
+    site: SiteDep, topic: Name | None = None, first: Day | None = None, last: Day | None = None
 ) -> list[Story]:
     """The stories that touch some days, newest first."""
     return stories_of_days(site.workspace.store, [topic] if topic else [], first, last)[::-1]
 
 
 @routes.get("/story")
-def story(site: Here, topic: Name, id: Name) -> Told:
+def story(site: SiteDep, topic: Name, id: Name) -> StoryDetail:
     """One story. Its example posts are read from the archive, so an erased one is not shown."""
     figures = site.figures()
     if (found := records(topic).get(site.workspace.store, id)) is None:
@@ -105,7 +105,7 @@ def story(site: Here, topic: Name, id: Name) -> Told:
     end = min(end, max(figures.reached or end, found.end.timestamp() + 1))
     with site.heavy() as workspace:
         examples = example_posts(workspace, found)
-    return Told(found, examples, _timeline(site, figures, topic, end, step))
+    return StoryDetail(found, examples, _timeline(site, figures, topic, end, step))
 
 
 def _timeline(site: Site, figures: Figures, topic: str, end: float, step: int) -> Timeline:

@@ -12,8 +12,8 @@ from moodwatch.alerts.bursts.monitor import update_stories
 from moodwatch.alerts.monitor import check
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.interface.answers import Number, Routes, columns
-from moodwatch.interface.site import Day, Here, Name, Site
+from moodwatch.interface.responses import Number, Routes, columns
+from moodwatch.interface.site import Day, Name, Site, SiteDep
 from moodwatch.services.preview import compare
 from moodwatch.storage.definitions import EDITS, Definitions, current_definitions, spelt
 from moodwatch.storage.workspace import Workspace
@@ -48,7 +48,7 @@ class TopicQuery(TopicName):
     query: Annotated[str, Field(max_length=MAX_LENGTH)]
 
 
-class Trial(TopicQuery):
+class PreviewForm(TopicQuery):
     """A query, and the days to try it on."""
 
     first: Day | None = None
@@ -87,27 +87,27 @@ class Comparison(Struct):
 
 
 @routes.get("/topics")
-def topics(site: Here) -> list[TopicVersion]:
+def topics(site: SiteDep) -> list[TopicVersion]:
     """What is measured."""
     return _versions(current_definitions(site.workspace.store))
 
 
 @routes.post("/topics/preview")
-def try_query(site: Here, trial: Trial) -> Comparison:
+def try_query(site: SiteDep, form: PreviewForm) -> Comparison:
     """Try a query on up to two million archived posts. Nothing is changed."""
     with site.heavy() as workspace:
-        found = compare(workspace, trial.name, trial.query, trial.first, trial.last)
+        found = compare(workspace, form.name, form.query, form.first, form.last)
     return Comparison(found.kept, found.gained, found.lost, found.day_table, found.example_table)
 
 
 @routes.post("/topics")
-def save_topic(site: Here, topic: TopicQuery) -> list[TopicVersion]:
+def save_topic(site: SiteDep, topic: TopicQuery) -> list[TopicVersion]:
     """Give a topic a new definition, and rebuild its series from the archive."""
-    return _after(site, lambda workspace: set_topic(workspace, topic.name, topic.query))
+    return _edited(site, lambda workspace: set_topic(workspace, topic.name, topic.query))
 
 
 @routes.post("/topics/remove")
-def remove_topic(site: Here, topic: TopicName) -> list[TopicVersion]:
+def remove_topic(site: SiteDep, topic: TopicName) -> list[TopicVersion]:
     """Stop measuring a topic. Its posts stay in the archive, and its query in the history."""
 
     def remove(workspace: Workspace) -> None:
@@ -115,11 +115,11 @@ def remove_topic(site: Here, topic: TopicName) -> list[TopicVersion]:
             raise MoodwatchError("this is the only topic: add another before you remove it")
         define(workspace, Config(keep_handles=workspace.config.keep_handles), [topic.name])
 
-    return _after(site, remove)
+    return _edited(site, remove)
 
 
 @routes.get("/topics/history")
-def topic_history(site: Here) -> list[TopicEdit]:
+def topic_history(site: SiteDep) -> list[TopicEdit]:
     """Every query that a topic has had, newest first."""
     return [
         TopicEdit(
@@ -135,12 +135,12 @@ def topic_history(site: Here) -> list[TopicEdit]:
 
 
 @routes.post("/topics/restore")
-def restore_query(site: Here, entry: Entry) -> list[TopicVersion]:
+def restore_query(site: SiteDep, entry: Entry) -> list[TopicVersion]:
     """Give a topic the query of an entry in the history, and rebuild its series."""
-    return _after(site, lambda workspace: restore_topic(workspace, entry.number))
+    return _edited(site, lambda workspace: restore_topic(workspace, entry.number))
 
 
-def _after(site: Site, edit: Callable[[Workspace], None]) -> list[TopicVersion]:
+def _edited(site: Site, edit: Callable[[Workspace], None]) -> list[TopicVersion]:
     """Make an edit, rebuild what follows from it, and list the topics."""
     with site.heavy() as workspace:
         edit(workspace)

@@ -7,8 +7,8 @@ import polars as pl
 from msgspec import Struct
 
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.interface.answers import Routes, columns
-from moodwatch.interface.site import MAX_DAYS, Day, Here, Name, check_region, period
+from moodwatch.interface.responses import Routes, columns
+from moodwatch.interface.site import MAX_DAYS, Day, Name, SiteDep, check_region, period
 from moodwatch.services.sentiment import models_in_use
 from moodwatch.storage.definitions import current_definitions
 from moodwatch.storage.evaluations import Evaluation, last_evaluation
@@ -29,7 +29,7 @@ Emotions = Annotated[pl.DataFrame, columns(day=date, posts=int | None, status=st
 Examples = Annotated[pl.DataFrame, columns(emotion=str, text=str, probability=float)]
 
 
-class About(Struct):
+class EmotionCoverage(Struct):
     """The days that one request may ask for, the languages with word lists, and the blanks."""
 
     most_days: int
@@ -45,7 +45,7 @@ class Models(Struct):
 
 
 @routes.get("/models")
-def models(site: Here) -> Models:
+def models(site: SiteDep) -> Models:
     """What scores the posts, and how well."""
     store = site.workspace.store
     return Models(models_in_use(current_definitions(store).models), last_evaluation(store))
@@ -53,7 +53,7 @@ def models(site: Here) -> Models:
 
 @routes.get("/emotions")
 def emotions(
-    site: Here,
+    site: SiteDep,
     topic: Name,
     region: Name = ALL_REGIONS,
     first: Day | None = None,
@@ -73,15 +73,17 @@ def emotions(
 
 
 @routes.get("/emotions/about")
-def about_emotions(site: Here) -> About:
+def about_emotions(site: SiteDep) -> EmotionCoverage:
     """How the shares are made, and which emotions are left out in which language, and why."""
     lists = site.workspace.config.emotions
     blank = blank_emotions(current_definitions(site.workspace.store), lists)
-    return About(_RECOUNTED if needs_archive(site.workspace) else MAX_DAYS, sorted(lists), blank)
+    return EmotionCoverage(
+        _RECOUNTED if needs_archive(site.workspace) else MAX_DAYS, sorted(lists), blank
+    )
 
 
 @routes.get("/emotions/posts")
-def emotion_posts(site: Here, topic: Name, day: Day, region: Name = ALL_REGIONS) -> Examples:
+def emotion_posts(site: SiteDep, topic: Name, day: Day, region: Name = ALL_REGIONS) -> Examples:
     """For each emotion, a random few of a day's posts that show it."""
     check_region(site.figures(), topic, region)
     with site.heavy() as workspace:
@@ -90,7 +92,7 @@ def emotion_posts(site: Here, topic: Name, day: Day, region: Name = ALL_REGIONS)
 
 @routes.get("/authors/posts")
 def author_posts(
-    site: Here, author: Name
+    site: SiteDep, author: Name
 ) -> Annotated[pl.DataFrame, columns(time=datetime, text=str)]:
     """An author's latest posts in the archive, newest first."""
     with site.heavy() as workspace:

@@ -28,7 +28,7 @@ _HEADERS = {
 _bearer = HTTPBearer(auto_error=False, description="Needed when the server was given a token.")
 
 
-class Guard:
+class OriginGuard:
     """Middleware that turns away requests made by other sites' pages."""
 
     def __init__(self, app: ASGIApp, web: Web) -> None:
@@ -73,7 +73,7 @@ def _host_name(address: str) -> str:
 
 
 @dataclass(frozen=True)
-class Lock:
+class TokenAuth:
     """The token: scripts send it with each request, and browsers trade it for a cookie."""
 
     token: str | None

@@ -44,7 +44,7 @@ class Routes:
 
     def __init__(self, tag: str) -> None:
         self.router = APIRouter(prefix="/api", tags=[tag])
-        self.answers: dict[tuple[str, str], Any] = {}
+        self.return_types: dict[tuple[str, str], Any] = {}
 
     def get(self, path: str) -> Callable[[Endpoint], Endpoint]:
         return lambda endpoint: self._add("get", path, endpoint)
@@ -63,21 +63,16 @@ class Routes:
             return Response(to_json(endpoint(**arguments)), media_type="application/json")
 
         self.router.add_api_route(
-            path,
-            answer,
-            methods=[method],
-            response_model=None,
-            responses=_REFUSED,
+            path, answer, methods=[method], response_model=None, responses=_REFUSED
         )
-        self.answers[f"/api{path}", method] = get_type_hints(endpoint, include_extras=True)[
-            "return"
-        ]
+        hints = get_type_hints(endpoint, include_extras=True)
+        self.return_types[f"/api{path}", method] = hints["return"]
         return endpoint
 
 
-def describe_answers(document: dict[str, Any], groups: Sequence[Routes]) -> dict[str, Any]:
-    """Fill in the answers' schemas, which FastAPI can only derive from its own kind of model."""
-    answers = {route: kind for group in groups for route, kind in group.answers.items()}
+def add_response_schemas(document: dict[str, Any], groups: Sequence[Routes]) -> dict[str, Any]:
+    """Add the responses' schemas to an OpenAPI document. FastAPI derives only pydantic's."""
+    answers = {route: kind for group in groups for route, kind in group.return_types.items()}
     (problem, *schemas), components = msgspec.json.schema_components(
         [Problem, *answers.values()], ref_template="#/components/schemas/{name}"
     )
@@ -85,6 +80,7 @@ def describe_answers(document: dict[str, Any], groups: Sequence[Routes]) -> dict
     for (path, method), schema in zip(answers, schemas, strict=True):
         responses = document["paths"][path][method]["responses"]
         responses["200"]["content"] = {"application/json": {"schema": schema}}
-    for operation in (it for methods in document["paths"].values() for it in methods.values()):
-        operation["responses"]["4XX"]["content"] = {"application/json": {"schema": problem}}
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            operation["responses"]["4XX"]["content"] = {"application/json": {"schema": problem}}
     return document
