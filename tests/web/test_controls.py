@@ -130,3 +130,8 @@ def test_the_atlas_knows_countries_and_states_by_their_regions_names():
 )
 def test_refusals_are_in_plain_words(client, path, message):
     assert re.fullmatch(message, client.get(f"/api/{path}").json()["detail"])
+
+
+def test_a_preview_draws_thin_days_as_thin(page, address):
+    page.goto(f"{address}/#/queries?topic=narrow&query=rent love")
+    expect(card(page, "Both indices")).to_contain_text("Under 40 posts")

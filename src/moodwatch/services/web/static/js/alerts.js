@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import {
   count,
   duration,
+  joined,
   longDay,
   plural,
   sentence,
@@ -79,9 +80,7 @@ export function alertLink(alert, text = alertTitle(alert)) {
 
 /** What an alert is about, as far as is known. */
 export const alertAbout = ({ reading, words }) =>
-  [reading && sentence(reading), words?.split(" ").slice(0, 6).join(" ")]
-    .filter(Boolean)
-    .join(": ");
+  joined(": ", reading && sentence(reading), words?.split(" ").slice(0, 6).join(" "));
 
 export const alertList = (alerts) =>
   h(
@@ -92,9 +91,7 @@ export const alertList = (alerts) =>
         h("div.row", h("strong", alertLink(alert)), alertState(alert)),
         h(
           "p.note",
-          [alertDays(alert), alertFigures(alert), alert.topic && alertAbout(alert)]
-            .filter(Boolean)
-            .join(" · "),
+          joined(" · ", alertDays(alert), alertFigures(alert), alert.topic && alertAbout(alert)),
         ),
       ),
     ),

@@ -1,7 +1,7 @@
 // Asking the server, and keeping what is on screen up to date.
 
 import { fill, h } from "./dom.js";
-import { isInUse, keepingState, succeeding } from "./keep.js";
+import { inheriting, isInUse, keepingState } from "./keep.js";
 import { problem } from "./parts.js";
 import { query } from "./route.js";
 import { status } from "./status.js";
@@ -108,14 +108,14 @@ export function loaded(load, draw, { live = true, heavy = false, waiting = "Load
   element.ready = element.reload();
   // Inside another that is redrawn, it shows what it showed until its own data has come.
   // The text of `draw` tells it from its neighbours.
-  return succeeding(element, `loaded ${draw}`, (old) => fill(element, [...old.children]));
+  return inheriting(element, `loaded ${draw}`, (old) => fill(element, [...old.children]));
 }
 
-export const loading = (text) => h("div.loading", { role: "status" }, text);
+const loading = (text) => h("div.loading", { role: "status" }, text);
 
 /** A handler that locks a form while `action` runs, and shows its result or its failure in `output`. */
-export function acting(output, waiting, action) {
-  succeeding(output, `result ${waiting}`, (old) => fill(output, [...old.children]));
+export function submitting(output, waiting, action) {
+  inheriting(output, `result ${waiting}`, (old) => fill(output, [...old.children]));
   return async (event) => {
     event.preventDefault();
     const button = event.submitter ?? event.currentTarget;

@@ -3,7 +3,7 @@
 import { get, loaded } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, moment } from "./format.js";
-import { card, empty, field, postText, select, table } from "./parts.js";
+import { card, empty, field, keySelect, postList, table } from "./parts.js";
 import { query } from "./route.js";
 import { status } from "./status.js";
 
@@ -20,14 +20,7 @@ export function authorList({ title, note, path, parameters = {}, orders, columns
     list.reload();
   };
   const search = h("input", { type: "search", name: "author", oninput: () => show(0) });
-  const choices = Object.keys(orders);
-  const order = select(
-    "Show",
-    choices,
-    choices[0],
-    () => show(0),
-    (name) => orders[name],
-  );
+  const order = keySelect("Show", orders, Object.keys(orders)[0], () => show(0));
   const examples = h("div.stack", { "aria-live": "polite" });
   const author = (row) =>
     h("button.link", { onclick: () => showPosts(examples, row.author) }, row.author);
@@ -53,11 +46,8 @@ export function authorList({ title, note, path, parameters = {}, orders, columns
   }
 
   const list = loaded(load, draw);
-  const file = h(
-    "a.button",
-    { href: `api/${path}/authors.csv${query(parameters)}` },
-    "↓ All, as CSV",
-  );
+  const href = `api/${path}/authors.csv${query(parameters)}`;
+  const file = h("a.button", { href }, "↓ All, as CSV");
   return card(
     title,
     note,
@@ -72,12 +62,7 @@ function showPosts(place, author) {
     () => get("authors/posts", { author }),
     (rows) =>
       rows.length
-        ? h(
-            "ul.list",
-            rows.map((row) =>
-              h("li", postText(row.text), h("p.note", moment(row.time, status.timezone))),
-            ),
-          )
+        ? postList(rows, (row) => moment(row.time, status.timezone))
         : empty("The archive no longer has their posts"),
     { live: false, waiting: "Reading the archive…" },
   );

@@ -3,8 +3,8 @@
 import { alertDays, alertFigures, alertLink, alertState, showMeasure } from "./alerts.js";
 import { h } from "./dom.js";
 import { causes, reading, showChange } from "./explanation.js";
-import { count, decimal, interval, moment, plural, sentence, signed } from "./format.js";
-import { card, dayStatus, empty, field, figures, postText } from "./parts.js";
+import { count, decimal, interval, joined, moment, plural, sentence, signed } from "./format.js";
+import { card, dayStatus, empty, field, figures, postList, postText } from "./parts.js";
 import { go, link } from "./route.js";
 import { reliable } from "./thin.js";
 
@@ -113,27 +113,14 @@ export const examples = ({ examples, measure }, { timezone }) =>
   card(
     "Example posts",
     "They push the way of the difference, and use its words.",
-    h(
-      "ul.list",
-      examples
-        .slice(0, MOST_EXAMPLES)
-        .map((post) =>
-          h(
-            "li",
-            postText(post.text),
-            h(
-              "p.note",
-              [
-                moment(post.time, timezone),
-                post.copies > 1 && `posted ${count(post.copies)} times`,
-                measure !== "volume" &&
-                  `${signed(post.contribution, measure === "tendency" ? 4 : 2)} to ${measure}`,
-              ]
-                .filter(Boolean)
-                .join(" · "),
-            ),
-          ),
-        ),
+    postList(examples.slice(0, MOST_EXAMPLES), (post) =>
+      joined(
+        " · ",
+        moment(post.time, timezone),
+        post.copies > 1 && `posted ${count(post.copies)} times`,
+        measure !== "volume" &&
+          `${signed(post.contribution, measure === "tendency" ? 4 : 2)} to ${measure}`,
+      ),
     ),
   );
 

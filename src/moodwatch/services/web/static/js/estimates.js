@@ -1,5 +1,6 @@
 // Estimates for any group and period, tests of their differences, and levels checked against labels.
 
+import { showMeasure } from "./alerts.js";
 import { get, loaded } from "./api.js";
 import { chartCard } from "./charts/card.js";
 import { linesFigure } from "./charts/lines.js";
@@ -10,8 +11,10 @@ import {
   dayRange,
   decimal,
   interval,
+  joined,
   longDay,
   month,
+  pValue,
   percent,
   plural,
   regionName,
@@ -19,20 +22,11 @@ import {
   signed,
   topicName,
 } from "./format.js";
-import { badge, card, dayStatus, empty, field, select, table } from "./parts.js";
-import { remember } from "./route.js";
+import { badge, card, dayStatus, empty, inputField, keySelect, table } from "./parts.js";
+import { chosenKey, remember } from "./route.js";
 import { isTooThin, reliable } from "./thin.js";
 
-const EMOTIONS = [
-  "anger",
-  "anticipation",
-  "disgust",
-  "fear",
-  "joy",
-  "sadness",
-  "surprise",
-  "trust",
-];
+const EMOTIONS = "anger anticipation disgust fear joy sadness surprise trust".split(" ");
 const MEASURES = {
   mood: "Mood",
   class_negative: "Negative posts",
@@ -43,6 +37,11 @@ const MEASURES = {
   volume: "Volume",
 };
 const PERIODS = { all: "All the days", month: "Month", week: "Week", day: "Day" };
+const PERIOD_COLUMNS = {
+  month: ["Month", month],
+  week: ["Week from", longDay],
+  day: ["Day", longDay],
+};
 const WEIGHTS = { posts: "Equally", reach: "By likes and reposts" };
 const COLUMNS = { topic: "Topic", region: "Region", lang: "Language", file: "File" };
 const MOST_LINES = 8;
@@ -51,13 +50,11 @@ const MOST_LISTED = 500;
 
 const isShare = (measure) => !["mood", "tendency", "volume"].includes(measure);
 const showLevel = (measure) =>
-  ({ mood: signed, tendency: (value) => signed(value, 3), volume: count })[measure] ??
-  ((share) => percent(share, 1));
+  isShare(measure) ? (share) => percent(share, 1) : showMeasure(measure);
 const showGap = (measure) =>
   isShare(measure)
     ? (gap) => signed(gap == null ? null : 100 * gap)
     : (gap) => signed(gap, measure === "tendency" ? 3 : 1);
-export const pValue = (p) => (p != null && p < 0.001 ? "< 0.001" : decimal(p, 3));
 
 function groupName(by, value) {
   if (value == null) return `No ${by}`;
@@ -67,13 +64,11 @@ function groupName(by, value) {
 
 /** A form and its answers, for the topics and regions in `series`. `reload()` follows a change. */
 export function estimates(search, status, series, period) {
-  const among = (name, values, usual) =>
-    Object.hasOwn(values, search.get(name)) ? search.get(name) : usual;
   const chosen = {
     by: search.get("by") ?? "topic",
-    each: among("each", PERIODS, "all"),
-    figure: among("figure", MEASURES, "mood"),
-    weight: among("weight", WEIGHTS, "posts"),
+    each: chosenKey(search, "each", PERIODS, "all"),
+    figure: chosenKey(search, "figure", MEASURES, "mood"),
+    weight: chosenKey(search, "weight", WEIGHTS, "posts"),
     query: search.get("query"),
     change: search.get("change"),
   };
@@ -82,17 +77,11 @@ export function estimates(search, status, series, period) {
     remember(changes);
     result.reload();
   }
-  const picker = (label, name, values) =>
-    select(
-      label,
-      Object.keys(values),
-      chosen[name],
-      (value) => choose({ [name]: value }),
-      (value) => values[value] ?? value,
-    );
+  const picker = (label, name, labels) =>
+    keySelect(label, labels, chosen[name], (value) => choose({ [name]: value }));
   const typed = (label, name, type) => {
     const onchange = ({ target }) => choose({ [name]: target.value.trim() || null });
-    return field(label, h("input", { type, name, value: chosen[name] ?? "", onchange }));
+    return inputField(label, name, { type, value: chosen[name] ?? "", onchange });
   };
 
   const result = loaded(
@@ -154,9 +143,7 @@ function answers(answer, status) {
   const label = (row) => groupName(by, row[by]) + ofTopic(row);
   const where = by !== "region" && places.length ? `, in ${places.join(" or ")}` : "";
   const scope = `${dayRange(first, last)}${where}.`;
-  const when = { month: ["Month", month], week: ["Week from", longDay], day: ["Day", longDay] }[
-    each
-  ];
+  const when = PERIOD_COLUMNS[each];
 
   const lines = [...Map.groupBy(rows, label)]
     .filter(([, [row]]) => groups.includes(row[by]))
@@ -213,7 +200,7 @@ function differenceCard({ by, figure, change, groups, tested }, label, ofTopic, 
   ];
   return card(
     change ? "Change" : "Differences",
-    notes.filter(Boolean).join(" "),
+    joined(" ", ...notes),
     table("Differences", tested.slice(0, MOST_LISTED), [
       change ? [COLUMNS[by] ?? by, label] : ["Groups", (row) => pair(row) + ofTopic(row)],
       [change ? "After" : "First", (row) => reliable(show(row.value), sample(row)), "number"],

@@ -22,6 +22,13 @@ export const interval = (low, high, show = signed) =>
   low == null ? NONE : `${show(low)} to ${show(high)}`;
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
+export const pValue = (p) => (p != null && p < 0.001 ? "< 0.001" : decimal(p, 3));
+
+/** The parts that are present, with `separator` between them. */
+export const joined = (separator, ...parts) => parts.filter(Boolean).join(separator);
+
+const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
+export const languageName = (code) => (/^[a-z]{2,3}$/.test(code) ? LANGUAGES.of(code) : code);
 export const regionName = (region) => (region === "all" ? "All regions" : region);
 export const topicName = (topic) => (topic === "all" ? "all posts" : topic);
 export const seriesName = ({ topic, region }) =>
@@ -42,11 +49,8 @@ export const moment = (time, timeZone) =>
   dates({ dateStyle: "medium", timeStyle: "short", timeZone }).format(new Date(time));
 
 export function duration(seconds) {
-  const [size, unit] = [
-    [86_400, "day"],
-    [3600, "hour"],
-    [60, "minute"],
-  ].find(([length]) => seconds >= 2 * length) ?? [1, "second"];
+  const units = Object.entries({ day: 86_400, hour: 3600, minute: 60 });
+  const [unit, size] = units.find(([, length]) => seconds >= 2 * length) ?? ["second", 1];
   return plural(Math.max(0, Math.round(seconds / size)), unit);
 }
 

@@ -3,13 +3,13 @@
 const SETTLE_MS = 400;
 const CONTROLS = "input, textarea, select";
 const KEPT = `${CONTROLS}, a, button, summary, details, [tabindex], .scroll, .chips, [data-kept]`;
-const heirs = new WeakMap();
+const inheritors = new WeakMap();
 const edited = new WeakSet();
 
 /** Have `element` call `inherit(old)` when it replaces one that was given the same name. */
-export function succeeding(element, name, inherit) {
+export function inheriting(element, name, inherit) {
   element.dataset.kept = "";
-  heirs.set(element, { name, inherit });
+  inheritors.set(element, { name, inherit });
   return element;
 }
 
@@ -17,7 +17,7 @@ export function succeeding(element, name, inherit) {
 function identity(element) {
   const label = element.matches(CONTROLS)
     ? element.name || element.labels[0]?.firstChild.textContent
-    : (heirs.get(element)?.name ?? element.getAttribute("href") ?? element.ariaLabel);
+    : (inheritors.get(element)?.name ?? element.getAttribute("href") ?? element.ariaLabel);
   const isChoice = element.matches("[type=radio], [type=checkbox]");
   const detail = isChoice && (element.getAttribute("value") ?? element.labels[0]?.textContent);
   return [element.tagName, label ?? (element.matches("button") && element.textContent), detail];
@@ -41,8 +41,8 @@ export function keepingState(root, redraw) {
   redraw();
   const replaced = () =>
     [...byIdentity(root)].filter(([name, next]) => (before.get(name) ?? next) !== next);
-  // Heirs come first, since they bring or draw the elements inside them.
-  for (const [name, next] of replaced()) heirs.get(next)?.inherit(before.get(name));
+  // Those that inherit come first, since they bring or draw the elements inside them.
+  for (const [name, next] of replaced()) inheritors.get(next)?.inherit(before.get(name));
   for (const [name, next] of replaced()) copyInput(before.get(name), next);
   for (const [name, next] of byIdentity(root)) {
     if (scrolls.get(name)?.some(Boolean)) next.scrollTo(...scrolls.get(name));

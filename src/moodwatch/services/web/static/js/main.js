@@ -1,9 +1,10 @@
 // The frame: navigation, signing in, the theme, and the state of the connection.
 
-import { acting, post, refresh, request } from "./api.js";
+import { post, refresh, request, submitting } from "./api.js";
 import { retheme } from "./charts/card.js";
 import { connect } from "./connection.js";
 import { fill, h } from "./dom.js";
+import { joined } from "./format.js";
 import { isInUse, keepingState } from "./keep.js";
 import { alerts } from "./pages/alerts.js";
 import { attitudes } from "./pages/attitudes.js";
@@ -90,7 +91,7 @@ function drawPage() {
   } catch (error) {
     fill(main, problem(error));
   }
-  document.title = [main.querySelector("h1")?.textContent, "moodwatch"].filter(Boolean).join(" · ");
+  document.title = joined(" · ", main.querySelector("h1")?.textContent, "moodwatch");
 }
 
 /** Go to the view in the address. A picker that led there keeps the focus. */
@@ -108,7 +109,7 @@ function signIn() {
   fill(nav);
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const output = h("div.stack");
-  const onsubmit = acting(output, "Checking…", async () => {
+  const onsubmit = submitting(output, "Checking…", async () => {
     await post("session", { token: token.value });
     location.reload();
   });

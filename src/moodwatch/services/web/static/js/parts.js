@@ -14,6 +14,12 @@ export const nothing = (title, ...advice) => h("section.card", empty(title, ...a
 export const badge = (text, tone = "") => h(`span.badge.${tone}`, text);
 export const postText = (text) => h("blockquote.post", text);
 
+/** Posts, each with the line that `note(post)` gives. */
+export function postList(posts, note) {
+  const item = (post) => h("li", postText(post.text), h("p.note", note(post)));
+  return h("ul.list", posts.map(item));
+}
+
 export const problem = (error, retry) =>
   h(
     "p.problem",
@@ -32,6 +38,8 @@ export const figures = (...items) =>
         h("div", h("dt", label), h("dd.value", value), note && h("dd.note", note)),
       ),
   );
+
+export const figuresCard = (...items) => h("section.card", figures(...items));
 
 /** A table whose columns are `[heading, row => cell, kind]`; the kind may be `number` or `prose`. */
 export function table(label, rows, columns) {
@@ -57,14 +65,19 @@ export function select(label, values, chosen, onchange, show = (value) => value)
   const options = shown.map((value) =>
     h("option", { value, selected: value === chosen }, show(value)),
   );
-  return field(
-    label,
-    h(
-      "select",
-      { name: label.toLowerCase(), onchange: (event) => onchange(event.target.value) },
-      options,
-    ),
-  );
+  const changed = (event) => onchange(event.target.value);
+  return field(label, h("select", { name: label.toLowerCase(), onchange: changed }, options));
+}
+
+/** `select` among the keys of an object, each shown as its value. */
+export const keySelect = (label, labels, chosen, onchange) =>
+  select(label, Object.keys(labels), chosen, onchange, (key) => labels[key] ?? key);
+
+/** Controls for a form that reads them by `name`. */
+export const inputField = (label, name, more) => field(label, h("input", { name, ...more }));
+export function selectField(label, name, labels) {
+  const options = Object.entries(labels).map(([value, text]) => h("option", { value }, text));
+  return field(label, h("select", { name }, options));
 }
 
 const STATUSES = {

@@ -20,7 +20,7 @@ export const regionPicker = (regions, chosen) =>
   searchable("Region", regions, chosen, (region) => go({ region }), regionName);
 
 /** Text without case or accents, for searching. */
-export const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
 
 /** As `select`, but a long list becomes a box to type in, which offers what matches. */
 export function searchable(label, values, chosen, onchange, show = (value) => value) {

@@ -4,13 +4,13 @@ import { get, loaded } from "./api.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
 import { card, table } from "./parts.js";
-import { status } from "./status.js";
+import { rowsRead } from "./status.js";
 
 /** A card of the reasons, or nothing while no row has been rejected. */
 export function rejections() {
   let known = { total: 0, reasons: [] };
   async function load() {
-    const total = status.sources.reduce((sum, source) => sum + source.account.rejected, 0);
+    const total = rowsRead("rejected");
     if (total !== known.total) known = { total, reasons: await get("rejections") };
     return known.reasons;
   }

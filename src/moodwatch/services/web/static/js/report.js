@@ -3,10 +3,10 @@
 import { alertAbout, alertDays, alertFigures, alertState, alertTitle, timeSpan } from "./alerts.js";
 import { chartCard, retheme } from "./charts/card.js";
 import { moodFigure } from "./charts/mood.js";
-import { regionCards } from "./charts/regions.js";
+import { moodByRegion } from "./charts/regions.js";
 import { fill, h } from "./dom.js";
 import { causes, reading, wordShift } from "./explanation.js";
-import { dayRange, longDay, moment, sentence, signed, topicName } from "./format.js";
+import { longDay, moment, sentence, signed, topicName } from "./format.js";
 import { card, heading, table } from "./parts.js";
 import { status } from "./status.js";
 import { storyFigure, storyName } from "./stories.js";
@@ -21,7 +21,6 @@ Object.assign(status, contents.status);
 
 function section({ series, definition, ranking, alerts, stories, explanations }) {
   const { topic } = series;
-  const note = `${dayRange(ranking.first, ranking.last)}. A region needs ${status.min_posts} scored posts.`;
   return h(
     "section.stack",
     heading(topicName(topic), [
@@ -42,12 +41,7 @@ function section({ series, definition, ranking, alerts, stories, explanations })
         height: 380,
       }),
     ),
-    ranking.regions.length > 1 &&
-      regionCards(ranking.regions, "mood", shapes, {
-        title: `Mood on ${topicName(topic)}`,
-        measure: "Mood",
-        note,
-      }),
+    ranking.regions.length > 1 && moodByRegion(topic, ranking, shapes),
     alerts.length > 0 &&
       card(
         "Alerts",

@@ -1,5 +1,7 @@
 // The view lives in the address, as `#/page?name=value`, so that any link restores it.
 
+import { h } from "./dom.js";
+
 export function query(parameters) {
   const pairs = Object.entries(parameters).flatMap(([name, values]) =>
     [values]
@@ -11,6 +13,7 @@ export function query(parameters) {
 }
 
 export const link = (page, parameters = {}) => `#/${page}${query(parameters)}`;
+export const pageLink = (text, ...view) => h("a", { href: link(...view) }, text);
 export const dayLink = ({ topic, region, day, measure }) =>
   link("day", { topic, region, day, measure });
 
@@ -18,6 +21,10 @@ export function current() {
   const [, page, search] = location.hash.match(/^#?\/?([^?]*)(.*)$/s);
   return { page, search: new URLSearchParams(search) };
 }
+
+/** A parameter that must be one of the keys of `options`; `usual` if it is not. */
+export const chosenKey = (search, name, options, usual) =>
+  Object.hasOwn(options, search.get(name)) ? search.get(name) : usual;
 
 function changed(changes) {
   const { page, search } = current();

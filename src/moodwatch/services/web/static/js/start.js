@@ -1,11 +1,11 @@
 // What every page shows until the store has posts.
 
-import { h } from "./dom.js";
 import { loaded } from "./api.js";
+import { h } from "./dom.js";
 import { count } from "./format.js";
 import { heading, nothing } from "./parts.js";
 import { rejections } from "./rejections.js";
-import { status } from "./status.js";
+import { rowsRead, status } from "./status.js";
 
 export const start = () => [
   heading("No posts yet", "This page will follow by itself."),
@@ -14,12 +14,11 @@ export const start = () => [
 ];
 
 function advice([sources, topics]) {
-  const total = (name) => sources.reduce((sum, source) => sum + source.account[name], 0);
   const feed = sources.find((source) => source.live);
   const folder = feed?.name.match(/^folder (.*)/s)?.[1];
   const filtered =
-    total("filtered") > 0 &&
-    ` Posts read so far: ${count(total("filtered"))}. None matched a topic (${topics.join(", ")}).`;
+    rowsRead("filtered") > 0 &&
+    ` Posts read so far: ${count(rowsRead("filtered"))}. None matched a topic (${topics.join(", ")}).`;
   if (folder)
     return nothing(
       "Waiting for files",

@@ -1,9 +1,9 @@
 // How a story is worded and listed.
 
 import { h } from "./dom.js";
-import { count, interval, moment, plural, sentence, signed, topicName } from "./format.js";
+import { count, interval, joined, moment, plural, sentence, signed, topicName } from "./format.js";
 import { badge } from "./parts.js";
-import { link } from "./route.js";
+import { pageLink } from "./route.js";
 
 /** Its leading words. Links are long, so they come only if there is nothing else. */
 export function storyName({ words }, most = 4) {
@@ -12,17 +12,19 @@ export function storyName({ words }, most = 4) {
 }
 
 export const storyLink = (story, most) =>
-  h("a", { href: link("stories", { topic: story.topic, id: story.id }) }, storyName(story, most));
+  pageLink(storyName(story, most), "stories", { topic: story.topic, id: story.id });
 
 export const natureBadge = ({ nature }) =>
   nature !== "many voices" && badge(`Mostly ${nature}`, "warn");
 
-export const storySize = ({ posts, authors, sampled }) =>
+const storySize = ({ posts, authors, sampled }) =>
   `${sampled ? "about " : ""}${plural(posts, "post")}${authors ? ` by ${plural(authors, "author")}` : ""}`;
 
-const storyMood = ({ mood, mood_low, mood_high }) =>
-  mood != null &&
-  `mood ${signed(mood, 0)} (${interval(mood_low, mood_high, (end) => signed(end, 0))})`;
+export const moodInterval = (story) =>
+  interval(story.mood_low, story.mood_high, (end) => signed(end, 0));
+
+const storyMood = (story) =>
+  story.mood != null && `mood ${signed(story.mood, 0)} (${moodInterval(story)})`;
 
 export const storyEmotions = ({ emotions }) => Object.keys(emotions).join(", ");
 
@@ -39,15 +41,14 @@ export const storyList = (stories, { timezone, topics }) =>
         h("div.row", h("strong", storyLink(story, 6)), natureBadge(story)),
         h(
           "p.note",
-          [
+          joined(
+            " · ",
             topics.length > 1 && sentence(topicName(story.topic)),
             `from ${moment(story.start, timezone)}`,
             storySize(story),
             storyMood(story),
             storyEmotions(story),
-          ]
-            .filter(Boolean)
-            .join(" · "),
+          ),
         ),
       ),
     ),

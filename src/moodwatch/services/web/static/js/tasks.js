@@ -1,6 +1,6 @@
 // A form that starts long work on the server, and shows how far it has got.
 
-import { acting, loaded, post } from "./api.js";
+import { loaded, post, submitting } from "./api.js";
 import { h } from "./dom.js";
 import { problem } from "./parts.js";
 import { status } from "./status.js";
@@ -15,7 +15,7 @@ export function taskForm(
   ...fields
 ) {
   const refusal = h("div.stack");
-  const onsubmit = acting(refusal, "Starting…", async () => {
+  const onsubmit = submitting(refusal, "Starting…", async () => {
     status.tasks[task] = await post(path, body(await valuesOf(form)));
   });
   const form = h(

@@ -1,10 +1,10 @@
 // Deciding on a day: the form, the preview of its effect, and what was decided before.
 
 import { verdictName } from "./alerts.js";
-import { acting, get, loaded, post } from "./api.js";
+import { get, loaded, post, submitting } from "./api.js";
 import { fill, h } from "./dom.js";
-import { count, interval, moment, plural, shortDay, signed } from "./format.js";
-import { badge, card, field, postText, table } from "./parts.js";
+import { count, interval, joined, moment, plural, shortDay, signed } from "./format.js";
+import { badge, card, field, postList, table } from "./parts.js";
 import { showAgain } from "./route.js";
 
 /** What can be excluded: the explanation's leading groups, then its other example texts. */
@@ -137,7 +137,7 @@ export function verdictForm(chosen, data, draft) {
 
   const form = h(
     "form.stack.tight",
-    { onsubmit: acting(output, "Recording…", record), oninput: begin },
+    { onsubmit: submitting(output, "Recording…", record), oninput: begin },
     h(
       "fieldset.stack.tight",
       { "aria-label": "Verdict", onchange: preview },
@@ -172,7 +172,7 @@ export function verdictEffect(verdict) {
       `mood ${change(mood_before, mood_after, signed)}`,
     );
   }
-  return parts.filter(Boolean).join(" · ");
+  return joined(" · ", ...parts);
 }
 
 /** The texts that a verdict excludes. They are read from the archive when it is opened. */
@@ -181,10 +181,7 @@ export function excludedTexts({ action, number }) {
   const body = h("div");
   const list = (rows) =>
     rows.length
-      ? h(
-          "ul.list",
-          rows.map((row) => h("li", postText(row.text), h("p.note", plural(row.posts, "post")))),
-        )
+      ? postList(rows, (row) => plural(row.posts, "post"))
       : h("p.note", "The posts have been erased.");
   const ontoggle = ({ target }) =>
     target.open &&
@@ -209,7 +206,7 @@ function undoForm({ number }) {
     h("summary.note", "Undo…"),
     h(
       "form.stack.tight",
-      { onsubmit: acting(output, "Undoing…", undo) },
+      { onsubmit: submitting(output, "Undoing…", undo) },
       author.fields,
       h("button", `Undo no. ${number}`),
       output,

@@ -3,7 +3,7 @@
 import * as echarts from "../../vendor/echarts.js";
 import { download, fill, h } from "../dom.js";
 import { csv, dayAt } from "../format.js";
-import { succeeding } from "../keep.js";
+import { inheriting } from "../keep.js";
 import { empty, table } from "../parts.js";
 import { picture } from "./picture.js";
 import { baseOption, palette } from "./style.js";
@@ -80,7 +80,7 @@ export function chartCard(title, figure) {
   };
   views.set(element, view);
   // A card that replaces one of the same title takes over its chart, and its choice of table.
-  succeeding(element, `chart ${title}`, (old) => {
+  inheriting(element, `chart ${title}`, (old) => {
     view.plot.replaceWith(views.get(old).plot);
     view = views.get(old);
     views.set(element, view);

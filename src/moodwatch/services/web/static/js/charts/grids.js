@@ -1,6 +1,6 @@
 // Heat maps, scatter plots and networks.
 
-import { axis, colourScale, tip } from "./style.js";
+import { axis, colourScale, haloLabel, tip } from "./style.js";
 
 const distinct = (rows, name) => [...new Set(rows.map((row) => row[name]))];
 
@@ -132,15 +132,11 @@ export function networkFigure(nodes, edges, figure) {
             target: places.get(edge.target),
             tooltip: { show: false },
           })),
-          label: {
+          label: haloLabel(colours, {
             show: named,
             position: "bottom",
-            color: colours.ink,
-            fontSize: 11,
-            textBorderColor: colours.card,
-            textBorderWidth: 3,
             formatter: ({ dataIndex }) => nodes[dataIndex].name,
-          },
+          }),
           itemStyle: { borderColor: colours.card, borderWidth: 1 },
           lineStyle: { color: colours.soft, opacity: named ? 0.35 : 0.18, width: 0.8 },
           emphasis: { focus: "adjacency" },

@@ -16,11 +16,8 @@ import {
 } from "./style.js";
 
 // Lines differ in pattern too, for readers who cannot tell their colours apart.
-const PATTERNS = [
-  ["", "solid"],
-  ["dashed", [7, 3]],
-  ["dotted", [2, 3]],
-];
+export const SOLID = ["", "solid"];
+const PATTERNS = [SOLID, ["dashed", [7, 3]], ["dotted", [2, 3]]];
 
 /**
  * Each line is `{ label, rows, name }`, where `name` is its column, and may have a `colour`, a

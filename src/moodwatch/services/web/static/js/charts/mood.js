@@ -1,7 +1,7 @@
 // The daily index with its volume, and one day by the hour.
 
 import { covers } from "../alerts.js";
-import { count, interval, signed } from "../format.js";
+import { count, interval, joined, signed } from "../format.js";
 import { dayStatus } from "../parts.js";
 import { storyName } from "../stories.js";
 import { LEAST_SHOWN, isTooThin, sampleOf, splitThin, thinKey, withCaution } from "../thin.js";
@@ -66,11 +66,12 @@ function volumeAxis(colours, rows) {
   });
 }
 
-const volume = (colours, data) => ({
+/** Bars of the posts of each row, which `x(row)` places. */
+const volume = (colours, rows, x) => ({
   type: "bar",
   xAxisIndex: 1,
   yAxisIndex: 1,
-  data,
+  data: rows.map((row) => [x(row), row.posts]),
   barCategoryGap: "22%",
   barMaxWidth: 40,
   itemStyle: { color: colours.edge },
@@ -95,10 +96,10 @@ export function moodFigure(
   const byDay = new Map(days.map((row) => [row.day, row]));
   const told = storiesByDay(region === "all" ? stories : [], series.timezone);
   const alertsOn = (day) => alerts.filter((alert) => covers(alert, day));
+  const hasAlert = shown.some((row) => alertsOn(row.day).some((alert) => alert.rule === "daily"));
   const slider = period ? SLIDER_PIXELS : 0;
-  const years = [...new Set([shown[0], shown.at(-1)].map((row) => row?.day.slice(0, 4)))].join(
-    " to ",
-  );
+  const years = new Set([shown[0], shown.at(-1)].map((row) => row?.day.slice(0, 4)));
+  const inYears = joined(" to ", ...years);
   const describe = (day) => {
     const row = byDay.get(day);
     return [
@@ -133,7 +134,7 @@ export function moodFigure(
     z: 9,
   });
   return {
-    note: `From −100 (all negative) to +100 (all positive), by day in ${series.timezone}${years && `, ${years}`}.`,
+    note: `From −100 (all negative) to +100 (all positive), by day in ${series.timezone}${inYears && `, ${inYears}`}.`,
     empty: "No days were collected in this period",
     rows: shown.map((row) => ({ day: row.day, topic, region, ...row, timezone: series.timezone })),
     days: shown.map((row) => row.day),
@@ -145,11 +146,7 @@ export function moodFigure(
       ["7-day mean", "ink"],
       ["30-day mean", "series-1", "dashed"],
       ["Posts", "edge", "box"],
-      shown.some((row) => alertsOn(row.day).some((alert) => alert.rule === "daily")) && [
-        "Alert",
-        "alarm",
-        "diamond",
-      ],
+      hasAlert && ["Alert", "alarm", "diamond"],
       shown.some((row) => row.status === "missing") && ["Not collected", "soft", "area"],
     ].filter(Boolean),
     option(colours, width) {
@@ -183,10 +180,7 @@ export function moodFigure(
           rings(thin, "mood", colours.accent),
           { ...line(weeks, "mood_7d", colours.ink, { width: isDense ? 1.2 : 2.2 }), z: 5 },
           { ...line(months, "mood_30d", colours["series-1"], { type: [6, 4], width: 2 }), z: 6 },
-          volume(
-            colours,
-            days.map((row) => [atDay(row), row.posts]),
-          ),
+          volume(colours, days, atDay),
           peakLabels(colours, shown, told, width),
           marks(colours, false),
           marks(colours, true),
@@ -253,10 +247,7 @@ export function hoursFigure(hours, note) {
         backdrop(colours, []),
         ...band(firm, "mood", colours.accent, { x }),
         rings(thin, "mood", colours.accent, { x }),
-        volume(
-          colours,
-          rows.map((row) => [x(row), row.posts]),
-        ),
+        volume(colours, rows, x),
       ],
     }),
   };

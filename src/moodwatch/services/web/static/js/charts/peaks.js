@@ -2,7 +2,7 @@
 
 import { localDay, storyName } from "../stories.js";
 import { isTooThin, sampleOf } from "../thin.js";
-import { atDay } from "./style.js";
+import { atDay, haloLabel } from "./style.js";
 
 const LEAST_SHARE = 0.12; // Of a peak's height, for a story to be named on it.
 const PEAK = 1.5; // Times the usual departure from the days around.
@@ -10,12 +10,8 @@ const LABEL_PIXELS = 120;
 
 /** Each day's stories, largest first. */
 export function storiesByDay(stories, timezone) {
-  const byDay = new Map();
-  for (const story of stories.toSorted((a, b) => b.posts - a.posts)) {
-    const day = localDay(story.raised, timezone);
-    byDay.set(day, [...(byDay.get(day) ?? []), story]);
-  }
-  return byDay;
+  const largestFirst = stories.toSorted((a, b) => b.posts - a.posts);
+  return Map.groupBy(largestFirst, (story) => localDay(story.raised, timezone));
 }
 
 function median(values) {
@@ -76,15 +72,7 @@ export function peakLabels(colours, rows, byDay, width) {
     })),
     symbolSize: 7,
     itemStyle: { color: colours.ink, opacity: 1 },
-    label: {
-      show: true,
-      width: LABEL_PIXELS,
-      overflow: "truncate",
-      fontSize: 11,
-      color: colours.ink,
-      textBorderColor: colours.card,
-      textBorderWidth: 3,
-    },
+    label: haloLabel(colours, { width: LABEL_PIXELS, overflow: "truncate" }),
     silent: true,
     z: 8,
   };

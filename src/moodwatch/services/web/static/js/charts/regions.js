@@ -3,10 +3,11 @@
 import * as echarts from "../../vendor/echarts.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, interval, plural, signed } from "../format.js";
+import { count, dayRange, interval, joined, plural, signed, topicName } from "../format.js";
+import { status } from "../status.js";
 import { barsFigure } from "./bars.js";
 import { chartCard } from "./card.js";
-import { MOOD_SCALE, colourScale, tip } from "./style.js";
+import { MOOD_SCALE, colourScale, haloLabel, tip } from "./style.js";
 
 const MOST_NAMED = 20;
 const ENDS = 10;
@@ -51,6 +52,14 @@ export function regionCards(rows, name, shapes, options) {
   );
 }
 
+/** `regionCards` for a topic's `ranking`, as /api/regions gives it. */
+export const moodByRegion = (topic, { regions, first, last }, shapes) =>
+  regionCards(regions, "mood", shapes, {
+    title: `Mood on ${topicName(topic)}`,
+    measure: "Mood",
+    note: `${dayRange(first, last)}. A region needs ${status.min_posts} scored posts.`,
+  });
+
 const describe = (row, name, show) => [
   ["95% interval", interval(row[`${name}_low`], row[`${name}_high`], show)],
   ["Posts", count(row.posts)],
@@ -71,14 +80,13 @@ function rankingCard(rows, name, level, { title, measure, note, scale, show = si
       ranged: true,
       scale: scale ?? (name === "mood" ? MOOD_SCALE : undefined),
       empty: "No region has enough posts",
-      note: [
+      note: joined(
+        " ",
         level === "other" && note,
         drawn.length && "Lines are 95% intervals.",
         isCut && `These are the ${ENDS} highest and the ${ENDS} lowest of ${ranked.length}.`,
         thin && drawn.length && `The table also has ${plural(thin, "region")} with too few posts.`,
-      ]
-        .filter(Boolean)
-        .join(" "),
+      ),
     }),
   );
 }
@@ -105,14 +113,8 @@ function mapCard(rows, name, level, features, { title, measure, note, show = sig
     const map = `${level} ${drawn.map(({ properties }) => properties.name)}`;
     if (!echarts.getMap(map))
       echarts.registerMap(map, { type: "FeatureCollection", features: drawn });
-    const label = {
-      show: level === "outline" && drawn.length <= MOST_NAMED,
-      color: colours.ink,
-      fontSize: 11,
-      textBorderColor: colours.card,
-      textBorderWidth: 3,
-      formatter: ({ name }) => name,
-    };
+    const isNamed = level === "outline" && drawn.length <= MOST_NAMED;
+    const label = haloLabel(colours, { show: isNamed, formatter: ({ name }) => name });
     return {
       visualMap: colourScale(colours, known.map(figureOf), show),
       tooltip: { formatter: ({ name: region }) => tooltip(region, byName.get(region)) },

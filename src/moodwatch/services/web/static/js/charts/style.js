@@ -6,19 +6,7 @@ import { addDays, dayAt, longDay, month, shortDay } from "../format.js";
 export const HALF_DAY = 43_200_000;
 export const SLIDER_PIXELS = 40;
 const MONDAY = 4; // The first one, in days since 1970.
-const NAMES = [
-  "card",
-  "well",
-  "line",
-  "edge",
-  "ink",
-  "soft",
-  "accent",
-  "positive",
-  "negative",
-  "alarm",
-  "good",
-];
+const NAMES = "card well line edge ink soft accent positive negative alarm good".split(" ");
 const SERIES = Array.from({ length: 8 }, (_, number) => `series-${number}`);
 
 export function palette() {
@@ -48,6 +36,16 @@ export const baseOption = (colours, option) => ({
     axisPointer: { lineStyle: { color: colours.soft } },
     ...option.tooltip,
   },
+});
+
+/** A small label with a halo, so that it can be read over lines and shapes. */
+export const haloLabel = (colours, more) => ({
+  show: true,
+  color: colours.ink,
+  fontSize: 11,
+  textBorderColor: colours.card,
+  textBorderWidth: 3,
+  ...more,
 });
 
 /** A tooltip, as elements: ECharts would take a string for HTML. */
@@ -222,15 +220,11 @@ export function backdrop(colours, rows, events = [], region = "all") {
     .map((event) => ({
       xAxis: atDay(event),
       lineStyle: { type: "dotted", color: colours.soft },
-      label: {
-        show: true,
+      label: haloLabel(colours, {
         position: "insideEndTop",
         color: colours.soft,
-        fontSize: 11,
-        textBorderColor: colours.card,
-        textBorderWidth: 3,
         formatter: () => event.label,
-      },
+      }),
     }));
   return {
     type: "line",

@@ -11,23 +11,23 @@ import {
 import { get, loaded } from "../api.js";
 import { h } from "../dom.js";
 import { count, longDay, moment, percent, sentence, signed, topicName } from "../format.js";
-import { badge, card, empty, figures, heading, select, table } from "../parts.js";
-import { dayLink, go } from "../route.js";
+import { badge, card, empty, figuresCard, heading, keySelect, select, table } from "../parts.js";
+import { chosenKey, dayLink, go } from "../route.js";
 import { excludedTexts, verdictEffect } from "../verdict.js";
 
 const MOST_ROWS = 500;
 const MOST_NOTABLE = 10;
-const SHOWN = {
-  all: ["All alerts", () => true],
-  open: ["Open alerts", (alert) => alert.open],
-  days: ["Unusual days", (alert) => alert.topic != null && !alert.start],
-  bursts: ["Bursts", (alert) => alert.start],
+const KINDS = { all: "All alerts", open: "Open alerts", days: "Unusual days", bursts: "Bursts" };
+const IS_OF_KIND = {
+  all: () => true,
+  open: (alert) => alert.open,
+  days: (alert) => alert.topic != null && !alert.start,
+  bursts: (alert) => alert.start,
 };
 
 export function alerts(search, status) {
   const topic = search.get("topic") ?? "";
-  const show = Object.hasOwn(SHOWN, search.get("show")) ? search.get("show") : "all";
-  const [title, isShown] = SHOWN[show];
+  const show = chosenKey(search, "show", KINDS, "all");
   return [
     heading(
       "Alerts",
@@ -39,19 +39,13 @@ export function alerts(search, status) {
         (topic) => go({ topic }),
         (name) => name || "All topics",
       ),
-      select(
-        "Show",
-        Object.keys(SHOWN),
-        show,
-        (show) => go({ show }),
-        (name) => SHOWN[name][0],
-      ),
+      keySelect("Show", KINDS, show, (show) => go({ show })),
     ),
     loaded(
       () => Promise.all(["alerts", "notable", "verdicts"].map((path) => get(path, { topic }))),
       ([all, notable, log]) => [
         totals(all, notable.tested),
-        incidents(title, all.filter(isShown)),
+        incidents(KINDS[show], all.filter(IS_OF_KIND[show])),
         nearMisses(notable),
         card(
           "Review log",
@@ -67,23 +61,20 @@ function totals(all, tested) {
   const reviewed = all.filter((alert) => alert.review);
   const accepted = reviewed.filter((alert) => alert.review === "accepted").length;
   const most = (name) => Math.max(0, ...tested.map((row) => row[name]));
-  return h(
-    "section.card",
-    figures(
-      ["Open", count(all.filter((alert) => alert.open).length), "waiting for a verdict"],
-      ["Reviewed", count(reviewed.length)],
-      [
-        "Accepted as real",
-        percent(reviewed.length ? accepted / reviewed.length : null),
-        "of those reviewed",
-      ],
-      ["Withdrawn", count(all.filter((alert) => alert.state === "withdrawn").length)],
-      tested.length > 0 && [
-        "Days tested",
-        count(most("tested")),
-        most("tested") ? `of ${count(most("days"))} closed` : "the daily rule needs 7 days first",
-      ],
-    ),
+  return figuresCard(
+    ["Open", count(all.filter((alert) => alert.open).length), "waiting for a verdict"],
+    ["Reviewed", count(reviewed.length)],
+    [
+      "Accepted as real",
+      percent(reviewed.length ? accepted / reviewed.length : null),
+      "of those reviewed",
+    ],
+    ["Withdrawn", count(all.filter((alert) => alert.state === "withdrawn").length)],
+    tested.length > 0 && [
+      "Days tested",
+      count(most("tested")),
+      most("tested") ? `of ${count(most("days"))} closed` : "the daily rule needs 7 days first",
+    ],
   );
 }
 

@@ -5,7 +5,7 @@ import { authorList } from "../authors.js";
 import { barsFigure, histogramFigure } from "../charts/bars.js";
 import { chartCard } from "../charts/card.js";
 import { heatFigure, networkFigure } from "../charts/grids.js";
-import { linesFigure } from "../charts/lines.js";
+import { SOLID, linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
 import {
   count,
@@ -18,7 +18,17 @@ import {
   signed,
   topicName,
 } from "../format.js";
-import { badge, card, field, figures, heading, nothing, problem, table } from "../parts.js";
+import {
+  badge,
+  card,
+  field,
+  figures,
+  heading,
+  inputField,
+  nothing,
+  problem,
+  table,
+} from "../parts.js";
 import { topicPicker } from "../pickers.js";
 import { query } from "../route.js";
 import { taskForm } from "../tasks.js";
@@ -82,7 +92,7 @@ function fitForm(topic, sides) {
     const { name, seeds = [] } = sides?.[n] ?? {};
     return h(
       "div.stack.tight",
-      field(`${label} side`, h("input", { name: `name${n}`, value: name, required: true })),
+      inputField(`${label} side`, `name${n}`, { value: name, required: true }),
       field(
         `${label} side's seed terms, with commas between them`,
         h("textarea", { name: `seeds${n}`, rows: 3, required: true }, seeds.join(", ")),
@@ -118,7 +128,7 @@ function fitCards(fit, days, status) {
           rows,
           name: `${name}_trend`,
           colour: "ink",
-          pattern: ["", "solid"],
+          pattern: SOLID,
           width: 2.4,
         },
       ],

@@ -7,7 +7,7 @@ import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
 import { count, decimal, percent, sentence, topicName } from "../format.js";
-import { badge, figures, heading } from "../parts.js";
+import { badge, figuresCard, heading } from "../parts.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
 import { taskForm } from "../tasks.js";
 
@@ -60,13 +60,10 @@ const scoreForm = ({ scored, min_posts }) =>
   });
 
 const totals = ({ scored, suspected, suspected_posts, min_posts }) =>
-  h(
-    "section.card",
-    figures(
-      ["Authors scored", count(scored), `those with ${min_posts} posts or more`],
-      ["Suspected", count(suspected), `${percent(suspected / scored, 1)} of them`],
-      ["Posts by suspected authors", count(suspected_posts), "in all topics"],
-    ),
+  figuresCard(
+    ["Authors scored", count(scored), `those with ${min_posts} posts or more`],
+    ["Suspected", count(suspected), `${percent(suspected / scored, 1)} of them`],
+    ["Posts by suspected authors", count(suspected_posts), "in all topics"],
   );
 
 const cleanIndex = (topic, days) =>

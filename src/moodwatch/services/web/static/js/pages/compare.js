@@ -6,10 +6,10 @@ import { linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
 import { estimates } from "../estimates.js";
 import { count, regionName, seriesName } from "../format.js";
-import { heading, nothing, select } from "../parts.js";
+import { heading, keySelect, nothing } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { searchable } from "../pickers.js";
-import { remember } from "../route.js";
+import { chosenKey, remember } from "../route.js";
 
 const MEASURES = { mood_7d: "Mood, 7-day mean", mood: "Daily mood", posts: "Posts a day" };
 const MOST_BANDS = 3;
@@ -19,7 +19,7 @@ export function compare(search, status) {
   const chosen = {
     topic: search.has("topic") ? search.getAll("topic") : status.topics.slice(0, 4),
     region: search.has("region") ? search.getAll("region") : ["all"],
-    measure: Object.hasOwn(MEASURES, search.get("measure")) ? search.get("measure") : "mood_7d",
+    measure: chosenKey(search, "measure", MEASURES, "mood_7d"),
   };
   const period = periodPicker(search, status, reload);
   const tables = estimates(search, status, chosen, period);
@@ -103,13 +103,7 @@ export function compare(search, status) {
     heading(
       "Compare",
       "Up to eight series on one scale, and figures and tests for any group.",
-      select(
-        "Measure",
-        Object.keys(MEASURES),
-        chosen.measure,
-        (measure) => change({ measure }),
-        (name) => MEASURES[name],
-      ),
+      keySelect("Measure", MEASURES, chosen.measure, (measure) => change({ measure })),
       period.controls,
     ),
     h("section.card", choices),

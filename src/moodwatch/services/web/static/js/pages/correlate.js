@@ -1,11 +1,20 @@
 // An index against the user's own daily series.
 
-import { acting, get, loaded, post } from "../api.js";
+import { get, loaded, post, submitting } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { heatFigure } from "../charts/grids.js";
 import { h } from "../dom.js";
-import { count, decimal, interval, plural, seriesName, signed } from "../format.js";
-import { badge, card, field, heading, select, table } from "../parts.js";
+import { count, interval, pValue, plural, seriesName, signed } from "../format.js";
+import {
+  badge,
+  card,
+  heading,
+  inputField,
+  keySelect,
+  select,
+  selectField,
+  table,
+} from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, regionPicker, topicPicker } from "../pickers.js";
 import { go } from "../route.js";
@@ -18,8 +27,8 @@ const INDICES = {
   positive_share: "Positive share",
   posts: "Posts",
 };
+const TOTALS = { "": "Match by name", sum: "Add them up", mean: "Take their mean" };
 const two = (value) => signed(value, 2);
-const chance = (value) => (value != null && value < 0.001 ? "< 0.001" : decimal(value, 3));
 const isSignificant = (row) => row.q_value != null && row.q_value < 0.05;
 
 export function correlate(search, status) {
@@ -50,13 +59,7 @@ export function correlate(search, status) {
         () => get("region-names", { topic: chosen.topic }),
         (regions) => regionPicker(regions, chosen.region),
       ),
-      select(
-        "Index",
-        Object.keys(INDICES),
-        index,
-        (index) => go({ index }),
-        (name) => INDICES[name],
-      ),
+      keySelect("Index", INDICES, index, (index) => go({ index })),
       loaded(
         () => get("outside"),
         (outside) => lagPicker(Number(lags ?? outside.lags)),
@@ -82,7 +85,7 @@ const lagPicker = (chosen) =>
 function addedFiles(names) {
   const output = h("div.stack");
   const remove = (name) =>
-    acting(output, "Removing…", async () => void (await post("outside/remove", { name })));
+    submitting(output, "Removing…", async () => void (await post("outside/remove", { name })));
   return card(
     "Files added here",
     null,
@@ -110,22 +113,13 @@ const fileForm = () =>
     },
     h(
       "div.row",
-      field("File", h("input", { type: "file", name: "file", required: true })),
-      field(
-        "If it has several regions",
-        h(
-          "select",
-          { name: "total" },
-          h("option", { value: "" }, "Match by name"),
-          h("option", { value: "sum" }, "Add them up"),
-          h("option", { value: "mean" }, "Take their mean"),
-        ),
-      ),
+      inputField("File", "file", { type: "file", required: true }),
+      selectField("If it has several regions", "total", TOTALS),
     ),
     h(
       "div.row",
-      field("Only rows where the column", h("input", { name: "column" })),
-      field("has the value", h("input", { name: "value" })),
+      inputField("Only rows where the column", "column"),
+      inputField("has the value", "value"),
     ),
   );
 
@@ -140,7 +134,7 @@ const heat = (title, rows) =>
       mark: (row, room) => (room > 34 ? two(row.rho) : "") + (isSignificant(row) ? "*" : ""),
       describe: (row) => [
         ["95% interval", interval(row.rho_low, row.rho_high, two)],
-        ["q-value", chance(row.q_value)],
+        ["q-value", pValue(row.q_value)],
       ],
       note: "By lag in days: at a positive lag the outside series comes first. * is significant at a false discovery rate of 5%.",
     }),
@@ -162,8 +156,8 @@ function strongest(rows) {
       ["95% interval", (row) => interval(row.rho_low, row.rho_high, two), "number"],
       ["Days", (row) => count(row.days), "number"],
       ["Effective days", (row) => count(row.effective_days), "number"],
-      ["p-value", (row) => chance(row.p_value), "number"],
-      ["q-value", (row) => chance(row.q_value), "number"],
+      ["p-value", (row) => pValue(row.p_value), "number"],
+      ["q-value", (row) => pValue(row.q_value), "number"],
       [
         "Reading",
         (row) => (isSignificant(row) ? badge("Significant", "info") : badge("Could be chance")),

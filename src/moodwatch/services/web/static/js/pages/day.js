@@ -4,14 +4,14 @@ import { covers, timeSpan } from "../alerts.js";
 import { get, loaded } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { hoursFigure, moodFigure } from "../charts/mood.js";
+import { alertsCard, examples, forwardable, leaders, summary, windowForm } from "../day_cards.js";
 import { h } from "../dom.js";
 import { wordShift } from "../explanation.js";
 import { addDays, longDay, sentence, seriesName } from "../format.js";
 import { dayStatus, heading, nothing, select } from "../parts.js";
 import { chosenSeries } from "../pickers.js";
-import { dayLink, go, link } from "../route.js";
+import { dayLink, go, pageLink } from "../route.js";
 import { decidedCard, verdictForm } from "../verdict.js";
-import { alertsCard, examples, forwardable, leaders, summary, windowForm } from "../day_cards.js";
 
 const [DAYS_BEFORE, DAYS_AFTER] = [28, 7];
 const MOST_WORDS = 14;
@@ -90,7 +90,7 @@ function draw(chosen, data, draft, status) {
   const when = from && explanation ? timeSpan(explanation.start, explanation.end) : longDay(day);
   const top = heading(
     `${seriesName(chosen)}, ${when}`,
-    h("a", { href: link("topic", { topic, region }) }, "The whole series"),
+    pageLink("The whole series", "topic", { topic, region }),
     select("Explain", measures, measure, (measure) => go({ measure }), sentence),
     from ? step(0, "The whole day") : [step(-1, "← Day before"), step(1, "Day after →")],
   );

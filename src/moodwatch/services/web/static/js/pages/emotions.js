@@ -5,14 +5,11 @@ import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { SHARE_SCALE } from "../charts/style.js";
 import { h } from "../dom.js";
-import { addDays, longDay, percent, sentence, seriesName } from "../format.js";
+import { addDays, languageName, longDay, percent, sentence, seriesName } from "../format.js";
 import { card, empty, heading, nothing, postText, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
 import { isFragment } from "../summary.js";
-
-const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
-const languageName = (code) => (/^[a-z]{2,3}$/.test(code) ? LANGUAGES.of(code) : code);
 
 export function emotions(search, status) {
   const chosen = chosenSeries(search, status);

@@ -4,10 +4,9 @@ import { get, loaded } from "../api.js";
 import { barsFigure } from "../charts/bars.js";
 import { chartCard } from "../charts/card.js";
 import { h } from "../dom.js";
-import { count, decimal, moment } from "../format.js";
+import { count, decimal, joined, languageName, moment } from "../format.js";
 import { badge, card, heading, nothing, table } from "../parts.js";
 
-const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
 const MEASURES = {
   accuracy: "Accuracy",
   macro_recall: "Macro-recall",
@@ -18,21 +17,14 @@ const MEASURES = {
 
 export function models(_, status) {
   const command = h("code", "moodwatch evaluate FILE --lang en --compare --save");
+  const advice = ["Check the models on posts that you have labelled: ", command];
   return [
     heading("Models", "A post in a language with no model is counted, and left unscored."),
     loaded(
       () => get("models"),
       ({ in_use, evaluation }) => [
         inUse(in_use),
-        ...(evaluation
-          ? results(evaluation, status)
-          : [
-              nothing(
-                "No evaluation is saved",
-                "Check the models on posts that you have labelled: ",
-                command,
-              ),
-            ]),
+        evaluation ? results(evaluation, status) : nothing("No evaluation is saved", advice),
       ],
     ),
   ];
@@ -43,7 +35,7 @@ const inUse = (rows) =>
     "In use",
     "The shipped weights are for non-commercial use.",
     table("Models in use", rows, [
-      ["Language", (row) => (/^[a-z]{2,3}$/.test(row.lang) ? LANGUAGES.of(row.lang) : row.lang)],
+      ["Language", (row) => languageName(row.lang)],
       ["File", (row) => row.file],
       ["Fingerprint", (row) => h("code", row.fingerprint)],
       ["From", (row) => (row.shipped ? badge("Shipped") : badge("Your own", "info"))],
@@ -53,7 +45,7 @@ const inUse = (rows) =>
 function results({ file, time, rows }, { timezone }) {
   const named = rows.map((row) => ({
     ...row,
-    name: [row.method, row.lang, row.source].filter(Boolean).join(", "),
+    name: joined(", ", row.method, row.lang, row.source),
   }));
   const note = `${file}, on ${moment(time, timezone)}. In percent.`;
   return [

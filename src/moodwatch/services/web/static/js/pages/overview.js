@@ -9,11 +9,13 @@ import { count, duration, longDay, moment, plural, topicName } from "../format.j
 import { badge, card, empty, figures, heading } from "../parts.js";
 import { topicPicker } from "../pickers.js";
 import { rejections } from "../rejections.js";
-import { link } from "../route.js";
+import { link, pageLink } from "../route.js";
+import { rowsRead } from "../status.js";
 import { storyList } from "../stories.js";
 import { tile, tiles } from "../summary.js";
 
 const MOST_LISTED = 3;
+const OUTCOMES = ["kept", "filtered", "repeated", "rejected"];
 
 export function overview(search, status) {
   const load = () =>
@@ -43,8 +45,7 @@ export function overview(search, status) {
             "Open alerts",
             "Bursts and unusual days that nobody has reviewed.",
             open.length ? alertList(open.slice(0, MOST_LISTED)) : empty("Nothing to review"),
-            open.length > MOST_LISTED &&
-              h("a", { href: link("alerts") }, `All ${open.length} open alerts`),
+            open.length > MOST_LISTED && pageLink(`All ${open.length} open alerts`, "alerts"),
           ),
         ),
         now.timeline && timelineCard(now, status),
@@ -68,7 +69,7 @@ function storyCard({ live, until, going_on, earlier }, status) {
     live && ended.length > 0 && h("p.note", "Earlier"),
     ended.length > 0 && storyList(ended, status),
     !live && !ended.length && empty("No story in the last week of posts"),
-    h("a", { href: link("stories") }, "All stories"),
+    pageLink("All stories", "stories"),
   );
 }
 
@@ -80,10 +81,9 @@ function timelineCard({ live, timeline }, { topics, timezone }) {
 }
 
 function collection({ sources, failing_jobs, first, last, timezone }) {
-  const total = (name) => sources.reduce((sum, source) => sum + source.account[name], 0);
-  const [feeds, files] = [true, false].map((live) =>
-    sources.filter((source) => source.live === live),
-  );
+  const feeds = sources.filter((source) => source.live);
+  // A cluster counts the rows of all its files under one more source, named `files`.
+  const files = sources.filter((source) => !source.live && source.name !== "files");
   const unfinished = files.filter((file) => !file.finished).length;
   const item = (name, state, detail) =>
     h("li", h("div.row", h("strong", name), state), h("p.note", detail));
@@ -98,16 +98,11 @@ function collection({ sources, failing_jobs, first, last, timezone }) {
   return card(
     "Collection",
     `${longDay(first)} to ${longDay(last)}.`,
-    figures(
-      ...["kept", "filtered", "repeated", "rejected"].map((name) => [
-        `Rows ${name}`,
-        count(total(name)),
-      ]),
-    ),
-    total("unscored") > 0 &&
+    figures(...OUTCOMES.map((name) => [`Rows ${name}`, count(rowsRead(name))])),
+    rowsRead("unscored") > 0 &&
       h(
         "p.note",
-        `${plural(total("unscored"), "post")} kept but not scored, for want of a model for the language.`,
+        `${plural(rowsRead("unscored"), "post")} kept but not scored, for want of a model for the language.`,
       ),
     h(
       "ul.list",

@@ -1,12 +1,12 @@
 // The topics' queries: try a change against the archive, then save it as a new version.
 
-import { acting, get, loaded, post } from "../api.js";
+import { get, loaded, post, submitting } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { linesFigure } from "../charts/lines.js";
 import { fill, h } from "../dom.js";
 import { count, decimal, longDay, moment, percent, plural } from "../format.js";
-import { badge, card, empty, field, figures, heading, postText, table } from "../parts.js";
-import { link, remember, showAgain } from "../route.js";
+import { badge, card, empty, field, figures, heading, postList, table } from "../parts.js";
+import { link, pageLink, remember, showAgain } from "../route.js";
 
 export function queries(search, status) {
   return [
@@ -33,7 +33,7 @@ const savedNotice = (topic) =>
     "p.well",
     { role: "status" },
     "Saved, and rebuilt from the archive. ",
-    h("a", { href: link("topic", { topic }) }, `Open ${topic}`),
+    pageLink(`Open ${topic}`, "topic", { topic }),
   );
 
 /** The topics and their history. One request at a time changes them, and reports below the topics. */
@@ -44,7 +44,7 @@ function lists([topics, history], status) {
       "button.quiet",
       {
         "aria-label": `${label} ${topic}`,
-        onclick: acting(output, "Rebuilding from the archive…", async () => {
+        onclick: submitting(output, "Rebuilding from the archive…", async () => {
           await post(path, body);
           return h("p.well", { role: "status" }, done);
         }),
@@ -67,7 +67,7 @@ function lists([topics, history], status) {
       "Topics",
       "A definition is a fingerprint of the query, time zone, models and word lists.",
       table("Topics", topics, [
-        ["Topic", ({ name }) => h("a", { href: link("topic", { topic: name }) }, name)],
+        ["Topic", ({ name }) => pageLink(name, "topic", { topic: name })],
         ["Edit", (topic) => [changeLink(topic), " ", remove(topic)]],
         ["Query", queryCell, "prose"],
         ["Definition", definitionCell],
@@ -116,7 +116,7 @@ function editor(search, topics, status) {
   );
   const output = h("div.stack");
   const typed = () => ({ name: name.value.trim(), query: query.value });
-  const onsubmit = acting(output, "Reading the archive…", async () => {
+  const onsubmit = submitting(output, "Reading the archive…", async () => {
     const topic = typed();
     remember({ topic: topic.name, query: topic.query, saved: null });
     const trial = await post("topics/preview", topic);
@@ -142,7 +142,7 @@ function editor(search, topics, status) {
 
 function saving(topic, exists) {
   const output = h("div.stack");
-  const onclick = acting(output, "Rebuilding the series from the archive…", async () => {
+  const onclick = submitting(output, "Rebuilding the series from the archive…", async () => {
     await post("topics", topic);
     remember({ query: null, saved: "yes" });
     showAgain();
@@ -176,20 +176,18 @@ function comparison({ kept, gained, lost, days, examples }, status, save) {
           rows: days.map((row) => ({ ...row, status: row[`${side}_status`] })),
           name: `${side}_${measure}`,
           banded: measure === "mood",
+          sample: (row) => (measure === "mood" ? row[`${side}_posts`] : null),
         };
       }),
       { rows: days, ...more },
     );
   const posts = (change, title) => {
     const sample = examples.filter((example) => example.change === change);
-    const item = ({ text, time }) =>
-      h("li", postText(text), h("p.note", moment(time, status.timezone)));
+    const list = postList(sample, ({ time }) => moment(time, status.timezone));
     return card(
       title,
       "A random sample of distinct texts.",
-      sample.length
-        ? h("div.scroll", { tabindex: 0 }, h("ul.list", sample.map(item)))
-        : empty("None"),
+      sample.length ? h("div.scroll", { tabindex: 0 }, list) : empty("None"),
     );
   };
   return [

@@ -1,8 +1,8 @@
 // Numbered vintages that never change.
 
-import { acting, get, loaded, post } from "../api.js";
+import { get, loaded, post, submitting } from "../api.js";
 import { chartCard } from "../charts/card.js";
-import { linesFigure } from "../charts/lines.js";
+import { SOLID, linesFigure } from "../charts/lines.js";
 import { h } from "../dom.js";
 import { checkedLevel } from "../estimates.js";
 import {
@@ -20,7 +20,7 @@ import {
 } from "../format.js";
 import { badge, card, dayStatus, empty, field, heading, nothing, table } from "../parts.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
-import { link, remember, showAgain } from "../route.js";
+import { pageLink, remember, showAgain } from "../route.js";
 import { reliable } from "../thin.js";
 
 export function releases(search, status) {
@@ -64,7 +64,7 @@ function newRelease(unreviewed) {
     h("input", { type: "checkbox", name: "provisional" }),
   ];
   const output = h("div.stack");
-  const onsubmit = acting(output, "Freezing…", async () => {
+  const onsubmit = submitting(output, "Freezing…", async () => {
     const order = { note: note.value, last: last.value || null };
     const [{ number }] = await post("releases", { ...order, reviewed_only: !provisional.checked });
     remember({ number });
@@ -77,7 +77,7 @@ function newRelease(unreviewed) {
     unreviewed > 0 &&
       h(
         "p.note",
-        h("a", { href: link("alerts", { show: "open" }) }, plural(unreviewed, "open alert")),
+        pageLink(plural(unreviewed, "open alert"), "alerts", { show: "open" }),
         ": days without a verdict are provisional.",
       ),
     field("Note", note),
@@ -96,11 +96,10 @@ const list = (all, topic, { timezone }) =>
       [
         "Release",
         (release) =>
-          h(
-            "a",
-            { href: link("releases", { number: release.number, topic }) },
-            h("strong", `No. ${release.number}`),
-          ),
+          pageLink(h("strong", `No. ${release.number}`), "releases", {
+            number: release.number,
+            topic,
+          }),
       ],
       ["Frozen", (release) => moment(release.created, timezone)],
       ["Up to", (release) => longDay(release.last_day)],
@@ -110,24 +109,18 @@ const list = (all, topic, { timezone }) =>
   );
 
 function details(number, topic, { files, daily, monthly, revisions, peaks, validation }, status) {
+  const line = (label, name, colour, width) => ({
+    label,
+    rows: daily,
+    name,
+    colour,
+    width,
+    pattern: SOLID,
+  });
   const lines = [
-    { label: "Daily mood", rows: daily, name: "mood", colour: "edge", width: 1.2 },
-    {
-      label: "Seasonally adjusted",
-      rows: daily,
-      name: "adjusted",
-      colour: "accent",
-      width: 1.5,
-      pattern: ["", "solid"],
-    },
-    {
-      label: "Trend",
-      rows: daily,
-      name: "trend",
-      colour: "ink",
-      width: 2.4,
-      pattern: ["", "solid"],
-    },
+    line("Daily mood", "mood", "edge", 1.2),
+    line("Seasonally adjusted", "adjusted", "accent", 1.5),
+    line("Trend", "trend", "ink", 2.4),
   ].filter(({ name }) => daily.some((row) => row[name] != null));
   return [
     card(

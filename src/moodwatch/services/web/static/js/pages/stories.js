@@ -7,7 +7,6 @@ import { h } from "../dom.js";
 import {
   count,
   duration,
-  interval,
   moment,
   percent,
   plural,
@@ -15,12 +14,19 @@ import {
   signed,
   topicName,
 } from "../format.js";
-import { card, empty, figures, heading, postText, table } from "../parts.js";
+import { card, empty, figures, heading, postList, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, topicPicker } from "../pickers.js";
-import { link } from "../route.js";
+import { pageLink } from "../route.js";
+import {
+  moodInterval,
+  natureBadge,
+  storyEmotions,
+  storyFigure,
+  storyLink,
+  storyName,
+} from "../stories.js";
 import { reliable } from "../thin.js";
-import { natureBadge, storyEmotions, storyFigure, storyLink, storyName } from "../stories.js";
 
 const MOST_LISTED = 300;
 
@@ -63,11 +69,7 @@ const storyTable = (found, { timezone }) =>
     ["Posts", storyFigure, "number"],
     ["Authors", (story) => count(story.authors), "number"],
     ["Mood", (story) => reliable(signed(story.mood, 0), story.posts), "number"],
-    [
-      "95% interval",
-      (story) => interval(story.mood_low, story.mood_high, (end) => signed(end, 0)),
-      "number",
-    ],
+    ["95% interval", moodInterval, "number"],
     ...(found.some(storyEmotions) ? [["Emotions", storyEmotions]] : []),
   ]);
 
@@ -81,7 +83,7 @@ function oneStory(search, status) {
         storyName(story, 6),
         [
           `A story on ${topicName(topic)}, from ${at(story.start)} to ${at(story.end)}. It was raised at ${at(story.raised)}. `,
-          h("a", { href: link("stories", { topic }) }, "All stories"),
+          pageLink("All stories", "stories", { topic }),
         ],
         natureBadge(story),
       ),
@@ -97,8 +99,7 @@ function oneStory(search, status) {
           [
             "Mood",
             reliable(signed(story.mood, 0), story.posts),
-            story.mood != null &&
-              `95% interval ${interval(story.mood_low, story.mood_high, (end) => signed(end, 0))}`,
+            story.mood != null && `95% interval ${moodInterval(story)}`,
           ],
           ["Commonest text", percent(story.copied_share), "Of its posts"],
           ...Object.entries(story.emotions).map(([name, share]) => [
@@ -112,16 +113,9 @@ function oneStory(search, status) {
       chartCard("The hours around it", minutesFigure(timeline, status.timezone)),
       card(
         "Typical posts",
-        h(
-          "a",
-          { href: link("day", { topic, from: story.start, to: story.end }) },
-          "Explain these hours",
-        ),
+        pageLink("Explain these hours", "day", { topic, from: story.start, to: story.end }),
         examples.length
-          ? h(
-              "ul.list",
-              examples.map((post) => h("li", postText(post.text), h("p.note", at(post.time)))),
-            )
+          ? postList(examples, (post) => at(post.time))
           : empty("Its posts are no longer in the archive"),
       ),
     ],

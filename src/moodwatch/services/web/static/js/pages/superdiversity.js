@@ -7,7 +7,7 @@ import { linesFigure } from "../charts/lines.js";
 import { loadShapes, regionCards } from "../charts/regions.js";
 import { h } from "../dom.js";
 import { count, dayRange, decimal, interval, regionName, sentence, signed } from "../format.js";
-import { card, field, heading, select, table } from "../parts.js";
+import { card, heading, inputField, select, selectField, table } from "../parts.js";
 import { regionPicker } from "../pickers.js";
 import { go } from "../route.js";
 import { taskForm } from "../tasks.js";
@@ -17,7 +17,14 @@ const SUMMARY =
 const fine = (value) => decimal(value, 3);
 
 const ORIGINS = { command: "The last study", job: "The rolling window" };
-const PERIODS = ["month", "week", "quarter", "year", "day"];
+const PERIODS = {
+  "": "All days together",
+  month: "Month",
+  week: "Week",
+  quarter: "Quarter",
+  year: "Year",
+  day: "Day",
+};
 const span = ({ first_day, last_day }) => (last_day ? dayRange(first_day, last_day) : "All days");
 
 export function superdiversity(search) {
@@ -82,29 +89,15 @@ const studyForm = () =>
     },
     h(
       "div.row",
-      field(
-        "By",
-        h(
-          "select",
-          { name: "period" },
-          h("option", { value: "" }, "All days together"),
-          PERIODS.map((name) => h("option", { value: name }, sentence(name))),
-        ),
-      ),
-      field("First day", h("input", { type: "date", name: "first" })),
-      field("Last day", h("input", { type: "date", name: "last" })),
+      selectField("By", "period", PERIODS),
+      inputField("First day", "first", { type: "date" }),
+      inputField("Last day", "last", { type: "date" }),
     ),
     h(
       "div.row",
-      field(
-        "Word valences, such as ANEW (optional)",
-        h("input", { type: "file", name: "lexicon" }),
-      ),
-      field(
-        "A table of regions to compare with (optional)",
-        h("input", { type: "file", name: "rates" }),
-      ),
-      field("Its column of rates", h("input", { name: "rate_column", placeholder: "rate" })),
+      inputField("Word valences, such as ANEW (optional)", "lexicon", { type: "file" }),
+      inputField("A table of regions to compare with (optional)", "rates", { type: "file" }),
+      inputField("Its column of rates", "rate_column", { placeholder: "rate" }),
     ),
   );
 

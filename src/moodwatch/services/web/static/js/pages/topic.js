@@ -4,13 +4,12 @@ import { alertList, reviewBadge } from "../alerts.js";
 import { get, loaded } from "../api.js";
 import { chartCard } from "../charts/card.js";
 import { hoursFigure, moodFigure } from "../charts/mood.js";
-import { loadShapes, regionCards } from "../charts/regions.js";
+import { loadShapes, moodByRegion } from "../charts/regions.js";
 import { h } from "../dom.js";
 import { checkedLevel } from "../estimates.js";
 import {
   addDays,
   count,
-  dayRange,
   decimal,
   interval,
   longDay,
@@ -21,7 +20,7 @@ import {
 import { badge, card, dayStatus, empty, heading, table } from "../parts.js";
 import { periodPicker } from "../period.js";
 import { chosenSeries, regionPicker, topicPicker } from "../pickers.js";
-import { dayLink, link } from "../route.js";
+import { dayLink, pageLink } from "../route.js";
 import { headline, isFragment } from "../summary.js";
 import { isTooThin, reliable } from "../thin.js";
 
@@ -86,13 +85,14 @@ export function topic(search, status) {
   const places = isKnown
     ? loaded(
         () => regionsOf(chosen.topic, period),
-        (found) => found[0].regions.length > 0 && placeCards(found, chosen.topic, status),
+        ([ranking, shapes]) =>
+          ranking.regions.length > 0 && moodByRegion(chosen.topic, ranking, shapes),
       )
     : null;
   return [
     heading(
       seriesName(chosen),
-      h("a", { href: link("queries", { topic: chosen.topic }) }, "See or change its query"),
+      pageLink("See or change its query", "queries", { topic: chosen.topic }),
       topicPicker(status.topics, chosen.topic),
       isKnown && [regionsPicker(chosen), period.controls],
     ),
@@ -100,13 +100,6 @@ export function topic(search, status) {
     places,
   ];
 }
-
-const placeCards = ([ranking, shapes], topic, status) =>
-  regionCards(ranking.regions, "mood", shapes, {
-    title: `Mood on ${topicName(topic)}`,
-    measure: "Mood",
-    note: `${dayRange(ranking.first, ranking.last)}. A region needs ${status.min_posts} scored posts.`,
-  });
 
 const regionsPicker = ({ topic, region }) =>
   loaded(
@@ -127,11 +120,7 @@ const alertCard = (alerts) =>
     "Choose any day on the chart to see what moved it.",
     alerts.length ? h("div.scroll", alertList(alerts.slice(0, 4))) : empty("No alerts"),
     alerts.length > 4 &&
-      h(
-        "a",
-        { href: link("alerts", { topic: alerts[0].topic, show: "all" }) },
-        "All of this topic's alerts",
-      ),
+      pageLink("All of this topic's alerts", "alerts", { topic: alerts[0].topic, show: "all" }),
   );
 
 const dayTable = (rows, chosen, status) =>
