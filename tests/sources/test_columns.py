@@ -2,16 +2,17 @@ import csv
 import io
 import json
 import logging
+import tempfile
 
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import FIRST_ID, read_batch
 
 import moodwatch
-from moodwatch import MoodwatchError
+from moodwatch import Config, MoodwatchError
 from moodwatch.interface.inputs import open_inputs
 from moodwatch.sources import blocks
 from moodwatch.sources.posts import PostFile, Reading
@@ -305,6 +306,21 @@ EXTRAS = {
 }
 
 
+def index_of(path):
+    config = Config(data=tempfile.mkdtemp(dir=path.parent), lang="en", min_posts=1)
+    moodwatch.run(path, config)
+    return moodwatch.export_index(config).to_csv()
+
+
+@pytest.fixture(scope="module")
+def clean_index(tmp_path_factory):
+    pd.DataFrame(POSTS).to_csv(path := tmp_path_factory.mktemp("clean") / "posts", index=False)
+    index = index_of(path)
+    assert "North" in index
+    return index
+
+
+@settings(max_examples=15)
 @given(
     st.fixed_dictionaries({role: st.sampled_from(names) for role, names in NAMES.items()}),
     st.sets(st.sampled_from(sorted(EXTRAS))),
@@ -313,7 +329,7 @@ EXTRAS = {
     st.randoms(use_true_random=False),
 )
 def test_the_same_posts_however_the_table_is_laid_out(
-    tmp_path, names, extras, blank, as_json, random
+    tmp_path, clean_index, names, extras, blank, as_json, random
 ):
     columns = {name: [post[role] for post in POSTS] for role, name in names.items()}
     columns |= {name: list(map(EXTRAS[name], range(len(POSTS)))) for name in sorted(extras)}
@@ -325,6 +341,7 @@ def test_the_same_posts_however_the_table_is_laid_out(
     path = tmp_path / "posts"
     path.write_text(json.dumps(rows) if as_json else pd.DataFrame(rows).to_csv(index=False))
     posts = read_batch(path, lang="en").posts.unique("key", maintain_order=True)
+    assert index_of(path) == clean_index
     found = posts.select(
         "text",
         pl.col("time").dt.to_string("%FT%TZ"),

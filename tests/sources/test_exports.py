@@ -203,3 +203,8 @@ TWEET_ID = (1_710_324_320_000 - 1_288_834_974_657) << 22  # Twenty seconds after
 )
 def test_a_zone_is_taken_from_the_columns_name_or_a_tweets_id(read_text, columns, options, time):
     assert times_of(read_text(table({"text": TEXTS[:1]} | columns), **options)) == [time]
+
+
+def test_counts_with_a_no_break_space(read_text):
+    batch = read_text(table({"date": WHEN, "text": TEXTS, "likes": "1\u00a0554"}))
+    assert batch.posts["like_count"].to_list() == [1554] * 6

@@ -2,24 +2,16 @@
 
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from moodwatch.sources.candidates import Candidates
 from moodwatch.sources.evidence import REPOST_KIND, Column
 from moodwatch.sources.identity import is_often
-from moodwatch.sources.names import (
-    LONGEST_NAME,
-    POST_ROLES,
-    SUGGESTED,
-    is_elsewhere,
-    ranks_of,
-    simplify,
-    unwrapped,
-    words_of,
-)
+from moodwatch.sources.names import LONGEST_NAME, POST_ROLES, is_elsewhere, simplify, words_of
 from moodwatch.sources.time_column import holds_times, pick_time
 from moodwatch.sources.times import SHARED_ZONE_NAMES
 from moodwatch.sources.unescape import damage_in
@@ -44,7 +36,7 @@ _FITS: dict[str, Callable[[Column], bool]] = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Choice:
     """The position of the column that plays each role."""
 
@@ -61,7 +53,7 @@ class Choice:
         if self.is_utc and "time" in table:
             table = table.with_columns(pl.col("time").str.replace(_BARE_CLOCK, "$0 UTC"))
         for role, blank in self.blanks.items():
-            if role in table and (table[role] == blank).any():
+            if blank and role in table and (table[role] == blank).any():
                 table = table.with_columns(pl.col(role).replace(blank, ""))
         return table
 
@@ -75,8 +67,7 @@ class Chooser:
         self.columns, self.closed = columns, closed
         self.chosen = {role: columns[place] for role, place in stated.items()}
         self.taken = {column for role, column in self.chosen.items() if role in closed}
-        self.ranks: dict[str, dict[Column, int]] = defaultdict(dict)
-        self.nearness: dict[Column, tuple[int, int]] = defaultdict(lambda: (0, 0))
+        self.names = Candidates(columns)
         self.blanks: dict[str, str] = {}
         self.problem: str | None = None
         self.doubts: list[str] = []
@@ -84,7 +75,7 @@ class Chooser:
     def choose(self, *, timed: bool, is_table: bool) -> Choice:
         """A table's text may have any name. Not so in JSON, where most objects are not posts."""
         self._text()
-        self._rank_beside(self.chosen.get("text"))
+        self.names = Candidates(self.columns, self.chosen.get("text"))
         if timed and is_table and "text" not in (*self.chosen, *self.closed):
             self._unnamed_text()
         self._title()
@@ -100,57 +91,21 @@ class Chooser:
         for number, column in enumerate(self._candidates("whole_text")):
             if column.is_prose or not column.values:
                 self.chosen[f"{WHOLE_TEXT}{number}"] = column
-        if "text" not in self.chosen:
-            self.problem = self._lack("text", [own for own in self.columns if own.is_prose])
-        elif len(self.chosen["text"].cells) > 1 and not (
-            any(self.chosen["text"].cells) or "title" in self.chosen
-        ):
-            self.doubts.append(f"The first rows have no text in {self.chosen['text'].name!r}")
-        elif damage := damage_in(self.chosen["text"].values):
-            self.doubts.append(f"Some texts in {self.chosen['text'].name!r} {damage}")
+        self._check_text()
+        for role in MAY_BE_NA:
+            if role in self.chosen and self._is_na_empty(role):
+                self.blanks[role] = "NA"
         places = {role: self.columns.index(column) for role, column in self.chosen.items()}
-        self.blanks |= {
-            role: "NA" for role in MAY_BE_NA if role in places and self._is_na_empty(role)
-        }
-        time = self.chosen.get("time")
-        is_utc = bool(
-            time and re.search(r"\b(?:utc|gmt)$", words_of(time.name)) and not time.is_numeric
-        )
+        time = self.chosen.get("time", Column(""))
+        is_utc = words_of(time.name).endswith(("utc", "gmt")) and not time.is_numeric
         return Choice(places, self.problem, self._summary(), self.doubts, self.blanks, is_utc)
 
-    def _rank_beside(self, text: Column | None) -> None:
-        """Columns are named as seen from the text.
-
-        Beside `a.text`, `a.id` is an `id`. Beside `comment`, a `post_date` is its parent's.
-        """
-        parents = unwrapped(text.name).split(".")[:-1] if text else []
-        is_comment = text and "comment" in words_of(text.name.rpartition(".")[2])
-        for column in self.columns:
-            name, depth = unwrapped(column.name), 0
-            while depth < len(parents) and name.startswith(parents[depth] + "."):
-                name, depth = name.partition(".")[2], depth + 1
-            words = words_of(name) if is_comment else ""
-            self.nearness[column] = ("comment" in words) - ("post " in words), depth
-            for role, rank in (ranks_of(name) or ranks_of(column.name)).items():
-                self.ranks[role][column] = rank
-
     def _candidates(self, *roles: str) -> list[Column]:
-        """The free columns that are named for a role, the likeliest first."""
-        ranked = [
-            (-self.nearness[own][0], rank >= SUGGESTED, order, rank, -self.nearness[own][1], own)
-            for order, role in enumerate(roles)
-            for own, rank in self.ranks[role].items()
-            if role not in self.closed and own not in self.taken
-        ]
-        return list(
-            dict.fromkeys(entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1]))
-        )
+        named = self.names.named([role for role in roles if role not in self.closed])
+        return [column for column in named if column not in self.taken]
 
-    def _is_usual(self, column: Column, *roles: str) -> bool:
-        return any(self.ranks[role].get(column, SUGGESTED) < SUGGESTED for role in roles)
-
-    def _take(self, role: str, fitting: Iterable[Column]) -> Column | None:
-        for column in fitting:
+    def _take(self, role: str, fitting: Iterable[Column | None]) -> Column | None:
+        for column in filter(None, fitting):
             self.chosen[role] = column
             self.taken.add(column)
             return column
@@ -165,22 +120,13 @@ class Chooser:
         return fitting + [column for column in found if not column.values]
 
     def _text(self) -> None:
-        for column in self.columns:
-            parents, _, leaf = unwrapped(column.name).rpartition(".")
-            rank = ranks_of(unwrapped(column.name)).get("text")
-            if rank is None and parents and not is_elsewhere(parents):
-                rank = SUGGESTED + 3 + parents.count(".") if "text" in ranks_of(leaf) else None
-            if rank is not None:
-                self.ranks["text"][column] = rank
         found = self._candidates("text")
-        usual = [column for column in found if self._is_usual(column, "text")]
+        usual = [column for column in found if self.names.is_usual(column, "text")]
         worded = [own for own in usual if own.values and not (own.is_numeric or own.is_flag)]
         prose = [own for own in found if own.is_prose or (own in worded and "text" in own.name)]
         # A parent's text comes again with each of its comments.
         most = max((len(column.distinct) for column in prose), default=0)
-        varied = [
-            column for column in prose if 2 * len(column.distinct) > most or column.name == "text"
-        ]
+        varied = [own for own in prose if 2 * len(own.distinct) > most or own.name == "text"]
         blank = [column for column in usual if not column.values]
         has_title = any(simplify(column.name) == "title" for column in self.columns)
         if text := self._take("text", varied + worded + blank + usual * (not has_title)):
@@ -203,29 +149,30 @@ class Chooser:
 
     def _title(self) -> None:
         """A post's own title is part of its text. That of its thread or video repeats."""
-        text = self.chosen.get("text")
-        for title in self._candidates("title")[:1]:
-            if text is None:
-                self._take("text", [title] * (title.is_prose and "text" not in self.closed))
-                continue
-            # One word, such as `Comment`, may stand in every row that has no title.
-            filler = next(
-                (
-                    own
-                    for own, rows in Counter(title.values).most_common(1)
-                    if rows > 2 and own.isalpha()
-                ),
-                "",
+        text, title = self.chosen.get("text"), next(iter(self._candidates("title")), None)
+        if not (text and title):
+            self._take(
+                "text", [title] if title and title.is_prose and "text" not in self.closed else []
             )
-            titles = Column(title.name, [own for own in title.values if own != filler].copy)
-            is_own = 10 * len(titles.distinct) >= 8 * len(titles.values) and titles.is_prose
-            is_wanted = "text" not in self.closed or len(text.values) < len(titles.values)
-            is_comment = "comment" in text.name.lower()
-            if simplify(text.name).endswith("selftext") or (
-                is_own and is_wanted and not is_comment
-            ):
-                self._take("title", [title])
-                self.blanks |= {"title": filler} if filler else {}
+            return
+        # One word, such as `Comment`, may stand in every row that has no title.
+        commonest = Counter(title.values).most_common(1)
+        filler = next((word for word, rows in commonest if rows > 2 and word.isalpha()), "")
+        titles = Column(title.name, [own for own in title.values if own != filler].copy)
+        is_own = 10 * len(titles.distinct) >= 8 * len(titles.values) and titles.is_prose
+        is_wanted = "text" not in self.closed or len(text.values) < len(titles.values)
+        name = simplify(text.name)
+        if name.endswith("selftext") or (is_own and is_wanted and "comment" not in name):
+            self._take("title", [title])
+            self.blanks["title"] = filler
+
+    def _check_text(self) -> None:
+        if not (text := self.chosen.get("text")):
+            self.problem = self._lack("text", [own for own in self.columns if own.is_prose])
+        elif len(text.cells) > 1 and not (any(text.cells) or "title" in self.chosen):
+            self.doubts.append(f"The first rows have no text in {text.name!r}")
+        elif damage := damage_in(text.values):
+            self.doubts.append(f"Some texts in {text.name!r} {damage}")
 
     def _time(self) -> None:
         if "time" in self.closed:  # A named time is the whole time, unless its date is named too.
@@ -233,12 +180,14 @@ class Chooser:
         named = self._candidates("time", "date")
         if "date" in self.chosen:
             named.insert(0, self.chosen.pop("date"))
-        usual = [own for own in named if self._is_usual(own, "time", "date") or own in self.taken]
+        usual = [
+            own for own in named if self.names.is_usual(own, "time", "date") or own in self.taken
+        ]
         others = [own for own in self.columns if own not in self.taken and own not in named]
         time, date, rival = pick_time(named, usual, others, self.chosen.get("author"))
-        self._take("time", filter(None, [time]))
-        self._take("date", filter(None, [date]))
-        if time and rival and self.nearness[rival] >= self.nearness[time]:
+        self._take("time", [time])
+        self._take("date", [date])
+        if time and rival and self.names.distance[rival] <= self.names.distance[time]:
             self._doubt("time", time, [rival])
 
     def _check_time(self) -> None:
@@ -258,56 +207,52 @@ class Chooser:
 
     def _id(self) -> None:
         """An id that many different texts share is their parent's, or their author's."""
-        author, *apart = map(self.chosen.get, ("author", "text", "time"))
         found = [own for own in self._candidates("id") if len(own.values) == 1 or not own.is_flag]
-        if author:
-            alike = [
-                own for own in found if len(author.distinct) <= len(own.distinct) < len(own.values)
-            ]
-            found = [
-                own
-                for own in found
-                if not (own in alike and own.follows(author, *filter(None, apart)))
-            ]
+        found = [column for column in found if not self._is_authors(column)]
         texts = len(self.chosen["text"].distinct) if "text" in self.chosen else 0
         own = [column for column in found if not is_often(texts - len(column.distinct), texts)]
         own = [column for column in own if column.values]
-        usual = [column for column in found if self._is_usual(column, "id")]
+        usual = [column for column in found if self.names.is_usual(column, "id")]
         if fitting := [column for column in own if column in usual]:
             self._take("id", fitting)
         elif not self._take("link", own):
             self._take("id", usual)
 
+    def _is_authors(self, id: Column) -> bool:
+        author, *apart = map(self.chosen.get, ("author", "text", "time"))
+        if not (author and len(author.distinct) <= len(id.distinct) < len(id.values)):
+            return False
+        return id.follows(author, *filter(None, apart))
+
     def _author(self) -> None:
         found = [
             column
             for column in self._candidates("author")
-            if self._is_usual(column, "author") or not (column.is_flag or _is_date(column))
+            if self.names.is_usual(column, "author") or not (column.is_flag or _is_date(column))
         ]
         most = max((len(column.values) for column in found), default=0)
         found = [column for column in found if 2 * len(column.values) >= most]
-        if found and not self._is_usual(found[0], "author"):  # Several people may share a name.
-            ids = [own for own in found if simplify(own.name).endswith("id")]
-            found = [own for own in ids if len(own.distinct) > 1.1 * len(found[0].distinct)] + found
-        if found and len(found[0].values) < most and "text" in self.chosen:
-            fuller = (
-                own
-                for own in found
-                if len(own.values) == most and len(own.distinct) > len(found[0].distinct)
-            )
-            found = [own for own in fuller if own.follows(found[0], self.chosen["text"])] + found
-        self._take("author", found)
+        self._take("author", [own for own in found if self._tells_more(own, found[0])] + found)
+
+    def _tells_more(self, other: Column, author: Column) -> bool:
+        """Whether a column tells more people apart: some share a name, or have no handle."""
+        if len(other.distinct) <= len(author.distinct):
+            return False
+        if simplify(other.name).endswith("id") and not self.names.is_usual(author, "author"):
+            return len(other.distinct) > 1.1 * len(author.distinct)
+        apart = filter(None, [self.chosen.get("text")])
+        return len(other.values) > len(author.values) and other.follows(author, *apart)
 
     def _repost(self) -> None:
         """`retweet` may say whether a post is one, or how many it has had."""
         marks = []
         for column in self._candidates("repost"):
-            if column not in self.ranks["reposts"] or not _is_count(column):
+            if column not in self.names.ranks["reposts"] or not _is_count(column):
                 marks.append(column)
             elif column.is_flag:
                 texts = self.chosen["text"].values if "text" in self.chosen else []
                 is_mark = any(text.startswith("RT @") for text in texts)
-                if is_mark or not self.ranks["likes"] or len(self.ranks["reposts"]) > 1:
+                if is_mark or not self.names.ranks["likes"] or len(self.names.ranks["reposts"]) > 1:
                     marks.append(column)
                 if len(column.distinct) > 1 and not is_mark:
                     other = "reposts" if column in marks else "repost"

@@ -27,6 +27,7 @@ class Roles:
     named: Mapping[str, str] = field(default_factory=dict)
     # The user's own columns, to keep as they are. One may fill a role as well.
     carried: Sequence[str] = ()
+    report: Callable[[int, str], object] = log.log  # Takes a level of `logging`, and a message.
 
     def __post_init__(self) -> None:
         if unknown := self.named.keys() - self.synonyms.keys():
@@ -99,15 +100,20 @@ class Roles:
         found = self.assign(header)
         return Choice(found, None if optional and self.is_complete(found) else self.problem(header))
 
-    def announce(self, choice: Choice) -> None:
-        """Tell the user of a choice that is being acted on. One by names alone needs no word."""
+    def accept(self, choice: Choice) -> Choice:
+        """Tell the user of a choice that is to be acted on, or raise its problem."""
+        if choice.problem:
+            raise MoodwatchError(choice.problem)
+        if choice.summary:
+            self.report(logging.INFO, choice.summary)
+        for doubt in choice.doubts:
+            self.report(logging.WARNING, doubt)
+        return choice
 
 
 @dataclass(frozen=True)
 class PostRoles(Roles):
     """The roles of a table of posts, which are told by the columns' values as well."""
-
-    report: Callable[[int, str], object] = log.log  # Takes a level of `logging`, and a message.
 
     def find_stated(self, header: Sequence[str]) -> dict[str, int]:
         found = super().find_stated(header)
@@ -131,11 +137,6 @@ class PostRoles(Roles):
         if not (optional and self.is_complete(choice.places)):
             choice.problem = self.unfound(header, found) or choice.problem
         return choice
-
-    def announce(self, choice: Choice) -> None:
-        self.report(logging.INFO, choice.summary)
-        for doubt in choice.doubts:
-            self.report(logging.WARNING, doubt)
 
 
 def post_roles(

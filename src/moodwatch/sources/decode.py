@@ -19,7 +19,7 @@ from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.owners import Owners
 from moodwatch.sources.places import Locator
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST, Rows
-from moodwatch.sources.tidy import tidy, with_whole_texts
+from moodwatch.sources.tidy import as_counts, one_language, tidy, with_whole_texts
 from moodwatch.sources.times import UTC_TIME, DateOrder, parse_times
 from moodwatch.text.languages import language_codes
 from moodwatch.text.pseudonyms import Pseudonyms
@@ -214,7 +214,7 @@ class Decoder:
         """As stated by the post, or else by the user, or else as detected."""
         stated = table["lang"]
         if stated.null_count() < len(stated):
-            stated = language_codes(_one_language(stated, table["text"]))
+            stated = language_codes(one_language(stated, table["text"]))
         if self.lang:
             return stated.fill_null(self.lang)
         return detect_languages(table["text"], table["author"], stated)
@@ -253,21 +253,6 @@ class Decoder:
         return posts.insert_column(0, keys.alias("key")), ruined
 
 
-def _one_language(stated: pl.Series, texts: pl.Series) -> pl.Series:
-    """Of several, as in `en,pt`, the one that the text is in, or else the first."""
-    rows = stated.str.contains(r"[^\-_A-Za-z]").arg_true()
-    if rows.is_empty():
-        return stated
-    listed = stated[rows].str.normalize("NFKC").str.to_lowercase()
-    listed = listed.str.replace_all(r"-\w+", "").str.extract_all(r"\w\w+")
-    if (listed.list.len() == 1).all():
-        return stated.clone().scatter(rows, listed.list.first())
-    table = pl.DataFrame({"listed": listed, "found": detect_languages(texts[rows])})
-    is_listed = pl.col("listed").list.contains(pl.col("found"))
-    chosen = table.select(pl.when(is_listed).then("found").otherwise(pl.col("listed").list.first()))
-    return stated.clone().scatter(rows, chosen.to_series())
-
-
 def _particulars(table: pl.DataFrame, hide: Pseudonyms) -> pl.DataFrame:
     """Where each post was in its file, its reach, and the user's own columns as a JSON object."""
     own = {name.removeprefix(CARRIED): name for name in table.columns if name.startswith(CARRIED)}
@@ -278,27 +263,10 @@ def _particulars(table: pl.DataFrame, hide: Pseudonyms) -> pl.DataFrame:
     return table.with_columns(
         file=pl.col("file") if "file" in table else pl.lit(None, pl.String),
         row=pl.col("row") if "row" in table else pl.lit(None, pl.Int64),
-        like_count=_count(table, "likes"),
-        repost_count=_count(table, "reposts"),
+        like_count=as_counts(table, "likes"),
+        repost_count=as_counts(table, "reposts"),
         carried=pl.struct(cells).struct.json_encode() if own else pl.lit(None, pl.String),
     ).select("file", "row", "like_count", "repost_count", "carried")
-
-
-def _count(table: pl.DataFrame, role: str) -> pl.Expr | pl.Series:
-    """A column of counts, written as 1234, 1234.0, 1,234 or 1.2K."""
-    if role not in table:
-        return pl.lit(None, pl.Int64)
-    counts = table[role].cast(pl.Int64, strict=False)
-    if counts.null_count() == table[role].null_count():
-        return counts
-    written = (
-        pl.col(role)
-        .str.strip_chars()
-        .str.to_lowercase()
-        .str.replace_all(r"[,.'’\s](\d{3})\b", "$1")
-    )
-    number = written.str.replace_many([",", "k", "m"], [".", "e3", "e6"])
-    return number.cast(pl.Float64, strict=False).round().cast(pl.Int64, strict=False)
 
 
 def _rejected(rows: Rows, lines: pl.DataFrame) -> pl.DataFrame:

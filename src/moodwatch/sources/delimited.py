@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, islice, pairwise
 
@@ -39,20 +39,18 @@ class Layout:
 
     separator: str
     header: list[str]
-    places: dict[str, int]
     lines_before: int  # The lines above the first row: the header and any title.
     is_quoted: bool = False  # Whether every text is in quotes, as the header's names are.
-    choice: Choice = field(default_factory=lambda: Choice({}))
+    choice: Choice = Choice({})  # noqa: RUF009
 
 
 def find_layout(head: bytes, roles: Roles) -> Layout:
     """The separator, the header row and the columns' roles, from the start of a table."""
     layout = _find_header(head, roles)
     choice = roles.choose(_sample(head, layout))
-    if choice.problem:
-        raise MoodwatchError(_NOT_A_TABLE if b"\0" in head[:1000] else choice.problem)
-    roles.announce(choice)
-    return replace(layout, places=choice.places, choice=choice)
+    if choice.problem and b"\0" in head[:1000]:
+        raise MoodwatchError(_NOT_A_TABLE)
+    return replace(layout, choice=roles.accept(choice))
 
 
 def _find_header(head: bytes, roles: Roles) -> Layout:
@@ -66,7 +64,7 @@ def _find_header(head: bytes, roles: Roles) -> Layout:
             with suppress(csv.Error):
                 for header in islice(filter(any, reader), depth):
                     is_quoted = lines[reader.line_num - 1].count('"') >= 2 * len(header)
-                    layout = Layout(separator, header, {}, reader.line_num, is_quoted)
+                    layout = Layout(separator, header, reader.line_num, is_quoted)
                     candidates.append((roles.recognised(header), layout))
         firsts = firsts or [layout for _, layout in candidates]
         found, best = max(
@@ -82,14 +80,12 @@ def _find_header(head: bytes, roles: Roles) -> Layout:
         first = max(firsts, key=lambda layout: len(layout.header))
         for row in [first, *(layout for _, layout in candidates)]:
             if names := names_for_row(row.header, is_first=row is first):
-                return Layout(row.separator, names, {}, (row.lines_before - 1) * (row is not first))
+                return Layout(row.separator, names, (row.lines_before - 1) * (row is not first))
     below = csv.reader(lines[best.lines_before : -1], delimiter=best.separator)
     with suppress(csv.Error):  # R gives the rows' numbers no name.
         rows = list(islice(below, 5)) if best.is_quoted else []
         if rows and all(len(row) == len(best.header) + 1 and row[0].isdecimal() for row in rows):
-            return (
-                replace(best, header=["", *best.header]) if any(row[-1] for row in rows) else best
-            )
+            return replace(best, header=[""] * any(row[-1] for row in rows) + best.header)
     return best
 
 
@@ -121,7 +117,7 @@ def _sample(head: bytes, layout: Layout) -> list[Column]:
 
 def read_delimited(blocks: Iterator[Block], layout: Layout) -> Iterator[Rows]:
     """The rows below the header."""
-    wanted = np.isin(np.arange(len(layout.header)), list(layout.places.values()))
+    wanted = np.isin(np.arange(len(layout.header)), list(layout.choice.places.values()))
     line, number, left = layout.lines_before + 1, 1, b""
     for block in chain(_below_header(blocks, layout.lines_before), [Block(b"")]):
         final = block.too_long or not block.data
@@ -162,12 +158,12 @@ def _to_rows(
             [_utf8(cells[a:b].tobytes()) for a, b in pairwise(bounds)], dtype=pl.String
         )
     # Each test below spares most blocks a step that costs a small file more than its rows do.
-    order = sorted(set(layout.places.values()))
+    order = sorted(set(layout.choice.places.values()))
     sizes = np.diff(bounds)
     is_guarded = cells.take(bounds[:-1], mode="clip").reshape(-1, len(order)) == ord("'")
     firsts = np.arange(0, len(texts), len(order), dtype=np.uint32)
     columns = {}
-    for role, place in layout.places.items():
+    for role, place in layout.choice.places.items():
         own = texts[firsts + order.index(place)]
         columns[role] = restore(own) if is_guarded[:, order.index(place)].any() else own
     lines, numbers = rows[:-1, 1].copy(), rows[:-1, 3].copy()
@@ -178,7 +174,7 @@ def _to_rows(
     if may_repeat_header or texts.has_nulls() or rows[:-1, 2].any():
         is_header = pl.all_horizontal(
             pl.col(role).str.strip_prefix("\ufeff") == layout.header[place]
-            for role, place in layout.places.items()
+            for role, place in layout.choice.places.items()
         )
         problem = pl.coalesce(
             pl.lit(pl.Series(rows[:-1, 2])).replace_strict(_PROBLEMS, default=None),

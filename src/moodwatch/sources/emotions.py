@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.sources.blocks import read_blocks
+from moodwatch.sources.blocks import read_chunks
 from moodwatch.text.languages import language_code, language_codes
 
 _MAX_BYTES = 100_000_000
@@ -22,7 +22,7 @@ def _read_emolex(path: Path, lang: str, emotions: Sequence[str]) -> pl.DataFrame
     """Lines of word, emotion and 0 or 1; or a table with a column for each emotion."""
     if path.stat().st_size > _MAX_BYTES:
         raise MoodwatchError(f"{path}: an emotion lexicon has at most {_MAX_BYTES:,} bytes")
-    data = b"".join(block.data for block in read_blocks(path))
+    data = b"".join(read_chunks(path))
     lines = pl.Series(data.decode(errors="replace").splitlines(), dtype=pl.String)
     separator = "\t" if b"\t" in data else ","
     cells = lines.str.replace_all('"', "").str.split(separator).to_frame("cells")

@@ -20,7 +20,7 @@ NO = ("false", "0", "0.0", "no", "n", "f", "none", "falso", "falsch", "faux", "n
 REPOST_KIND = r"(?i)^(?:\w+ )?(?:retweet|repost)(?:ed)?$"
 _FLAGS = frozenset([*NO, "true", "1", "1.0", "yes", "y", "t", "vero", "verdadero", "wahr", "vrai"])
 _TESTED = 16  # Values are alike enough that a few tell their kind.
-_NUMBER = re.compile(r"[-+−]?(?!\d\d?\.\d\d?\.\d{4})[\d.,' ]+(?:[eE][-+]?\d+|[kKM])?")
+_NUMBER = re.compile(r"[-+−]?(?!\d\d?\.\d\d?\.\d{4})[\d.,'’\s]+(?:[eE][-+]?\d+|[kKM])?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<clock>[T ]\d\d:\d\d(?::[\d.]+)?(?P<zone>Z|[+-][\d:]+)?)?")
 _MAY_BE_DATE = re.compile(
     r"\W*(?:[^\W\d]+\W+)?"  # A weekday.

@@ -61,7 +61,7 @@ def read_rows(
 
 def read_text(chunks: Iterator[bytes], name: str, roles: Roles) -> Iterator[Rows]:
     """The rows of UTF-8 text. Its first chunk must be enough to tell the format."""
-    yield from _text_reader(chunks, name, roles)
+    yield from _text_reader(chunks, name, roles)  # Whose first block is then let go.
 
 
 def _text_reader(chunks: Iterator[bytes], name: str, roles: Roles) -> Iterator[Rows]:

@@ -23,11 +23,11 @@ def is_ruined(ids: pl.Series, owners: Owners, *, by_share: bool) -> pl.Series:
     """
     ruined = np.zeros(len(ids), bool)
     rows = ids.str.contains(r"00$|[eE]\+?[0-9]{1,3}$").arg_true().to_numpy()
-    if len(rows) and by_share:
+    if rows.size and by_share:
         ruined[rows] = ids[rows].str.contains(_ZERO_TAIL).to_numpy()
         is_common = 5 * np.array(owners.count(ruined)) > owners.count(ids.is_not_null())
         ruined &= is_common[owners.numbers]
-    if len(rows):
+    if rows.size:
         ruined[rows] |= ids[rows].str.contains(_SCIENTIFIC).to_numpy()
     return pl.Series(ruined)
 

@@ -155,7 +155,7 @@ class JsonLines:
         if not self._announced:
             self._first_problem = plan.choice.problem
         if not (roles - {"date"} <= self._announced or plan.choice.problem):
-            self._roles.announce(plan.choice)
+            self._roles.accept(plan.choice)
         self._announced |= roles
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import read_blocks
+from moodwatch.sources.choice import Choice
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.delimited import Layout, read_delimited
 from moodwatch.sources.files import read_table
@@ -62,5 +63,5 @@ def _is_bare(path: Path) -> bool:
 
 
 def _word_score_pairs(path: Path) -> pl.DataFrame:
-    layout = Layout("\t", ["word", "score", "", ""], {"word": 0, "score": 1}, lines_before=0)
+    layout = Layout("\t", ["word", "score", "", ""], 0, choice=Choice({"word": 0, "score": 1}))
     return pl.concat(rows.table for rows in read_delimited(read_blocks(path), layout))

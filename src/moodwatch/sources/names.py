@@ -78,10 +78,6 @@ _VOCABULARY = {
     "likes": ("like likes nlikes favorite favorites favourite favourites favs", _COUNT),
     "reposts": ("retweet retweets nretweets repost reposts share shares reblogs rts", _COUNT),
 }
-_WORDS = {
-    role: (frozenset(keys.split()), frozenset(f"{keys} {others} {_NEUTRAL}".split()))
-    for role, (keys, others) in _VOCABULARY.items()
-}
 # Words that make a name about an account, another post, or the collecting.
 _ELSEWHERE = re.compile(
     r"\b(?:user\w*|author|account|owner|profile|joined|quoted?|retweet\w*|repost\w*|reblog|rt"
@@ -113,6 +109,10 @@ def unwrapped(name: str) -> str:
     return re.sub(r"\.(?:value|label|rendered)$", "", name)
 
 
+_WORDS = {
+    role: (set(words_of(keys).split()), set(words_of(f"{keys} {others} {_NEUTRAL}").split()))
+    for role, (keys, others) in _VOCABULARY.items()
+}
 _RANKS: dict[str, dict[str, int]] = {}
 for _role, _names in POST_ROLES.items():
     for _rank, _name in enumerate(_names.split()):

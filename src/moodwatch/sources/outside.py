@@ -9,6 +9,7 @@ import polars as pl
 from moodwatch.config.outside import Outside
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.blocks import read_blocks
+from moodwatch.sources.choice import Choice
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.delimited import find_layout, read_delimited
 from moodwatch.sources.files import InputFile, read_table, whole_table
@@ -95,7 +96,7 @@ def _read_cells(file: InputFile, roles: Roles, encoding: str | None) -> tuple[pl
     }
     if len(set(named.values())) < len(named):
         raise MoodwatchError("two columns have the same name")
-    layout = replace(layout, places={f"c{place}": place for place in named})
+    layout = replace(layout, choice=Choice({f"c{place}": place for place in named}))
     table = whole_table(read_delimited(chain([first], blocks), layout))
     cells = (pl.col(f"c{place}").str.strip_chars().alias(name) for place, name in named.items())
     return table.select(pl.col("line").alias(""), *cells), "," if layout.separator == ";" else "."

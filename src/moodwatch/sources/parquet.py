@@ -77,10 +77,7 @@ def _flat(parquet: _Parquet, roles: Roles) -> Iterator[Rows]:
         return parquet.sample.select(cells).to_series().to_list()
 
     header, line = parquet.sample.columns, 1
-    choice = roles.choose([Column(name, partial(first_cells, name)) for name in header])
-    if choice.problem:
-        raise MoodwatchError(choice.problem)
-    roles.announce(choice)
+    choice = roles.accept(roles.choose([Column(own, partial(first_cells, own)) for own in header]))
     names = {role: header[place] for role, place in choice.places.items()}
     for frame in parquet.frames(list(dict.fromkeys(names.values()))):
         cells = {role: _as_text(frame, name, role == "coordinates") for role, name in names.items()}

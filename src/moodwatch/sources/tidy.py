@@ -5,6 +5,7 @@ import polars as pl
 from moodwatch.sources.choice import MAY_BE_NA, WHOLE_TEXT
 from moodwatch.sources.columns import CARRIED
 from moodwatch.sources.evidence import EMPTY_MARKERS, NO
+from moodwatch.sources.languages import detect_languages
 from moodwatch.sources.rows import NOT_A_POST
 from moodwatch.sources.times import ONLY_CLOCK
 from moodwatch.sources.unescape import unescape
@@ -39,12 +40,10 @@ def tidy(table: pl.DataFrame) -> pl.DataFrame:
     absent = {role: pl.lit(None, pl.String) for role in _ALWAYS if role not in table}
     exact = pl.col("exact").fill_null(False) if "exact" in table else False
     table = table.with_columns(pl.col(cells).str.strip_chars(), **absent, exact=exact)
-    for names, markers in (
-        ([name for name in cells if name not in MAY_BE_NA], _MARKERS),
-        ([name for name in cells if name in MAY_BE_NA], _MARKERS_BUT_NA),
-    ):
-        if names:
-            table = table.with_columns(pl.when(~pl.col(names).is_in(markers)).then(pl.col(names)))
+    blanked = {name: _MARKERS_BUT_NA if name in MAY_BE_NA else _MARKERS for name in cells}
+    table = table.with_columns(
+        pl.when(~pl.col(name).is_in(own)).then(name) for name, own in blanked.items()
+    )
     time, date = pl.col("time"), pl.col("date")
     # A float column writes 123.0, and a careful spreadsheet user '123 or ="123".
     changes = {"id": pl.col("id").str.strip_chars("'=\"").str.strip_suffix(".0")}
@@ -84,6 +83,38 @@ def with_whole_texts(table: pl.DataFrame) -> pl.DataFrame:
             problem=pl.coalesce("problem", pl.when(is_context).then(pl.lit(NOT_A_POST)))
         )
     return table
+
+
+def one_language(stated: pl.Series, texts: pl.Series) -> pl.Series:
+    """Of several, as in `en,pt`, the one that the text is in, or else the first."""
+    rows = stated.str.contains(r"[^\-_A-Za-z]").arg_true()
+    if rows.is_empty():
+        return stated
+    listed = stated[rows].str.normalize("NFKC").str.to_lowercase()
+    listed = listed.str.replace_all(r"-\w+", "").str.extract_all(r"\w\w+")
+    if (listed.list.len() == 1).all():
+        return stated.clone().scatter(rows, listed.list.first())
+    table = pl.DataFrame({"listed": listed, "found": detect_languages(texts[rows])})
+    is_listed = pl.col("listed").list.contains(pl.col("found"))
+    chosen = table.select(pl.when(is_listed).then("found").otherwise(pl.col("listed").list.first()))
+    return stated.clone().scatter(rows, chosen.to_series())
+
+
+def as_counts(table: pl.DataFrame, role: str) -> pl.Expr | pl.Series:
+    """A column of counts, written as 1234, 1234.0, 1,234 or 1.2K."""
+    if role not in table:
+        return pl.lit(None, pl.Int64)
+    counts = table[role].cast(pl.Int64, strict=False)
+    if counts.null_count() == table[role].null_count():
+        return counts
+    written = (
+        pl.col(role)
+        .str.strip_chars()
+        .str.to_lowercase()
+        .str.replace_all(r"[,.'’\s](\d{3})\b", "$1")
+    )
+    number = written.str.replace_many([",", "k", "m"], [".", "e3", "e6"])
+    return number.cast(pl.Float64, strict=False).round().cast(pl.Int64, strict=False)
 
 
 def _mended(texts: pl.Series, is_exact: pl.Series) -> pl.Series:

@@ -47,7 +47,7 @@ def _from_r(text: str) -> str:
 
 def _from_html(text: str) -> str:
     text = re.sub(r"<br */?>|</(?:p|div|li|h\d|blockquote)>", "\n", text)
-    return _from_entities(re.sub(rf"</?(?:{_TAGS})(?: +[a-z-]+=[^<>]*)? */?>", "", text))
+    return _from_entities(re.sub(rf"</?(?:{_TAGS})(?: +[a-z-]+=[^<>]*+)? */?>", "", text))
 
 
 def _from_entities(text: str) -> str:

@@ -19,9 +19,9 @@ from moodwatch.sources.platforms.post import (
 )
 from moodwatch.sources.rows import NOT_A_POST
 
-_TAG = re.compile(r"(<[^<>]*>)")
-_BREAK = re.compile(r"<br|</(p|li|blockquote|h\d)>")
-_HREF = re.compile(r'href="([^"]*)"')
+_TAG = re.compile(r"<[^<>]*>")
+_BREAK = re.compile(r"<br[^<>]*>|</(?:p|li|blockquote|h\d)>")
+_LINK = re.compile(r'<a (?>[^<>]*?href=")([^"<>]*)"[^<>]*>(?:[^<]|</?span[^<>]*>)*+</a>')
 
 
 class _Account(Shape):
@@ -53,19 +53,10 @@ class _Status(Shape):
 
 def _text(status: _Status) -> str:
     """The content warning and the content as plain text, with each mention in full."""
-    mentioned = {account.url: account.address for account in status.mentions}
-    pieces, in_mention = [], False
-    for number, piece in enumerate(_TAG.split(status.content)):
-        if number % 2 == 0:
-            pieces.append("" if in_mention else piece)
-        elif _BREAK.match(piece):
-            pieces.append("\n")
-        elif piece == "</a>":
-            in_mention = False
-        elif mentioned and (link := _HREF.search(piece)) and link[1] in mentioned:
-            pieces.append(f"@{mentioned[link[1]]}")
-            in_mention = True
-    return f"{status.spoiler_text or ''}\n{html.unescape(''.join(pieces))}".strip()
+    named = {account.url: f"@{account.address}" for account in status.mentions}
+    text = _LINK.sub(lambda link: named.get(link[1], link[0]), status.content)
+    text = html.unescape(_TAG.sub("", _BREAK.sub("\n", text)))
+    return f"{status.spoiler_text or ''}\n{text}".strip()
 
 
 def _read_status(status: _Status) -> Found:
