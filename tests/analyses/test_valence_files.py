@@ -101,3 +101,8 @@ def test_rates_may_have_gaps_but_not_nonsense(file):
     }.items():
         with pytest.raises(MoodwatchError, match=message):
             read_rates(file(contents), None, None)
+
+
+def test_a_list_with_no_header_is_read_in_the_encoding_given(tmp_path):
+    (path := tmp_path / "norms.txt").write_bytes("caffè\t8\r\nmale\t2,5\t0.3\r\n".encode("cp1252"))
+    assert read_valences(path, "cp1252").rows() == [("caffè", 8), ("male", 2.5)]

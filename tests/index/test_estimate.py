@@ -106,6 +106,27 @@ def test_a_figure_names_its_period(filled):
     assert axes.get_xlabel() == "1 March 2024 to 12 March 2024"
 
 
+@pytest.mark.parametrize("where", [{"topic": "rent"}, {"party": []}])
+def test_a_filter_that_would_read_as_no_posts_is_refused(filled, where):
+    with pytest.raises(mw.MoodwatchError, match="--where"):
+        mw.estimate(filled, where=where)
+
+
+@pytest.mark.parametrize("name", ["export_posts", "export_index", "estimate", "superdiversity"])
+def test_days_in_the_wrong_order_are_refused(filled, name):
+    with pytest.raises(mw.MoodwatchError, match="after the last"):
+        getattr(mw, name)(config=filled, first="2024-03-08", last="2024-03-02")
+
+
+def test_a_tilde_is_the_home_folder(config, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    mw.backup("~/copy", config)
+    mw.write_release(mw.release(config), "~", config)
+    assert {path.name for path in tmp_path.iterdir()} == {"data", "copy", "release-1"}
+
+
 def test_an_unknown_setting_is_named(filled):
     with pytest.raises(mw.MoodwatchError, match="no setting 'lag': 'lags'"):
         mw.correlate(None, filled, lag=3)

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
+from moodwatch.errors import MoodwatchError
+
 DAY = timedelta(days=1)
 QUARTER_HOUR = 900  # In seconds. In every time zone, hours begin on a quarter hour of UTC.
 
@@ -35,3 +37,9 @@ def start_of(day: date, zone: str) -> datetime:
 def days_from(first: date, last: date) -> list[date]:
     """Every day from the first to the last."""
     return [first + DAY * step for step in range((last - first).days + 1)]
+
+
+def check_order(first: date | None, last: date | None) -> None:
+    """Refuse a period that ends before it begins. Either end may be open."""
+    if first and last and first > last:
+        raise MoodwatchError("the first day is after the last")

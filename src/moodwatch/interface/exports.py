@@ -8,7 +8,7 @@ import polars as pl
 
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.days import with_local_time
+from moodwatch.index.days import check_order, with_local_time
 from moodwatch.index.sampling import RANDOM_RANK, post_names
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS
 from moodwatch.interface.carried import carried_columns, carried_names
@@ -103,6 +103,7 @@ def index_tables(
     last: date | None = None,
 ) -> Iterator[pl.DataFrame]:
     """`export_index` in an open workspace, a few topics at a time."""
+    check_order(first, last)
     figures = Figures(workspace.store)
     definitions = figures.definitions
     if not definitions.topics:
@@ -139,6 +140,7 @@ def _sample(tables: Iterator[pl.DataFrame], size: int) -> pl.DataFrame:
 def _keyed_posts(
     workspace: Workspace, topics: Sequence[str], first: date | None, last: date | None
 ) -> Iterator[pl.DataFrame]:
+    check_order(first, last)
     definitions = current_definitions(workspace.store)
     pipeline, snapshot = stored_pipeline(workspace.store, definitions), workspace.archive.snapshot()
     wanted = [definitions.topic(name).series for name in topics]

@@ -14,7 +14,7 @@ from fastapi import Depends, HTTPException, Request
 from pydantic import Field
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.index.days import DAY
+from moodwatch.index.days import DAY, check_order
 from moodwatch.interface.tasks import Tasks
 from moodwatch.sources.outside import read_events
 from moodwatch.sources.places import shapes
@@ -74,8 +74,7 @@ def period(
     """The days asked for; by default, as many of the latest as are allowed."""
     last = last or max(figures.days[-1] if figures.days else date(1970, 1, 1), first or date.min)
     first = first or last - DAY * (most - 1)
-    if first > last:
-        raise MoodwatchError("the first day is after the last")
+    check_order(first, last)
     if (last - first).days >= most:
         raise MoodwatchError(f"ask for at most {most:,} days at a time")
     return first, last

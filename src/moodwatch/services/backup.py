@@ -21,7 +21,7 @@ def backup(folder: str | Path, config: Config | None = None) -> None:
 
     The copy of an embedded store works as `--data`. That of a cluster holds what `rebuild` needs.
     """
-    config, folder = config or Config(), Path(folder)
+    config, folder = config or Config(), Path(folder).expanduser()
     if folder.exists():
         raise MoodwatchError(f"{folder} exists already: name a new folder")
     # The copy gets its name only when it is whole. A backup that was killed may have left one.

@@ -55,7 +55,7 @@ class AttitudeReport(Displayed):
         """Each table as CSV, and each network as GEXF."""
         from moodwatch.analyses.attitudes.method.gexf import write_gexf
 
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in self.tables.items():
             with (folder / f"{name}.csv").open("wb") as file:

@@ -28,6 +28,7 @@ from moodwatch.analyses.superdiversity.study import (
 )
 from moodwatch.config import Config
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.days import check_order
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.inputs import Inputs
 from moodwatch.interface.labelled import Labelled, read_labelled
@@ -224,6 +225,7 @@ def study_superdiversity(
     last: date | None = None,
 ) -> Study:
     """Sample some files or frames, or else the store. Nothing is stored."""
+    check_order(first, last)
     config, span = config or Config(), Span(first, last, period)
     if period not in (None, *get_args(Period)):
         raise MoodwatchError(f"a period is one of {', '.join(get_args(Period))}")

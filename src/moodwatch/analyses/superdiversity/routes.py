@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from moodwatch.analyses.superdiversity import stored
 from moodwatch.analyses.superdiversity.settings import Period
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.days import check_order
 from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.interface.responses import Number, Routes, columns
 from moodwatch.interface.site import Day, Name, SiteDep
@@ -110,8 +111,7 @@ def community(
 @routes.post("/superdiversity/study")
 def start_study(site: SiteDep, form: StudyForm) -> Task:
     """Measure the archive, and keep the result in place of the last study."""
-    if form.first and form.last and form.first > form.last:
-        raise MoodwatchError("the first day is after the last")
+    check_order(form.first, form.last)
 
     def work(progress: Progress) -> str:
         from moodwatch.analyses.superdiversity.api import Study  # Slow to import.

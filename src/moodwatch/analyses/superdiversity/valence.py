@@ -10,7 +10,6 @@ import polars as pl
 from moodwatch.errors import MoodwatchError
 from moodwatch.sources.columns import Roles
 from moodwatch.sources.files import read_table
-from moodwatch.sources.lexicons import read_lexicon
 from moodwatch.sources.plain_text import read_text
 
 _ROLES = Roles(
@@ -44,9 +43,14 @@ def read_valences(
         entries = _sentiwordnet(synsets)
         return _balanced(entries) if as_auxiliary else entries
     if _BARE_PAIR.match(text):
-        pairs = read_lexicon(path)
-        return _rescaled(pairs.select("word", valence=pl.col("positive") - pl.col("negative")))
-    table = read_columns(path, _ROLES, encoding)
+        cells = pl.Series(text.split("\n")).str.split_exact("\t", 1)
+        table = (
+            cells.struct.rename_fields(["word", "valence"])
+            .struct.unnest()
+            .with_row_index("line", 1)
+        )
+    else:
+        table = read_columns(path, _ROLES, encoding)
     table = table.with_columns(pl.col("word").str.strip_chars(), numbers(pl.col("valence")))
     table = table.filter(pl.col("word") != "")
     for line in table.filter(pl.col("valence").is_null())["line"][:1]:

@@ -47,7 +47,9 @@ def release(
             print_table(releases.release_table(workspace.store))
             return
         if number is None:
-            Path(out).mkdir(parents=True, exist_ok=True)  # Before what cannot be undone.
+            Path(out).expanduser().mkdir(
+                parents=True, exist_ok=True
+            )  # Before what cannot be undone.
             unasked = freeze.warn if yes or not sys.stdin.isatty() else _ask
             number = freeze.freeze(
                 workspace, note, last, freeze.refuse if reviewed_only else unasked

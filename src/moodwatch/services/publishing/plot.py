@@ -71,7 +71,9 @@ def plot(
         if file is not None:
             # Without its date, the same table gives the same bytes.
             dated = {".svg": "Date", ".pdf": "CreationDate"}.get(Path(file).suffix.lower())
-            figure.savefig(file, dpi=300, metadata={dated: None} if dated else None)
+            figure.savefig(
+                Path(file).expanduser(), dpi=300, metadata={dated: None} if dated else None
+            )
     return figure
 
 
@@ -83,7 +85,7 @@ def check_file(file: str | Path | None) -> None:
         raise MissingExtraError("plot") from error
     if file is not None and Path(file).suffix.lower() not in _FORMATS:
         raise MoodwatchError(f"{file}: a figure's name ends in .svg, .pdf or .png")
-    if file is not None and not Path(file).parent.is_dir():
+    if file is not None and not Path(file).expanduser().parent.is_dir():
         raise MoodwatchError(f"there is no folder {Path(file).parent}")
 
 

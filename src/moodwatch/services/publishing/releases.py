@@ -53,7 +53,7 @@ def write_release(number: int, folder: str | Path, config: Config | None = None)
     with open_workspace(config or Config()) as workspace:
         names = file_names(stored.manifest(workspace.store, number))
         files = {name: release_file(workspace.store, number, name) for name in names}
-    own = Path(folder, f"release-{number}")
+    own = Path(folder, f"release-{number}").expanduser()
     manifest = own / "manifest.json"
     if manifest.exists() and manifest.read_bytes() != files["manifest.json"]:
         raise MoodwatchError(

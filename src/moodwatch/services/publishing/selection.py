@@ -11,6 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
+from moodwatch.index.days import check_order
 from moodwatch.index.estimates import MEASURES, VOLUME
 from moodwatch.index.periods import Period
 from moodwatch.index.tally import ALL_REGIONS, EMOTIONS, MEMBERSHIP, by_region
@@ -47,6 +48,12 @@ class Selection:
     first: date | None = None
     last: date | None = None
     weight: Weight = "posts"
+
+    def __post_init__(self) -> None:
+        if "topic" in self.where:  # The other topics would read as having no posts.
+            raise MoodwatchError("choose topics with --topic, not with --where")
+        for name in (name for name, values in self.where.items() if not values):
+            raise MoodwatchError(f"give '{name}' a value, as in --where {name}=A,B")
 
     @property
     def is_of_index(self) -> bool:
@@ -112,8 +119,7 @@ class Reader:
 
     def _days(self) -> list[date]:
         first, last, stored = self.selection.first, self.selection.last, self.figures.days
-        if first and last and first > last:
-            raise MoodwatchError("the first day is after the last")
+        check_order(first, last)
         days = [day for day in stored if (first or day) <= day <= (last or day)]
         if not days:
             raise MoodwatchError(f"the store has only the days from {stored[0]} to {stored[-1]}")
