@@ -40,6 +40,10 @@ def prepare(data, scratch):
     for number, some in enumerate(posts.iter_slices(500)):
         named = some.rename({"id": "tweet_id", "time": "date"})
         named.write_csv(scratch / f"small/{number:03}.csv")
+    # The same posts in the same order, over 15 years: about 44 a day.
+    seconds = (pl.col("time").rank("min") / pl.len() * 5479 * 86_400).cast(pl.Int64)
+    moment = pl.datetime(2008, 1, 1, time_zone="UTC") + pl.duration(seconds=seconds)
+    posts.with_columns(time=moment).write_csv(scratch / "years.csv")
     posts.write_ndjson(scratch / "posts.jsonl")
     words = posts["text"].str.to_lowercase().str.extract_all(r"\b[a-z]{5,}\b").explode()
     common = words.value_counts(sort=True)["text"][100:1100].to_list()
@@ -92,6 +96,7 @@ def main(data, scratch):
             scratch / "sides.toml",
         ],
         "posts 40 times as long": [scratch / "long.csv", *english],
+        "15 years of thin days": [scratch / "years.csv", *english],
         "556 small files": [scratch / "small", *english],
         "JSON Lines": [scratch / "posts.jsonl", *english],
         "language detected": london(data),

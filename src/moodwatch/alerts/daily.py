@@ -28,6 +28,7 @@ class DailyScores:
         self.workspace, self.figures = workspace, figures
         self.remember = Change()  # Applying this saves work the next time.
         self._closed: list[Scored] = []
+        self._streams: dict[tuple[date, int, int], Stream] = {}
 
     def closed(self, before: date) -> list[Scored]:
         """Every topic and region, on the days before one."""
@@ -70,6 +71,11 @@ class DailyScores:
 
     def stream(self, days: Sequence[date], hour: int = 24) -> Stream:
         """All that was collected on some consecutive days, before a local hour of each."""
+        if (key := (days[0], len(days), hour)) not in self._streams:
+            self._streams[key] = self._stream(days, hour)
+        return self._streams[key]
+
+    def _stream(self, days: Sequence[date], hour: int) -> Stream:
         first = (days[0] - self.figures.days[0]).days
         hours = self._hours[first : first + len(days), :hour].copy()
         topics = self.figures.definitions.topics
