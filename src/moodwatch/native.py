@@ -60,7 +60,8 @@ def inlined(function: Function) -> Function:
 
 def to_utf8(texts: pl.Series) -> tuple[Bytes, Ints]:
     """All the texts as one run of bytes, and where each starts. A null counts as empty."""
-    array = texts.cast(pl.String).fill_null("").rechunk().to_arrow()
+    texts = texts.cast(pl.String)
+    array = (texts.fill_null("") if texts.has_nulls() else texts).rechunk().to_arrow()
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
     return np.frombuffer(data or pa.py_buffer(b""), np.uint8), bounds

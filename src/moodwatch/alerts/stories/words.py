@@ -1,5 +1,6 @@
 """The words, tags and links that can name a story, as 32-bit codes."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
@@ -68,14 +69,12 @@ def spellings(tokens: Tokens, codes: Iterable[int]) -> dict[int, str]:
 
     A link to an account is left out, so that no story holds a handle.
     """
-    uses = np.bincount(tokens.ids, minlength=len(tokens.words))
-    columns = {"code": word_codes(tokens), "written": tokens.words, "lower": tokens.lowercase}
-    table = pl.DataFrame(columns | {"uses": uses}).filter(pl.col("code").is_in(list(codes)))
-    is_link = pl.col("written").str.contains("/", literal=True)
-    word = pl.when(is_link).then("written").otherwise("lower")
-    ranked = table.group_by("code", word=word).agg(pl.sum("uses")).sort("uses", "word")
-    words = ranked["word"]
-    is_safe = ~words.str.contains("@")
-    if words.str.contains(r"[^\w#'-]").any():  # Plain words need no look.
-        is_safe &= _HIDING.in_texts(words) == words
-    return dict(ranked.filter(is_safe).select("code", "word").rows())
+    own, uses = word_codes(tokens), np.bincount(tokens.ids, minlength=len(tokens.words))
+    places, counts = np.flatnonzero(np.isin(own, list(codes))), Counter[tuple[str, int]]()
+    for place in places.tolist():
+        written = tokens.words[place]
+        counts[written if "/" in written else written.lower(), int(own[place])] += uses[place]
+    ranked = sorted(counts, key=lambda spelling: (counts[spelling], spelling))
+    return {
+        code: word for word, code in ranked if "@" not in word and _HIDING.in_text(word) == word
+    }
