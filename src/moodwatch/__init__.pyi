@@ -56,11 +56,11 @@ from .services.publishing.validate import validate as validate
 from .services.rebuild import rebuild as rebuild
 from .services.run import RunReport as RunReport
 from .services.run import run as run
-from .services.run import topic_history as topic_history
-from .services.run import topics as topics
 from .services.sentiment import score as score
 from .services.sentiment import scorer as scorer
 from .services.stories import export_stories as export_stories
+from .services.topics import topic_history as topic_history
+from .services.topics import topics as topics
 from .services.training import distil as distil
 from .services.training import train as train
 from .services.web.report import report as report

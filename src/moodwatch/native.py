@@ -1,5 +1,7 @@
 """What compiled inner loops share: the compiler's settings and a raw view of text columns."""
 
+import logging
+import sys
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -19,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 Item = TypeVar("Item", bound=np.generic)
+log = logging.getLogger(__name__)
 
 
 @cache
@@ -27,8 +30,8 @@ def _release() -> str:
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads compiled code without first importing the whole compiler, which is a third of the
-    time of a short command. A kernel that is not cached yet still compiles as usual.
+    """Loads compiled code without first importing the whole compiler, which would add a seventh
+    to a short command. A kernel that is not cached yet still compiles as usual.
     """
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
@@ -38,7 +41,15 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            if (loaded := self._load_overload(sig, target_context)) is None:
+                _say_compiling()
+            return loaded
+
+
+@cache
+def _say_compiling() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        log.info("Compiling for this processor. It takes about ten seconds, and is done once.")
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:

@@ -24,7 +24,8 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import read_posts
 from moodwatch.streaming.pipeline import stored_pipeline
-from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount, settle
+from moodwatch.streaming.recount import recount
+from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, settle
 from moodwatch.text.copies import text_keys
 from moodwatch.text.tokens import tokenise
 

@@ -39,7 +39,7 @@ from moodwatch.storage.store import ConflictError
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming.watch import watch
 
-_HISCENARIO_DAYS = 120
+_HISTORY_DAYS = 120
 _HEAD_START = timedelta(days=7)  # Room for the fast clock to run in.
 _WINDOW_ENDS = (91, 61, 31, 1)  # Of the superdiversity windows, in days before the start.
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def demo(config: Config | None = None) -> Iterator[str]:
     """
     given = config or Config()
     start = (datetime.now(UTC) - _HEAD_START).replace(hour=START_HOUR, minute=0, second=0)
-    feed = SyntheticFeed(Scenario(start.date()), _HISCENARIO_DAYS, fast_clock(start.timestamp()))
+    feed = SyntheticFeed(Scenario(start.date()), _HISTORY_DAYS, fast_clock(start.timestamp()))
     stop = Event()
     with (
         TemporaryDirectory(prefix="moodwatch-demo-") as scratch,
@@ -81,7 +81,7 @@ def _settings(given: Config, scenario: Scenario, scratch: Path) -> Config:
         return str(scratch / name)
 
     rates = saved("rates.csv", REGIONS.select("region", rate="slang"))
-    series = saved("series.csv", scenario.outside_series(_HISCENARIO_DAYS))
+    series = saved("series.csv", scenario.outside_series(_HISTORY_DAYS))
     return Config(
         data=str(data),
         web=given.web,

@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,12 +21,11 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.interface.inputs import Inputs, open_inputs, reading_of
 from moodwatch.sources.counts import RowCounts
 from moodwatch.storage import rejected_rows
-from moodwatch.storage.definitions import EDITS, current_definitions, spelt
 from moodwatch.storage.workspace import Workspace, open_workspace
 from moodwatch.streaming import erasure
 from moodwatch.streaming.batch_run import run_files
 from moodwatch.streaming.clock import stop_all
-from moodwatch.streaming.define import define, restore_topic
+from moodwatch.streaming.define import define
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.file_plan import Task, plan, withdraw
 from moodwatch.streaming.pipeline import Pipeline
@@ -99,63 +98,6 @@ def run(
         except MoodwatchError as error:
             log.warning("Not sent yet: %s.", error)
         return report
-
-
-def topics(
-    config: Config | None = None, *, drop: Sequence[str] = (), restore: int | None = None
-) -> "pd.DataFrame":
-    """The store's topics, after adding or changing those in `config` and dropping those named.
-
-    `restore` is the number of an entry of `topic_history`, whose query its topic gets back.
-    Whatever changes is rebuilt from the archive.
-    """
-    return topic_table(config or Config(), drop, restore).to_pandas()
-
-
-def topic_table(
-    config: Config,
-    drop: Sequence[str] = (),
-    restore: int | None = None,
-    on_progress: Progress = lambda step, done, total: None,
-) -> pl.DataFrame:
-    """`topics`, for the command line."""
-    with open_workspace(config) as workspace:
-        if restore is not None:
-            restore_topic(workspace, restore)
-        define(workspace, config, drop)
-        settle(workspace, on_progress=partial(on_progress, "Settling"))
-        update_stories(workspace)
-        check(workspace)
-        rows = [
-            (name, topic.query.text, spelt(topic.within), topic.series)
-            for name, topic in current_definitions(workspace.store).topics.items()
-        ]
-    return pl.DataFrame(rows, ["topic", "query", "keep", "definition"], orient="row")
-
-
-def topic_history(config: Config | None = None) -> "pd.DataFrame":
-    """Every query that each topic has had, by `number`. A row with no topic changed `keep`."""
-    return history_table(config or Config()).to_pandas()
-
-
-def history_table(config: Config) -> pl.DataFrame:
-    """`topic_history`, for the command line."""
-    with open_workspace(config) as workspace:
-        edits = EDITS.read(workspace.store)
-    rows = [
-        (
-            number,
-            edit.time and datetime.fromtimestamp(int(edit.time), UTC),
-            edit.topic,
-            "dropped" if edit.topic and not edit.query else "set",
-            edit.query and edit.query.text,
-            spelt(edit.within),
-        )
-        for number, edit in edits.items()
-    ]
-    schema = {"number": pl.Int64(), "time": pl.Datetime("us", "UTC")}
-    texts = dict.fromkeys(("topic", "action", "query", "keep"), pl.String())
-    return pl.DataFrame(rows, schema | texts, orient="row")
 
 
 def _read(

@@ -17,8 +17,9 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import local_days_with_posts, read_posts, spans_of
 from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
+from moodwatch.streaming.recount import recount
 from moodwatch.streaming.scoring import SCORES, why_blank
-from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount
+from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
 from moodwatch.text.emotions import EMOTIONS, Emotions
 from moodwatch.text.languages import language_code
 from moodwatch.text.tokens import tokenise

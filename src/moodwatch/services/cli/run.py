@@ -8,6 +8,7 @@ import click
 
 from moodwatch.interface import options
 from moodwatch.interface.progress import progress
+from moodwatch.interface.results import print_result
 
 if TYPE_CHECKING:
     from moodwatch.config import Config
@@ -93,13 +94,13 @@ def topics(
 ) -> None:
     """List the topics, or change them and rebuild their series from the archive."""
     from moodwatch.interface.output import print_table, show
-    from moodwatch.services import run as api
+    from moodwatch.services import topics as api
     from moodwatch.services.preview import preview_topic
 
     if len(trial) > 1 or (drop if trial else first or last):
         raise click.ClickException("--preview takes one topic, with --from and --to but not --drop")
     if history:
-        print_table(api.history_table(config))
+        print_result(api.topic_history, config)
         return
     if trial:
         found = preview_topic(*trial.popitem(), config, first=first, last=last)
@@ -111,7 +112,7 @@ def topics(
             show(found.example_table, err=True)
         return
     with progress() as on_progress:
-        print_table(api.topic_table(config, drop, restore, on_progress))
+        print_result(api.topics, config, drop=drop, restore=restore, on_progress=on_progress)
 
 
 COMMANDS = [run, topics]
