@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from moodwatch import MoodwatchError
+from moodwatch.sources.lexicons import read_lexicon
 
 WHEN = "2024-03-13T10:05:00Z"
 TEXTS = [f"the number {number} bus ran on time today" for number in range(6)]
@@ -208,3 +209,9 @@ def test_a_zone_is_taken_from_the_columns_name_or_a_tweets_id(read_text, columns
 def test_counts_with_a_no_break_space(read_text):
     batch = read_text(table({"date": WHEN, "text": TEXTS, "likes": "1\u00a0554"}))
     assert batch.posts["like_count"].to_list() == [1554] * 6
+
+
+def test_a_word_list_in_a_legacy_encoding_is_refused(tmp_path):
+    (path := tmp_path / "words.tsv").write_text("bello\t1\ncaffè\t1\n", "cp1252")
+    with pytest.raises(MoodwatchError, match="line 2 is not UTF-8"):
+        read_lexicon(path)

@@ -21,6 +21,7 @@ from moodwatch.sources.places import Locator
 from moodwatch.sources.rows import IN_THE_FUTURE, NOT_A_POST, Rows
 from moodwatch.sources.tidy import as_counts, one_language, tidy, with_whole_texts
 from moodwatch.sources.times import UTC_TIME, DateOrder, parse_times
+from moodwatch.text.editing import edit_some
 from moodwatch.text.languages import language_codes
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.scanner import HANDLE_PATTERN
@@ -248,8 +249,11 @@ class Decoder:
         keys = post_keys(named, doubtful)
         if (shared := is_shared(posts, keys, owners, ~table["exact"])).any():
             keys = post_keys(named, doubtful | shared)
-        # After the keys, since these rules may change.
-        posts = posts.with_columns(map(hide.hide_possible_names, posts.select("id", "text")))
+        # After the keys, since these rules may change. A Bluesky address has no other name in it.
+        ids = edit_some(
+            posts["id"], lambda ids: ~ids.str.starts_with("at://"), hide.hide_possible_names
+        )
+        posts = posts.with_columns(ids, hide.hide_possible_names(posts["text"]))
         return posts.insert_column(0, keys.alias("key")), ruined
 
 

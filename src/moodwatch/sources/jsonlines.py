@@ -4,11 +4,11 @@ import ast
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial, reduce
-from operator import iadd
+from operator import attrgetter, iadd
 from typing import Any
 
 import msgspec
@@ -182,25 +182,27 @@ def _objects(lines: list[bytes]) -> list[Object]:
 
 
 def _from_posts(posts: list[Post]) -> pl.DataFrame:
-    cells: list[Any] = reduce(iadd, map(astuple, posts), [])
-    roles = Post.__struct_fields__
-    table = _frame({role: cells[place :: len(roles)] for place, role in enumerate(roles)})
+    table = _frame(_transposed(map(astuple, posts), Post.__struct_fields__))
     return table.hstack([pl.Series("exact", np.ones(len(posts), bool))])
 
 
 def _from_records(plan: Plan, records: list[Record]) -> pl.DataFrame:
-    columns: dict[str, Sequence[Any]] = {"problem": [None] * len(records)}
-    values = zip(*(record.values for record in records), strict=True)
-    for (role, path), cells in zip(plan.paths.items(), values, strict=True):
-        column = [follow(cell, path[1:]) for cell in cells] if path[1:] else list(cells)
-        if not set(map(type, column)) <= _TEXT:
-            is_whole = role == "text"
-            column = [as_text(cell, whole=is_whole) for cell in column]
-        columns[role] = column
+    columns = _transposed(map(attrgetter("values"), records), plan.paths)
+    for role, path in plan.paths.items():
+        column = [follow(cell, path[1:]) for cell in columns[role]] if path[1:] else columns[role]
+        is_text, whole = set(map(type, column)) <= _TEXT, role == "text"
+        columns[role] = column if is_text else [as_text(cell, whole=whole) for cell in column]
+    columns["problem"] = [None] * len(records)
     return plan.choice.applied_to(_frame(columns))
 
 
-def _frame(columns: dict[str, Sequence[Any]]) -> pl.DataFrame:
+def _transposed(rows: Iterable[tuple[Any, ...]], roles: Collection[str]) -> dict[str, list[Any]]:
+    """Quicker than `zip`, which keeps the garbage collector busy."""
+    cells: list[Any] = reduce(iadd, rows, [])
+    return {role: cells[place :: len(roles)] for place, role in enumerate(roles)}
+
+
+def _frame(columns: dict[str, list[Any]]) -> pl.DataFrame:
     """Without empty columns: one of a place would wake that stage."""
     return pl.DataFrame(
         [

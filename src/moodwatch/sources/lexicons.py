@@ -42,7 +42,9 @@ def read_lexicon(path: Path) -> pl.DataFrame:
 
     Words and scores separated by a tab need no header.
     """
-    table = _word_score_pairs(path) if _is_bare(path) else read_table(path, _ROLES)
+    table = _word_score_pairs(path) if (is_bare := _is_bare(path)) else read_table(path, _ROLES)
+    for line in table.filter(pl.col("word").is_null())["line"][:1] if is_bare else ():
+        raise MoodwatchError(f"{path}: line {line} is not UTF-8: save the list as UTF-8")
     two_sided = {"positive", "negative"} <= set(table.columns)
     sides = ["positive", "negative"] if two_sided else ["score"]
     table = table.with_columns(

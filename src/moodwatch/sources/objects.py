@@ -1,6 +1,6 @@
 """Finding the posts in JSON, at any depth: in a platform's format, or with keys like a header."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -103,6 +103,7 @@ class PostFinder:
         for key in keys:
             if (inner := value[key]) and isinstance(inner, dict | list) and self._may_enter(key):
                 below, like = (*path[-_PATH_KEYS:], key), partial(_objects_under, key, peers)
+                find: Callable[[Any, Path, Peers], list[Row]]
                 find = self._in_object if isinstance(inner, dict) else self._in_list
                 if rows := find(inner, below, like):
                     found[key] = rows
