@@ -22,9 +22,9 @@ Gauge = tuple[str, str, str, Mapping[str, float | None]]
 
 
 class Analysis(NamedTuple):
-    """Where an analysis has its part of each function below, as `module:name` in its folder.
+    """An analysis's hooks for the functions below, each given as `module:name` in its folder.
 
-    A module is imported when its part is first needed, which keeps `--help` instant.
+    A module is imported when its hook is first needed, which keeps `--help` instant.
     """
 
     forget: str | None  # Required: say None only if nothing that it stores names an author.

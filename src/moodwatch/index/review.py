@@ -15,7 +15,7 @@ _REPLACED = {
 
 
 def with_imputations(series: pl.DataFrame, by: str) -> pl.DataFrame:
-    """Make each measure that a day has as `imputed` the mean of the seven days before.
+    """Replace each measure that a day's `imputed` names by its mean over the seven days before.
 
     Only the past is used, so that the figure stays put when later days arrive.
     """

@@ -102,7 +102,7 @@ def index_tables(
     first: date | None = None,
     last: date | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """`export_index` in an open workspace, a few topics at a time."""
+    """The daily index with any saved validations, a few topics at a time."""
     check_order(first, last)
     figures = Figures(workspace.store)
     definitions = figures.definitions

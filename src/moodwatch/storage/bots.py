@@ -10,6 +10,6 @@ SUSPECTED = "suspected"
 
 
 def suspected(store: Store, *, unchanged_in: Change | None = None) -> pl.Series:
-    """The authors whose score reached the threshold, as `unchanged_in` expects them to stay."""
+    """The suspected authors. The change `unchanged_in` will only apply while they stay so."""
     table = BOTS.get(store, SUSPECTED, unchanged_in=unchanged_in)
     return pl.Series("author", dtype=pl.String) if table is None else table["author"]

@@ -64,7 +64,7 @@ def exist(store: Store) -> bool:
 
 
 def condemns(erased: Erasures) -> pl.Expr:
-    """Which posts these erasures take. A repost holds the words of the author it repeats."""
+    """True for the posts to erase. Reposts of an erased author go too: they hold those words."""
     wanted = {"id": erased.posts, "author": erased.authors, "repost_of": erased.authors}
     tests = [
         pl.col(column).is_in(pl.Series(names).implode())

@@ -36,7 +36,7 @@ VALIDATIONS = Records("validations", Validation)  # By topic.
 
 
 def saved(store: Store, definitions: Definitions) -> pl.DataFrame:
-    """The saved validations. One lapses when its topic's query, model or zone changes."""
+    """The saved validations. One expires when its topic's query, model or zone changes."""
     current = {(name, topic.series) for name, topic in definitions.topics.items()}
     records = VALIDATIONS.all(store).values()
     return as_table(

@@ -68,7 +68,7 @@ class Workspace:
         return pseudonyms
 
     def pseudonyms_for_writing(self) -> Pseudonyms:
-        """`pseudonyms`, but new posts need the key, and keep their handles only on request."""
+        """The pseudonyms for new posts. They need the key, and keep handles only on request."""
         pseudonyms = self.pseudonyms()
         pseudonyms.check_key()
         if pseudonyms.fingerprint is None and not self.config.keep_handles:
@@ -109,7 +109,7 @@ def open_workspace(config: Config, *, collecting: bool = False) -> Iterator[Work
 
 @contextmanager
 def workspace_of(config: Config, backend: Backend, *, collecting: bool) -> Iterator[Workspace]:
-    """`open_workspace`, for a back end that is open."""
+    """Check an open back end against the archive, upgrade it if due, and checkpoint at the end."""
     files = archive_files(config)
     store = GuardedStore(backend, identify(backend, files))
     workspace = Workspace(config, store, Archive(store, files))

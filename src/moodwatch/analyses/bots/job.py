@@ -32,7 +32,7 @@ def jobs(config: Config) -> list[Job]:
 
 
 def score_authors(groups: Iterable[pl.DataFrame], settings: Bots) -> pl.DataFrame:
-    """Every author in some batches of `by_author`, highest score first; some have no score."""
+    """Every author, highest score first. Each group must hold all the posts of its authors."""
     model, tables = BotModel.load(settings.model), [stored.SCHEMA.to_frame()]
     for posts in groups:
         table = posts.group_by("author").agg(posts=pl.len().cast(pl.Int64))
@@ -58,7 +58,7 @@ def score_authors(groups: Iterable[pl.DataFrame], settings: Bots) -> pl.DataFram
 
 
 def summary(table: pl.DataFrame, settings: Bots) -> str:
-    """A table of `score_authors`, in a sentence."""
+    """How many authors there are, how many have a score and how many are suspected."""
     return (
         f"Of {table.height:,} authors, {table['bot_score'].count():,} have the "
         f"{settings.min_posts} posts for a score, and {table['suspected'].sum():,} look automated "

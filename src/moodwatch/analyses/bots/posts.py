@@ -36,7 +36,7 @@ def posts_of(inputs: "Inputs | None", config: Config) -> Iterator[pl.DataFrame]:
 
 
 def authors_of(inputs: "Inputs | None", config: Config) -> Iterator[pl.DataFrame]:
-    """`posts_of`, each post once, in batches that hold all the posts of their authors."""
+    """The distinct posts, in batches that each hold all the posts of their authors."""
     untimed = pl.col("time").is_null()
     identity = pl.struct("key", pl.when(untimed).then(pl.col("id", "text")))
     # With neither a time nor an id, the same text twice is two posts.

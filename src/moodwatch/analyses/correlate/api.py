@@ -119,7 +119,7 @@ def correlations(
     series: Sequence[str] = (),
     method: Method = "effective",
 ) -> pl.DataFrame:
-    """`correlate` for what `daily_indices` and `outside_tables` give."""
+    """Correlate each column of daily `indices` with each `outside` series, at every lag."""
     if method not in get_args(Method):
         raise MoodwatchError(f"the method is 'effective' or 'paper', not {method!r}")
     if not outside:

@@ -72,7 +72,7 @@ def swear_words(language: str) -> pl.DataFrame:
 
 
 def read_columns(path: Path, roles: Roles, encoding: str | None) -> pl.DataFrame:
-    """`read_table`, for a table that `--columns` does not apply to."""
+    """Read a small table as text. Errors do not advise `--columns`, which is for the posts."""
     try:
         return read_table(path, roles, encoding)
     except MoodwatchError as error:

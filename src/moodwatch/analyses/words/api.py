@@ -139,7 +139,7 @@ def train_vectors(
     on_epoch: Callable[[int, int], object] = lambda done, total: None,
     **recipe: Any,
 ) -> Vectors:
-    """`train_words` for an open workspace, keeping nothing."""
+    """Train vectors on a sample of the archive's distinct texts. Nothing is stored."""
     from moodwatch.analyses.words.method import word2vec
 
     check_keywords(recipe, word2vec.Recipe.__annotations__)
@@ -156,7 +156,7 @@ def vet_topic(
     first: date | None = None,
     last: date | None = None,
 ) -> pl.DataFrame:
-    """`vet_keywords` for an open workspace."""
+    """Advice on each of a topic's keywords, and up to `count` words to add."""
     from moodwatch.analyses.words.method.vetting import vet
 
     definitions = current_definitions(workspace.store)

@@ -62,7 +62,7 @@ def estimate_table(
     period: Period = "all",
     measures: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """`estimate`, in an open workspace."""
+    """A row for each group and period, with the measures named, or all that the store has."""
     names = list(dict.fromkeys(["mood", *(measures or [*MEASURES, VOLUME])]))
     reader = Reader(workspace, selection, by, names)
     groups = list(dict.fromkeys(["topic", *map(column_of, by)]))

@@ -195,7 +195,8 @@ def _over_time(axes: "Axes", points: pl.DataFrame, label: str) -> None:
     axes.xaxis.set_major_formatter(labels)
     ends = points["when"].sort()[[0, -1]]
     spelling = "%B %Y" if points["period"][0] == "month" else "%-d %B %Y"
-    axes.set_xlabel(" to ".join(ends.dt.to_string(spelling).unique(maintain_order=True)))
+    span = " to ".join(ends.dt.to_string(spelling).unique(maintain_order=True))
+    axes.set_xlabel(f"Weeks that begin {span}" if points["period"][0] == "week" else span)
     axes.set_ylabel(label)
     axes.grid(axis="y")
     bottom, top = axes.get_ylim()

@@ -41,7 +41,7 @@ def terms_of(spellings: Sequence[str]) -> list[Term]:
 
 @dataclass(frozen=True)
 class Corpus:
-    """Posts with `POST_COLUMNS`, and their tokens as by `words_only`, each word listed once."""
+    """Posts with `POST_COLUMNS`, and their words: folded, without punctuation, and numbered."""
 
     posts: pl.DataFrame
     tokens: Tokens

@@ -26,7 +26,7 @@ _MIN_SCALE = 0.05  # So that a feature which hardly varied in training cannot do
 
 
 def train(posts: pl.DataFrame) -> BotModel:
-    """A model from posts as `Timelines` takes them, with their `lang` and whether by a `bot`."""
+    """Train on posts sorted by author, each with its `lang` and whether its author is a `bot`."""
     model = fit(examples(posts))
     topics = {}
     for (lang,), written in posts.drop_nulls("lang").group_by("lang", maintain_order=True):
