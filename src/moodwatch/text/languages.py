@@ -7,12 +7,16 @@ import polars as pl
 from moodwatch.errors import MoodwatchError
 
 _SPELLINGS = {
-    "en": "eng english",
+    "en": "eng english inglese inglés inglês englisch anglais",
     "it": "ita italian italiano",
-    "es": "spa spanish español espanol",
+    "es": "spa spanish español espanol latam",
     "de": "deu ger german deutsch",
     "fr": "fra fre french français francais",
-    "pt": "por portuguese português portugues",
+    "pt": "por portuguese português portugues brazilian",
+    "id": "in indonesian",
+    "ja": "japanese",
+    "ru": "russian",
+    "zh": "chinese schinese tchinese",
     None: "und unknown none null nan na n/a",
 }
 _CODES = {name: code for code, names in _SPELLINGS.items() for name in names.split()} | {"": None}
