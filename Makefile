@@ -32,6 +32,7 @@ BENCHMARKS := sentiment run runners shapes interfaces endurance storage ingest p
 
 benchmarks: .venv/full
 	deploy/local/install
+	$(BIN)/python -m compileall -q src
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py "$(DATA)"; done
 
 lock: $(BIN)/uv

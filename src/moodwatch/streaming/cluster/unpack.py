@@ -103,7 +103,8 @@ def read_plain(lines: JsonLines, decoder: Decoder, records: Sequence[Record]) ->
 def _value(record: Record) -> bytes:
     """Kafka limits a record's size only as it was compressed."""
     value = record.value or b""
-    if len(value) > MAX_RECORD_BYTES or value.count(b"\n") > MAX_RECORD_LINES:
+    is_long = len(value) > MAX_RECORD_LINES  # A shorter one cannot have too many lines.
+    if is_long and (len(value) > MAX_RECORD_BYTES or value.count(b"\n") > MAX_RECORD_LINES):
         raise ValueError(f"it has over {MAX_RECORD_BYTES >> 20} MiB or {MAX_RECORD_LINES:,} lines")
     return value
 

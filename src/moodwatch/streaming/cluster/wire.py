@@ -198,11 +198,13 @@ def _to_arrow(posts: pl.DataFrame) -> bytes:
 
 
 def _within_size(posts: pl.DataFrame, encode: Callable[[pl.DataFrame], bytes]) -> Iterator[bytes]:
-    value = encode(posts)
-    if len(value) <= _RECORD_BYTES or posts.height == 1:
+    size = int(posts.estimated_size())  # Where that is too much already, it saves encoding twice.
+    if size <= _RECORD_BYTES or posts.height == 1:
+        size = len(value := encode(posts))
+    if size <= _RECORD_BYTES or posts.height == 1:
         yield value
     else:
-        for some in posts.iter_slices(max(1, posts.height * _RECORD_BYTES * 4 // (5 * len(value)))):
+        for some in posts.iter_slices(max(1, posts.height * _RECORD_BYTES * 2 // (3 * size))):
             yield from _within_size(some, encode)
 
 
