@@ -35,6 +35,14 @@ def named(words, texts):
             ["Auguri a tutte le mamme!", "Tanti auguri a tutte le mamme che ci sono"],
             ("auguri a tutte le mamme",),
         ),
+        (
+            "quill ada tests positive health secretary",
+            [
+                "Health Secretary Ada Quill tests positive",
+                "So health secretary Ada Quill tests positive",
+            ],
+            ("health secretary ada quill", "tests positive"),
+        ),
         ("die sturm", ["Die Stadt ist im Sturm", "Der Sturm ist da"], ("sturm",)),
         ("die storm", ["Two of them die in a crash", "The storm is here"], ("die", "storm")),
         ("brand stad", ["Stor brand, Ystad", "Ystad: brand"], ("brand", "stad")),
@@ -50,5 +58,10 @@ def test_a_phrase_takes_in_no_mention_tag_or_link():
 
 
 def test_a_headline_is_short_and_has_no_link():
-    words = ("https://example.org/1", "health secretary ada quill", "tests positive", "isolating")
+    words = (
+        "https://example.org/1",
+        "health secretary ada quill",
+        "tests positive",
+        "has mild symptoms",
+    )
     assert headline(words) == "health secretary ada quill, tests positive"

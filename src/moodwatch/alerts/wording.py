@@ -10,7 +10,7 @@ from moodwatch.index.tally import ALL_REGIONS
 from moodwatch.storage.alerts import BURST, DAILY, Alert
 
 _FORMATS = {"volume": ",.0f", "mood": "+.1f", "tendency": "+.3f"}
-_HEADLINE = 50  # Characters.
+_HEADLINE = 60  # Characters.
 
 
 def show(measure: str, value: float | None) -> str:

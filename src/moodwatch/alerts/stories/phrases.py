@@ -72,19 +72,31 @@ def _grown(
                 longer.setdefault(tuple(text[start:end]), []).append(wider)
         usual = []
         for wanted, held in longer.items():
-            new = wanted[-1] if list(wanted[: len(phrase)]) == phrase else wanted[0]
+            step = 1 if list(wanted[: len(phrase)]) == phrase else -1
+            new = wanted[-1] if step > 0 else wanted[0]
             if new in telling:
                 is_usual = len(held) >= _TELLING_SHARE * uses
             else:
                 is_usual = len(held) >= _OTHER_SHARE * uses and len(wanted) == len(phrase) + 1
             is_shared = len(held) >= min(2, len(texts))
-            if is_usual and is_shared and new not in said and len(wanted) <= _LONGEST:
+            if is_usual and is_shared and new not in said and _fits(held, step, telling):
                 usual.append(wanted)
         if not usual:
             break
         best = max(usual, key=lambda wanted: len(longer[wanted]))
         phrase, places = list(best), longer[best]
     return phrase
+
+
+def _fits(held: list[Place], step: int, telling: set[str]) -> bool:
+    """Whether a phrase is short enough. A full one must not end in half of a pair, such as the
+    `tests` of `tests positive`.
+    """
+    _, start, end = held[0]
+    if end - start != _LONGEST:
+        return end - start < _LONGEST
+    beyond = (text[end:][:1] if step > 0 else text[:start][-1:] for text, start, end in held)
+    return 2 * sum(not telling.isdisjoint(words) for words in beyond) <= len(held)
 
 
 def _next_word(place: Place, step: int, grammar: frozenset[str]) -> Place | None:
