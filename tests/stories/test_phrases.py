@@ -41,7 +41,7 @@ def named(words, texts):
                 "Health Secretary Ada Quill tests positive",
                 "So health secretary Ada Quill tests positive",
             ],
-            ("health secretary ada quill", "tests positive"),
+            ("ada quill tests positive", "health secretary"),
         ),
         ("die sturm", ["Die Stadt ist im Sturm", "Der Sturm ist da"], ("sturm",)),
         ("die storm", ["Two of them die in a crash", "The storm is here"], ("die", "storm")),

@@ -79,7 +79,7 @@ def _grown(
             else:
                 is_usual = len(held) >= _OTHER_SHARE * uses and len(wanted) == len(phrase) + 1
             is_shared = len(held) >= min(2, len(texts))
-            if is_usual and is_shared and new not in said and _fits(held, step, telling):
+            if is_usual and is_shared and new not in said and _fits(held[0], step, texts, telling):
                 usual.append(wanted)
         if not usual:
             break
@@ -88,15 +88,18 @@ def _grown(
     return phrase
 
 
-def _fits(held: list[Place], step: int, telling: set[str]) -> bool:
-    """Whether a phrase is short enough. A full one must not end in half of a pair, such as the
-    `tests` of `tests positive`.
+def _fits(place: Place, step: int, texts: list[list[str]], telling: set[str]) -> bool:
+    """Whether a phrase that has just grown is short enough. The word that fills it must go with
+    it more often than with the next word, as the `tests` of `tests positive` does not.
     """
-    _, start, end = held[0]
+    text, start, end = place
     if end - start != _LONGEST:
         return end - start < _LONGEST
-    beyond = (text[end:][:1] if step > 0 else text[:start][-1:] for text, start, end in held)
-    return 2 * sum(not telling.isdisjoint(words) for words in beyond) <= len(held)
+    new = end - 1 if step > 0 else start
+    if not 0 <= new + step < len(text) or text[new + step] not in telling:
+        return True
+    pairs = Counter(pair for other in texts for pair in pairwise(other[::step]))
+    return pairs[text[new - step], text[new]] > pairs[text[new], text[new + step]]
 
 
 def _next_word(place: Place, step: int, grammar: frozenset[str]) -> Place | None:
