@@ -8,6 +8,7 @@ import os
 import pkgutil
 import platform
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -43,8 +44,16 @@ class _Commands(click.Group):
 def main(data: str | None, config_file: str | None) -> None:
     """Daily mood indices from social posts."""
     _tune_process()
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", handlers=[_StandardError()])
     logging.getLogger("moodwatch").setLevel(logging.INFO)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up each time: a progress bar replaces it, to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 def _tune_process() -> None:
