@@ -81,16 +81,21 @@ def needs_archive(workspace: Workspace) -> bool:
 def example_posts(
     workspace: Workspace, topic: str, region: str, day: date, most: int = 3
 ) -> pl.DataFrame:
-    """A random few of a day's different texts that show each `emotion`: `text`, `probability`."""
+    """A random few of a day's different texts that show each `emotion`: `text`, `probability`.
+
+    Those in which it is the strongest come first.
+    """
     series = current_definitions(workspace.store).topic(topic).series
     cells = pl.concat(_cells(workspace, day, day)).filter(series=series)
     if region != ALL_REGIONS:
         cells = cells.filter(pl.col("regions").list.contains(pl.lit(region)))
     cells = cells.sort(pl.col("key").hash()).unique("text_key", keep="first", maintain_order=True)
-    return pl.concat(
-        cells.filter(shows(name)).head(most).select("text", emotion=pl.lit(name), probability=name)
-        for name in EMOTIONS
-    )
+    examples = []
+    for name in EMOTIONS:  # Anger and disgust often go together, and each should get its own.
+        own = cells.filter(shows(name))
+        own = own.sort(pl.col(name) < pl.max_horizontal(EMOTIONS), maintain_order=True).head(most)
+        examples.append(own.select("text", emotion=pl.lit(name), probability=name))
+    return pl.concat(examples)
 
 
 def blank_emotions(definitions: Definitions, lexicons: Mapping[str, str] = {}) -> pl.DataFrame:
