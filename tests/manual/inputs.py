@@ -2,21 +2,21 @@
 
 import random
 import zipfile
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 from accounts import WORDS, make_accounts
-from samples import FIRST_ID, START
+from samples import FIRST_ID
 from xopen import xopen
 
 from moodwatch.sources.lexicons import read_vader
 
-DAYS = 40
+START, DAYS = datetime(2020, 3, 1, tzinfo=UTC), 40
 _SIDES = [
-    ["#refugeeswelcome", "safe routes", "personas migrantes"],
-    ["#stoptheboats", "illegals", "inmigración ilegal"],
+    ["#refugeeswelcome", "#heroesact", "personas migrantes"],
+    ["speaker pelosi", "illegals", "inmigración ilegal"],
 ]
-_SUBJECTS = ["lockdown", "climate", "rent", "migrants", "asylum"]
+_SUBJECTS = ["lockdown", "climate", "rent", "boris", "nhs", "economy"]
 _NORMS = read_vader().filter(read_vader()["word"].str.contains("^[a-z]+$"))[::12].to_pandas()
 _REGIONS = ["North", "South", "East", "West"]
 
@@ -66,6 +66,13 @@ def write_inputs(folder):
         "posts.csv": POSTS,
         "posts/march.csv.gz": POSTS,
         "london/march.csv.gz": POSTS,
+        "geotagged/march.csv": POSTS,
+        "italy/parties.csv": POSTS.assign(
+            time=pd.date_range("2022-07-01", "2022-12-31 23:00", periods=len(POSTS), tz=UTC)
+        ),
+        "mentions.csv": pd.DataFrame(
+            {"time": pd.date_range(START, periods=600, freq="5min"), "value": 12}
+        ),
         "collected/a.csv": POSTS[:100],
         "labelled.csv": accounts,
         "authors.csv": POSTS[["author"]][:200].assign(label=["bot", "human"] * 100),

@@ -21,14 +21,14 @@ import moodwatch
 # CI has run these on its way here.
 _SET_UP = re.compile(r"(make|pip) ")
 _SERVERS = re.compile(r"moodwatch (demo|serve|watch bluesky|worker)\b")
-_WITH_EXAMPLES = [it for it in PAGES if {"sh", "python"} & {kind for kind, _ in blocks(it)}]
+_WITH_EXAMPLES = [page for page in PAGES if {"sh", "python"} & dict(blocks(page)).keys()]
 
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
     """The files, and the store that most pages take for granted."""
     write_inputs(folder := tmp_path_factory.mktemp("manual"))
-    topics = {"housing": "rent", "climate": "climate"}
+    topics = {"all": "*", "housing": "rent", "boris": "boris", "nhs": "nhs"}
     moodwatch.run(POSTS, moodwatch.Config(data=str(folder / "moodwatch-data"), topics=topics))
     shutil.copytree(folder / "moodwatch-data", folder / "study")
     return folder
@@ -59,7 +59,7 @@ class Shell(ExitStack):
                 with or_skip():
                     program("curl")
                 local = re.sub(r"//[\w.]+:8000", f"//127.0.0.1:{self.port}", line)
-                assert self._bash(f"{local} --fail --silent").startswith(("{", "["))
+                assert self._bash(f"{local} --fail --silent").startswith(("{", "[", "# HELP"))
             elif not _SET_UP.match(line):
                 self._bash(line)
 
@@ -91,7 +91,7 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch, request):
     if page.name == "words.md":
         pytest.importorskip("gensim")
     monkeypatch.chdir(folder := shutil.copytree(prepared, tmp_path / "here"))
-    if page.name in ("attitudes.md", "first-archive.md", "outside-series.md", "cluster.md"):
+    if page.name in ("attitudes.md", "first-archive.md", "cluster.md"):
         shutil.rmtree("moodwatch-data")  # These begin with none.
         shutil.rmtree("study")
     with jetstream() as feed, Shell(folder, feed) as shell:
@@ -106,7 +106,9 @@ def test_the_examples_run(page, prepared, tmp_path, monkeypatch, request):
             "cases": CASES,
         }
         for kind, text in blocks(page):
-            if kind == "sh":
+            if kind == "toml" and page.name == "configuration.md":
+                Path("moodwatch.toml").write_text(text)
+            elif kind == "sh":
                 shell.run(text)
             elif kind == "python":
                 exec(text.replace('"bluesky"', '"collected"'), names)

@@ -21,7 +21,7 @@ def contexts(command=main, name="moodwatch", parent=None):
 
 
 def test_the_command_reference_is_current():
-    sections = (f"## {it.command_path}\n\n```\n{it.get_help()}\n```\n" for it in contexts())
+    sections = (f"## {own.command_path}\n\n```\n{own.get_help()}\n```\n" for own in contexts())
     text = "\n".join(["# Commands\n\nThis page is what `--help` prints.\n", *sections])
     if os.environ.get("UPDATE_DOCS"):
         (ROOT / "docs/commands.md").write_text(text)
@@ -46,8 +46,12 @@ def test_every_name_of_the_python_api_loads():
 
 @each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [it for it in targets if not (page.parent / it).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", words).replace(" ", "-") for words in headings]
 
 
 @each_page
@@ -59,9 +63,9 @@ def test_example_configurations_load(page, tmp_path):
 
 @each_page
 def test_commands_in_running_text_have_real_names_and_flags(page):
-    commands = {it.command_path: it.command for it in contexts()}
+    commands = {context.command_path: context.command for context in contexts()}
     for line in re.findall(r"`(moodwatch [a-z][^`]*)`", page.read_text()):
         words = shlex.split(line)
         command = commands.get(" ".join(words[:3])) or commands[" ".join(words[:2])]
-        known = {flag for it in command.params for flag in (*it.opts, *it.secondary_opts)}
+        known = {flag for own in command.params for flag in (*own.opts, *own.secondary_opts)}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
