@@ -1,6 +1,6 @@
 """Finding the posts in JSON, at any depth: in a platform's format, or with keys like a header."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -103,12 +103,12 @@ class PostFinder:
         for key in keys:
             if (inner := value[key]) and isinstance(inner, dict | list) and self._may_enter(key):
                 below, like = (*path[-_PATH_KEYS:], key), partial(_objects_under, key, peers)
-                find: Callable[[Any, Path, Peers], list[Row]]
-                find = self._in_object if isinstance(inner, dict) else self._in_list
-                if rows := find(inner, below, like):
-                    found[key] = rows
+                if isinstance(inner, dict):
+                    found[key] = self._in_object(inner, below, like)
+                else:
+                    found[key] = self._in_list(inner, below, like)
         # A comment comes with the post that it is on, and a list of them with its video's title.
-        parts = [found["comment"]] if "comment" in found else list(found.values())
+        parts = list(filter(None, [found["comment"]] if found.get("comment") else found.values()))
         return [row for rows in parts if len(parts) == 1 or not _is_title(rows) for row in rows]
 
     def _in_list(self, items: list[Any], path: Path, peers: Peers) -> list[Row]:
