@@ -9,7 +9,14 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwatch.index.coverage import NO_SPANS, Spans, seconds_between, seconds_until, without
+from moodwatch.index.coverage import (
+    NO_SPANS,
+    Spans,
+    in_order,
+    seconds_between,
+    seconds_until,
+    without,
+)
 from moodwatch.index.days import QUARTER_HOUR
 
 Integers = NDArray[np.int64]
@@ -36,21 +43,23 @@ def vouched(active: Spans, edges: Integers, rows: Integers, until: float = np.in
     if not quarters.any():
         return NO_SPANS
     whole = np.array([[edges[0], min(edges[-1], max(until, active[-1, 1]))]], np.int64)
-    silences = without(whole, active)
+    silences, rows_a_day = without(whole, active), np.maximum(rows, quarters)
+    weight = np.sqrt(rows_a_day / np.maximum(quarters, 1))
+    # Most silences of a thin stream are too short to be gaps, however busy their time usually is.
+    shortest_s = _UNLIKELY_ROWS / 2 / weight.max() * QUARTER_HOUR
+    silences = silences[silences[:, 1] - silences[:, 0] >= shortest_s]
     if np.count_nonzero(quarters) < 2 or not len(silences):
         return whole
     pieces, silence = _split_at(edges, silences)
     day = np.searchsorted(edges, pieces[:, 0], side="right") - 1
     nearest = _nearest_with_rows(quarters)
-    rows_a_day = np.maximum(rows, quarters)
 
     shifted = edges[nearest[day]][:, :, None] + (pieces - edges[day][:, None])[:, None, :]
     busy = _busy_quarters(active, np.minimum(shifted, edges[nearest[day] + 1][:, :, None]))
     # Where no quarter hour is empty, each stands for more rows, though they are spread unevenly.
     around = shifted + np.array([-_AROUND_S, _AROUND_S])
     is_dense = _busy_quarters(active, around) * QUARTER_HOUR >= np.diff(around)[:, :, 0]
-    weight = np.sqrt(rows_a_day / np.maximum(quarters, 1))[nearest[day]]
-    expected = _low(busy * np.where(is_dense, weight, 1))
+    expected = _low(busy * np.where(is_dense, weight[nearest[day]], 1))
     is_whole_day = (pieces[:, 0] == edges[day]) & (pieces[:, 1] == edges[day + 1])
     expected[is_whole_day] = _of_empty_days(rows_a_day, nearest)[day[is_whole_day]]
     expected[_is_usually_empty(quarters)[day]] = 0
@@ -88,7 +97,7 @@ def _busy_quarters(active: Spans, windows: Integers) -> Floats:
 
 def _split_at(edges: Integers, silences: Spans) -> tuple[Spans, Integers]:
     """The silences in pieces of at most a day, and the number of the silence that each is from."""
-    moments = np.union1d(silences, edges)
+    moments = in_order(silences, edges)
     passed = np.searchsorted(silences.ravel(), moments[:-1], side="right")
     is_silent = passed % 2 == 1
     return np.column_stack([moments[:-1], moments[1:]])[is_silent], passed[is_silent] // 2

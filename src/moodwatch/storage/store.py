@@ -100,7 +100,6 @@ def from_vector(vector: bytes) -> list[int]:
 
 def add_vectors(first: bytes, second: bytes) -> bytes:
     """Add element by element; the shorter vector goes on with zeros."""
-    shorter, longer = sorted((first, second), key=len)
-    total = np.frombuffer(longer, SUM_TYPE).copy()
-    total[: len(shorter) // SUM_TYPE.itemsize] += np.frombuffer(shorter, SUM_TYPE)
-    return total.tobytes()
+    size = max(len(first), len(second))
+    total = np.frombuffer(first.ljust(size, b"\0"), SUM_TYPE)
+    return (total + np.frombuffer(second.ljust(size, b"\0"), SUM_TYPE)).tobytes()
