@@ -26,7 +26,7 @@ stack: .venv/full
 	deploy/local/install
 	PYTHONPATH=tests $(BIN)/python -m stack
 
-BENCHMARKS := sentiment run runners shapes interfaces endurance storage ingest places replay soak \
+BENCHMARKS := sentiment run runners shapes interfaces endurance storage ingest reading places replay soak \
 	detector explanations stories burst_latency estimates estimates_accuracy dashboard open_pages \
 	cluster attitudes superdiversity superdiversity_speed bots features words correlation
 
