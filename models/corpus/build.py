@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import edits
-import glosses
+import labelled
 import numpy as np
 import polars as pl
 import tables
 from emotion_teacher import EmotionTeacher
+from translations import translated
 
 from moodwatch.models.sentiment import LABELS, load_model
 from moodwatch.models.sentiment.examples import halves
@@ -21,39 +21,23 @@ from moodwatch.text.emotions import EMOTIONS
 
 @dataclass(frozen=True)
 class Mix:
-    """What goes into one model's table, beside the rows that people labelled."""
+    """What goes into one model's table."""
 
-    file: str
-    posts: dict[str, int]  # For each language, how many model-labelled posts. They may repeat.
-    odds: tuple[float, float, float]  # Undoes the teachers' class-balanced loss.
+    languages: tuple[str, ...]
+    file: str  # Of model-labelled posts.
     emoji_table: float  # Its weight against the teachers' own reading of emoji.
-    written: float  # Times the counts in the templates.
-    glossed: dict[str, int]  # For each language, how many Spanish posts to put into its words.
-
-
-class Ties(NamedTuple):
-    """The tied words: the names of groups, places and subjects, and the emoji."""
-
-    names: list[str]
-    signs: list[str]
+    translations: dict[tuple[str, str], int]  # How many posts, from one language into another.
 
 
 MIXES = {
-    "english": Mix("model_labelled_en.parquet", {"en": 1_000_000}, (0.55, 1, 0.97), 1, 3, {}),
+    "english": Mix(("en",), "model_labelled_en.parquet", 1, {}),
     "multilingual": Mix(
+        ("it", "es", "de", "fr", "pt"),
         "model_labelled_other.parquet",
-        {"es": 240_000, "it": 120_000, "pt": 56_000, "de": 40_000, "fr": 14_000},
-        (1, 1, 0.97),
         0.3,  # XLM-R has tokens for most emoji, where RoBERTa saw bytes.
-        2,
-        {"fr": 60_000, "de": 40_000, "pt": 25_000},
+        {("es", "fr"): 70_000, ("es", "pt"): 60_000, ("es", "it"): 40_000, ("es", "de"): 40_000},
     ),
 }
-REPEATS = {"goemotions": 6, "financial_news": 7}  # Of other sentiment labels, 2.
-EMOTION_REPEATS = {"semeval2018": 8, "brighter": 10, "goemotions": 1}
-# The rows of each kind in the last epoch of English.
-FINISH = {"model-labelled": 290_000, "semeval2013-2016": 30_000, "goemotions": 144_000}
-FINISH |= {"financial_news": 56_000, "emotions": 50_000, "written": 25_000}
 # Whose way of labelling emotions the model-labelled posts follow.
 CONVENTION = {"en": "en", "de": "de", "es": "es", "pt": "pt", "it": "es", "fr": "de"}
 _ARTICLE = re.compile(r"^(the|l[aeo]s?|il|i|el|[oa]s?|d[aie]+[rs]?) ")
@@ -63,7 +47,7 @@ COLUMNS = ["lang", "text", *LABELS, *EMOTIONS]
 def tied_words(mix, model):
     """The words of each class that gets one vector. A word is in the first class that lists it."""
     classes = [
-        [word for lang in mix.posts for word in tables.names(lang)[kind]]
+        [word for lang in mix.languages for word in tables.names(lang)[kind]]
         for kind in ("group", "place", "subject")
     ]
     stems = tuple(word[:-1] for word in classes[2] if word.endswith("*"))
@@ -121,158 +105,139 @@ def misread_trends(lang):
     return (pl.col("lang") == lang) & (pl.col("negative") > 0.4) & is_found
 
 
-def model_labelled(data, file, counts):
-    table = pl.read_parquet(data / "sentiment" / file)
-    table = pl.concat(drawn(table.filter(lang=lang), count) for lang, count in counts.items())
-    return table.sample(fraction=1, shuffle=True, seed=0)
-
-
-def corrected(posts, mix, model, ties, teacher):
-    """Model-labelled posts with emotions, and with the tone of names and emoji put right."""
-    posts = posts.select("lang", "text", *LABELS).drop_nulls().filter(pl.col("text") != "")
-    posts = edits.with_values(posts, LABELS, edits.scaled(edits.tones(posts) / 100, mix.odds))
-    posts = posts.filter(~pl.any_horizontal(map(misread_trends, posts["lang"].unique())))
-    theirs = edits.tones(edits.without_tone_of(posts, ties.names, model))
-    posts = with_emotions(edits.without_tone_of(posts, ties.names + ties.signs, model), teacher)
+def corrected(posts, mix, model, names, signs, teacher=None):
+    """Model-labelled posts with the tone of names and emoji put right, and a teacher's emotions."""
+    posts = posts.filter(~pl.any_horizontal(map(misread_trends, mix.languages)))
+    posts = edits.without_tone_of(posts, names, model)
+    theirs = edits.tones(posts)
+    posts = edits.without_tone_of(posts, signs, model)
+    if teacher:
+        posts = with_emotions(posts, teacher)
+    else:
+        posts = posts.with_columns(pl.lit(None, pl.Float32).alias(name) for name in EMOTIONS)
     posts = edits.with_tone_of_emoji(posts)
     tone = mix.emoji_table * edits.tones(posts) + (1 - mix.emoji_table) * theirs
-    posts = edits.with_values(posts, LABELS, tone)
-    return posts.select(COLUMNS).sample(fraction=1, shuffle=True, seed=1)
+    return edits.with_values(posts, LABELS, tone).select(COLUMNS)
 
 
-def taught(data, mix, model, ties, teacher):
-    """The model-labelled posts, a third as many halves, and new posts made of them."""
-    table = model_labelled(data, mix.file, mix.posts)
-    parts = [table]
-    for number, (prefix, half) in enumerate(halves(pl.col("text")).items()):
-        scores = {label: prefix + label for label in LABELS}
-        parts.append(table.gather_every(6, number).select("lang", text=half, **scores))
-    posts = corrected(pl.concat(parts, how="diagonal"), mix, model, ties, teacher)
-    complaints = posts.filter(pl.col("negative") > 0.85).head(len(posts) // 80)
-    added = [
+def model_labelled(data, mix, odds):
+    """The teachers' posts, and their halves."""
+    table = pl.read_parquet(data / "sentiment" / mix.file).sample(fraction=1, shuffle=True, seed=0)
+    parts = []
+    for prefix, text in ({"": pl.col("text")} | halves(pl.col("text"))).items():
+        part = table.select(
+            "lang", text=text, **{name: pl.col(prefix + name) / 100 for name in LABELS}
+        )
+        parts.append(edits.with_odds(part.drop_nulls().filter(pl.col("text") != ""), odds))
+    return parts[0], pl.concat(parts[1:])
+
+
+def varied(posts):
+    """The posts, some of them with an emoji or an idle word added."""
+    posts = share_of(posts, 0.05, edits.add_emoji, 7).select(COLUMNS)
+    return share_of(posts, 0.06, edits.add_idle_words, 8)
+
+
+def composed(posts):
+    """New posts made of the teachers'."""
+    complaints = posts.filter(pl.col("negative") > 0.85).head(len(posts) // 70)
+    parts = [
         edits.add_thanks(complaints, 2),
-        edits.contrasts(posts.head(len(posts) // 4), 3),
-        edits.add_slur(posts.tail(len(posts) // 200), 4),
-        edits.long_posts(posts.tail(len(posts) // 30)),
+        edits.contrasts(posts.head(len(posts) // 2), 3),
+        edits.add_slur(posts.tail(len(posts) // 150), 4),
+        edits.long_posts(posts.tail(len(posts) // 20)),
     ]
-    return pl.concat([posts, *added], how="diagonal")
+    return pl.concat(parts, how="diagonal")
 
 
-def glossed(posts, mix, model):
-    """Spanish posts, of which there are many, with the words of the languages that have few."""
-    spanish = posts.filter(lang="es")
-    for seed, (lang, count) in enumerate(mix.glossed.items()):
-        yield glosses.gloss(drawn(spanish, count, seed), lang, model.words)
+def written(mix, teacher, posts):
+    """Texts from the templates, and words and phrases: alone, in posts, and joined by "but"."""
 
+    def texts_of(write, times):
+        texts = pl.concat(write(lang, times, seed=4) for lang in mix.languages)
+        guessed = with_emotions(texts.with_columns(plain="text"), teacher)
+        texts = texts.with_columns(pl.col(name).fill_null(guessed[name] * 0.7) for name in EMOTIONS)
+        return texts.sample(fraction=1, shuffle=True, seed=0)
 
-def labelled_tones(data, mix, model, listed):
-    """Sentiment as people labelled it, blended with the teacher's where there is one."""
-    files = [data / "sentiment" / name for name in ("labelled.parquet", "other_domains.parquet")]
-    table = pl.concat(map(pl.read_parquet, files), how="diagonal")
-    table = table.filter(pl.col("lang").is_in(list(mix.posts)), split="train")
-    given = np.eye(3)[table["label"].cast(pl.Enum(LABELS)).to_physical().to_numpy()]
-    table = edits.with_values(table, LABELS, edits.scaled(edits.tones(table) / 100, mix.odds))
-    soft = edits.tones(edits.without_tone_of(table, listed, model))
-    blend = np.where(np.isnan(soft), 0.91 * given + 0.03, 0.35 * given + 0.65 * soft)
-    return _repeated(edits.with_values(table, LABELS, blend), REPEATS, 2).select(
-        "lang", "source", "text", *LABELS
-    )
-
-
-def labelled_emotions(table, mix, teacher):
-    """Emotions as people labelled them, blended with the teacher's, which also fills the gaps."""
-    table = table.filter(pl.col("lang").is_in(list(mix.posts)))
-    # GoEmotions counts every question as surprise, and English BRIGHTER any tension as fear.
-    table = table.remove(source="brighter", lang="en").with_columns(
-        surprise=pl.when(pl.col("source") != "goemotions").then("surprise")
-    )
-    given = table.select(EMOTIONS).cast(pl.Float32).to_numpy()
-    source = pl.when(pl.col("lang") == "en").then(pl.lit("semeval2018")).otherwise("source")
-    filling = teacher.predict(table.with_columns(source=source))
-    blend = np.where(np.isnan(given), 0.6 * filling, 0.4 * given + 0.6 * teacher.predict(table))
-    return _repeated(edits.with_values(table, EMOTIONS, blend), EMOTION_REPEATS, 1).select(
-        "lang", "text", *EMOTIONS
-    )
-
-
-def _repeated(table, repeats, default):
-    times = table["source"].replace_strict(repeats, default=default).to_numpy()
-    return table[np.repeat(np.arange(len(table)), times)]
-
-
-def written(mix, teacher):
-    """Texts from the templates, some with emoji, and emoji alone."""
-    texts = pl.concat(tables.written(lang, mix.written, seed=4) for lang in mix.posts)
-    guessed = with_emotions(texts.with_columns(plain="text"), teacher)
-    texts = texts.with_columns(pl.col(name).fill_null(guessed[name] * 0.7) for name in EMOTIONS)
-    plain = texts.filter(pl.col("neutral") > 0.5, pl.col("surprise") < 0.5)
+    texts, phrases = texts_of(tables.written, 2), texts_of(tables.phrases, 16)
+    plain = texts.filter(pl.col("neutral") > 0.8, pl.col("surprise") < 0.5)
     alone = drawn(plain, 3000).with_columns(text=pl.lit(""))
-    marked = edits.add_emoji(pl.concat([drawn(texts, len(texts) // 4), alone]), 5)
-    return pl.concat([share_of(texts, 0.15, edits.add_idle_words, 6), marked.select(texts.columns)])
-
-
-def build(name, data, base, teacher, emotions, out):
-    mix, model = MIXES[name], base[name]
-    classes = list(tied_words(mix, model))
-    (out / f"{name}.ties").write_text("".join(" ".join(words) + "\n" for words in classes), "utf-8")
-    ties = Ties([*chain(*classes[:3])], [*chain(*classes[3:])])
-    posts = taught(data, mix, model, ties, teacher)
-    posts = pl.concat([posts, *glossed(posts, mix, model)])
-    posts = share_of(posts, 0.06, edits.add_emoji, 7).select(COLUMNS)
-    parts = {
-        "model-labelled": share_of(posts, 0.06, edits.add_idle_words, 8),
-        "tones": labelled_tones(data, mix, model, ties.names),
-        "emotions": labelled_emotions(emotions.filter(split="train"), mix, teacher),
-        "written": written(mix, teacher),
-    }
-    rows = pl.concat(
-        (
-            part if "source" in part else part.with_columns(source=pl.lit(kind))
-            for kind, part in parts.items()
+    marked = edits.add_emoji(pl.concat([drawn(texts, len(texts) // 4), alone]), 5).select(COLUMNS)
+    clauses = phrases.filter(pl.col("text").str.contains(" .* "))
+    placed = share_of(phrases, 0.6, lambda some, seed: edits.in_context(some, posts, seed), 1)
+    complaints = edits.add_thanks(clauses.filter(pl.col("negative") > 0.8).gather_every(8), 2)
+    return {
+        "templates": pl.concat(
+            [share_of(texts, 0.15, edits.add_idle_words, 6), marked], how="diagonal"
         ),
-        how="diagonal",
-    )
-    tests = emotions.filter(pl.col("lang").is_in(list(mix.posts)), split="test").drop("source")
-    write(rows, tests, out / f"{name}.parquet")
-    if name == "english":
-        write(finishing(rows), tests, out / "english_finish.parquet")
+        "phrases": pl.concat([placed, complaints, edits.contrasts(clauses, 3)], how="diagonal"),
+    }
 
 
-def finishing(rows):
-    """A smaller table for a last epoch, in which people's labels are a larger part."""
-    return pl.concat(drawn(rows.filter(source=kind), count, 9) for kind, count in FINISH.items())
+def parts_of(mix, data, model, classes, teacher, emotions):
+    """Each part of a model's table, under the `source` by which the recipes weigh it."""
+    names, signs = [*chain(*classes[:3])], [*chain(*classes[3:])]
+    tones = labelled.read_tones(data).filter(pl.col("lang").is_in(mix.languages))
+    odds = labelled.class_odds(tones)
+    whole, halved = model_labelled(data, mix, odds)
+    posts = corrected(whole, mix, model, names, signs, teacher)
+    parts = {"composed": composed(posts), **written(mix, teacher, posts)}
+    for kind, rows in (("posts", posts), ("halves", corrected(halved, mix, model, names, signs))):
+        for (lang,), own in rows.group_by("lang", maintain_order=True):
+            parts[f"{lang} {kind}"] = varied(own)
+    for seed, ((source, target), count) in enumerate(mix.translations.items()):
+        chosen = drawn(posts.filter(lang=source), count, seed)
+        parts[f"{target} translated"] = varied(translated(chosen, source, target))
+    for kind, rows in (
+        ("tones", labelled.tones(tones, odds, model, names)),
+        ("emotions", labelled.emotions(emotions.filter(split="train"), teacher, model)),
+    ):
+        for (source,), own in rows.group_by("source", maintain_order=True):
+            parts[f"{source} {kind}"] = own
+    if "en" in mix.languages:
+        words = labelled.opinion_words(data, model)
+        parts["opinion words"] = pl.concat(
+            [words, edits.in_context(pl.concat([words] * 4), posts, 2)]
+        )
+        parts["reviews"] = labelled.reviews(data, model)
+    return parts
 
 
-def write(rows, tests, path):
-    training = rows.with_columns(split=pl.lit("train"))
-    pl.concat([training, tests], how="diagonal_relaxed").write_parquet(path)
-    print(f"Wrote {len(training):,} training rows to {path}", flush=True)
-
-
-def read_emotions(data, *, validate):
-    """The emotion labels. To `validate`, a sixth of the training rows stand in for the test."""
-    table = pl.read_parquet(data / "emotions/labelled.parquet")
-    if not validate:
-        return table
-    table = table.filter(split="train")
-    held_out = (pl.int_range(pl.len()) % 6 == 0) & (pl.col("source") != "goemotions")
-    return table.with_columns(split=pl.when(held_out).then(pl.lit("test")).otherwise("split"))
+def fit_teacher(emotions, base):
+    """From people's labels, and from the written phrases that name an emotion or are neutral."""
+    models = {lang: base[name] for name, mix in MIXES.items() for lang in mix.languages}
+    phrases = pl.concat(tables.phrases(lang, 2, seed=5) for lang in models).drop_nulls()
+    phrases = phrases.with_columns(source=pl.lit("written"))
+    rows = pl.concat([emotions.filter(split="train"), phrases], how="diagonal_relaxed")
+    return EmotionTeacher(rows, models)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with sentiment/ and emotions/")
+    parser.add_argument("data", type=Path, help="the folder with sentiment/, emotions/ and nltk/")
     parser.add_argument("base", type=Path, help="the folder with the two models of release 0.2.0")
     parser.add_argument("out", type=Path, help="the folder to write to")
     parser.add_argument("--validate", action="store_true", help="hold out some emotion labels")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     base = {name: load_model(given.base / f"{name}.safetensors") for name in MIXES}
-    emotions = read_emotions(given.data, validate=given.validate)
-    models = {lang: base[name] for name, mix in MIXES.items() for lang in mix.posts}
-    teacher = EmotionTeacher(emotions.filter(split="train"), models)
-    for name in MIXES:
-        build(name, given.data, base, teacher, emotions, given.out)
+    emotions = labelled.read_emotions(given.data, validate=given.validate)
+    teacher = fit_teacher(emotions, base)
+    for name, mix in MIXES.items():
+        classes = list(tied_words(mix, base[name]))
+        ties = "".join(" ".join(words) + "\n" for words in classes)
+        (given.out / f"{name}.ties").write_text(ties, "utf-8")
+        own = emotions.filter(pl.col("lang").is_in(mix.languages))
+        parts = parts_of(mix, given.data, base[name], classes, teacher, own)
+        rows = pl.concat(
+            (part.with_columns(source=pl.lit(kind)) for kind, part in parts.items()),
+            how="diagonal_relaxed",
+        ).select(*COLUMNS, "source", split=pl.lit("train"))
+        tests = own.filter(split="test")
+        pl.concat([rows, tests], how="diagonal_relaxed").write_parquet(
+            given.out / f"{name}.parquet"
+        )
+        print(f"Wrote {len(rows):,} training rows to {given.out / name}.parquet", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.tokens import tokenise
 
 _FLOOR = 0.003  # The teachers' probabilities were rounded to whole percent.
+_JOINTS = (" ", " ", ", ", ". ", " - ")
 
 
 def tones(posts):
@@ -27,6 +28,32 @@ def with_values(posts, names, values):
 def scaled(probabilities, odds):
     product = (probabilities + _FLOOR) * odds
     return product / product.sum(axis=1, keepdims=True)
+
+
+def with_odds(posts, odds):
+    """Multiply the odds of the classes by those of each post's language."""
+    factors = posts["lang"].replace_strict(odds, return_dtype=pl.List(pl.Float32))
+    return with_values(posts, LABELS, scaled(tones(posts), factors.list.to_array(3).to_numpy()))
+
+
+def in_context(phrases, posts, seed):
+    """Each phrase before or after a short post of its language that does not contradict it."""
+    chance, parts = random.Random(seed), []
+    posts = posts.filter(pl.col("text").str.len_chars() < 90)
+    for (lang, is_plain), own in phrases.group_by(
+        "lang", (pl.col("neutral") > 0.8).alias("is_plain"), maintain_order=True
+    ):
+        others = posts.filter(pl.col("neutral") > (0 if is_plain else 0.6), lang=lang)
+        others = others.sample(len(own), with_replacement=True, seed=seed)
+        texts = [
+            chance.choice(_JOINTS).join(chance.sample(pair, 2))
+            for pair in zip(own["text"], others["text"], strict=True)
+        ]
+        weight = 0.1 if is_plain else 0.85
+        tone = weight * tones(own) + (1 - weight) * tones(others)
+        part = with_values(own.with_columns(text=pl.Series(texts)), LABELS, tone)
+        parts.append(part.drop(EMOTIONS, strict=False) if is_plain else part)
+    return pl.concat(parts, how="diagonal")
 
 
 def without_tone_of(posts, words, model):

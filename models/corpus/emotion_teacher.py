@@ -16,7 +16,7 @@ from moodwatch.text.emotions import EMOTIONS
 from moodwatch.text.tokens import tokenise
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_BUCKETS, _WIDTH, _EPOCHS, _BATCH, _MEMBERS = 200_000, 192, 4, 256, 2
+_WORDS, _BUCKETS, _WIDTH, _EPOCHS, _BATCH, _MEMBERS = 35_000, 200_000, 192, 4, 256, 2
 
 
 class _Network(nn.Module):
@@ -52,7 +52,7 @@ class EmotionTeacher:
         self._models = models
         self._distinct = list(dict.fromkeys(models.values()))
         seen = to_forms(tokenise(labelled["text"])).distinct.to_series()
-        words = pl.concat([*(model.words for model in self._distinct), seen])
+        words = pl.concat([*(model.words.head(_WORDS) for model in self._distinct), seen])
         words = words.unique(maintain_order=True)
         self._vocabulary = Vocabulary(" ".join(words))
         meanings = teacher.word_meanings(teacher.fetch(ENCODER), words)

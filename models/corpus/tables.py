@@ -16,7 +16,10 @@ TONES = {
     "negative": (0.9, 0.08, 0.02),
     "neutral": (0.04, 0.91, 0.05),
     "positive": (0.02, 0.1, 0.88),
+    "unfavourable": (0.66, 0.3, 0.04),
+    "favourable": (0.05, 0.35, 0.6),
 }
+_ADJECTIVES = {"fine": "positive", "poor": "negative", "plain": "neutral"}
 _CHOICE = re.compile(r"\(([^()]*\|[^()]*)\)")
 _SLOT = re.compile(r"\{(\w+)\}")
 _TRENDS = [("good", True, "positive"), ("good", False, "negative")]
@@ -67,11 +70,11 @@ def expand(template, slots, chance):
 
 @cache
 def slots_of(lang):
-    """The values of each slot. A bar inside brackets belongs to the value."""
-    slots = {
-        name: [value.strip() for value in re.split(r"(?:^|\s)\|(?=\s)", values)]
-        for name, values in read(lang)["slots"].items()
-    }
+    """The values of each slot. A third of the adjectives drawn are the common ones."""
+    slots = {name: _values(values) for name, values in read(lang)["slots"].items()}
+    for name, stems in read(f"{lang}_phrases")["adjectives"].items():
+        common, rare = slots.get(name, []), _words(stems, lang)
+        slots[name] = rare + common * (len(rare) // (len(common) * 2 + 1))
     words = {kind: [word.rstrip("*") for word in some] for kind, some in names(lang).items()}
     words["subject"] += ["coronavirus", "covid", "covid-19", "COVID19", "CoronaVirus"] * 2
     counts = {"hour": range(1, 13), "number": range(2, 100)}
@@ -80,25 +83,69 @@ def slots_of(lang):
 
 def written(lang, times, seed):
     """Texts from a language's templates, each `times` as often as its line says."""
-    chance, table, slots, rows = random.Random(seed), read(lang), slots_of(lang), []
-
-    def write(lines, slots, label, emotions=()):
-        # A polar text for which no emotion is named says nothing about them.
-        known = emotions or label == "neutral"
-        felt = [(0.92 if name in emotions else 0.01) if known else None for name in EMOTIONS]
-        for line in lines.strip().splitlines():
-            count, template = line.split("* ", 1)
-            for _ in range(round(int(count) * times)):
-                rows.append((expand(template, slots, chance), *TONES[label], *felt))
-
-    for key, lines in table["texts"].items():
-        label, *emotions = key.split()
-        write(lines, slots, label, emotions)
+    chance, table, slots = random.Random(seed), read(lang), slots_of(lang)
+    kinds = [(key, lines, slots) for key, lines in table["texts"].items()]
     for measure, rises, label in _TRENDS:
         moves, change = ("up", "rise") if rises else ("down", "fall")
         bound = {"measure": slots[measure], "moves": slots[moves], "change": slots[change]}
-        write(table["trends"]["frames"], slots | bound, label)
+        kinds.append((label, table["trends"]["frames"], slots | bound))
+    return _labelled(
+        lang,
+        (
+            (key, expand(template, values, chance))
+            for key, lines, values in kinds
+            for count, template in (line.split("* ", 1) for line in lines.strip().splitlines())
+            for _ in range(round(int(count) * times))
+        ),
+    )
+
+
+def phrases(lang, times, seed):
+    """A language's words and phrases, `times` each, and more often where they have variants."""
+    chance, table, slots = random.Random(seed), read(f"{lang}_phrases"), slots_of(lang)
+    entries = [(key, _words(stems, lang)) for key, stems in table["words"].items()]
+    entries += [(key, _values(values)) for key, values in table["phrases"].items()]
+    entries += [
+        (_ADJECTIVES[name], _words(stems, lang)) for name, stems in table["adjectives"].items()
+    ]
+    return _labelled(
+        lang,
+        (
+            (key, expand(template, slots, chance))
+            for key, templates in entries
+            for template in templates
+            for _ in range(round(times * (1 + template.count("|")) ** 0.5))
+        ),
+    )
+
+
+def _values(text):
+    """What stands between bars or on a line. A bar with no space around it belongs to a value."""
+    return [value.strip() for value in re.split(r"(?:^|\s)\|(?=\s)|\n", text.rstrip())]
+
+
+def _words(stems, lang):
+    """A template for each word. A sign of `[endings]` stands for any of its endings."""
+    endings = read(f"{lang}_phrases").get("endings", {})
+    choices = {
+        sign: f"({'|'.join(some.split()).replace('-', '')})" for sign, some in endings.items()
+    }
+    return stems.translate(str.maketrans(choices)).split()
+
+
+def _labelled(lang, texts):
+    """Rows from pairs of a key, which names a tone and any emotions, and a text."""
+
+    @cache
+    def targets(key):
+        tone, *emotions = key.split()
+        # A polar text for which no emotion is named says nothing about them.
+        known = emotions or tone == "neutral"
+        felt = [(0.92 if name in emotions else 0.01) if known else None for name in EMOTIONS]
+        return *TONES[tone], *felt
+
     schema = {"text": pl.String} | dict.fromkeys((*LABELS, *EMOTIONS), pl.Float32)
+    rows = [(text, *targets(key)) for key, text in texts]
     return pl.DataFrame(rows, schema, orient="row").with_columns(lang=pl.lit(lang))
 
 

@@ -71,7 +71,13 @@ def to_examples(table: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
     repeats = pl.when(pl.col("label").is_null()).then(1).otherwise(recipe.label_repeats)
     if "lang" in table.columns and recipe.language_repeats:
         repeats *= pl.col("lang").replace_strict(recipe.language_repeats, default=1)
-    table = table.with_columns(repeats=repeats)
+    if recipe.source_repeats:
+        sources = set(table["source"].unique()) if "source" in table.columns else set()
+        if unknown := recipe.source_repeats.keys() - sources:
+            raise MoodwatchError(f"`source_repeats` names {min(unknown)!r}, which no row has")
+        shares = recipe.source_repeats
+        repeats *= pl.col("source").replace_strict(shares, default=1, return_dtype=pl.Float64)
+    table = table.with_columns(repeats=repeats).filter(pl.col("repeats") > 0)
 
     def teacher(prefix: str) -> list[pl.Expr]:
         names = [prefix + label for label in LABELS]

@@ -32,6 +32,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     files: tuple[str, ...] = ()  # Read from the data folder.
     languages: tuple[str, ...] = ()  # Rows that state another language are left out.
     language_repeats: dict[str, Count] = {}
+    # Of the rows with each value of `source`. At 0.5, an epoch draws half of them.
+    source_repeats: dict[str, Annotated[float, Meta(ge=0, le=1000)]] = {}
     label_repeats: Count = 1  # Of the rows that have a label.
     label_weight: Annotated[float, Meta(ge=0, le=1)] = 0.3  # Against a teacher's probabilities.
     emotion_weight: Annotated[float, Meta(gt=0)] = 0.5  # Of each in the loss, against the class.

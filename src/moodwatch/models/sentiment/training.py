@@ -66,7 +66,7 @@ def fit(
     forms = to_forms(tokenise(examples["text"]))
     sizes = np.diff(forms.offsets).clip(max=_MAX_LENGTH)
     repeats = examples["repeats"].to_numpy() * (sizes > 0)
-    if not repeats.any():
+    if repeats.sum() < 1:
         raise MoodwatchError("there is no labelled text to train on")
     ties = [_single_forms(words) for words in ties]
     vocabulary = _choose_vocabulary(forms, repeats, recipe, base, ties)
@@ -77,15 +77,9 @@ def fit(
 
     rows, grams = network.encode(forms.distinct)
     targets = torch.tensor(examples.select(*LABELS, *EMOTIONS).to_numpy(), device=device)
-    chosen, chance = (
-        np.repeat(np.arange(len(examples)), repeats),
-        np.random.default_rng(recipe.seed),
-    )
-    batch_size = recipe.batch_size or batch_size_for(len(chosen), _LARGEST_BATCH)
-    epochs = [
-        _batches(chance.permutation(chosen), sizes, batch_size, chance)
-        for _ in range(recipe.epochs)
-    ]
+    chance = np.random.default_rng(recipe.seed)
+    batch_size = recipe.batch_size or batch_size_for(int(repeats.sum()), _LARGEST_BATCH)
+    epochs = [_batches(repeats, sizes, batch_size, chance) for _ in range(recipe.epochs)]
     inherited = {*base.layers, "grams.weight"} if base else set()
     groups: list[dict[str, Any]] = [
         {"params": [value], "lr": recipe.learning_rate * recipe.adaptation ** (name in inherited)}
@@ -106,7 +100,7 @@ def fit(
             optimiser.step()
             schedule.step()
             total += loss.detach()
-        on_epoch(epoch, total.item() / len(chosen))
+        on_epoch(epoch, total.item() / float(repeats.sum()))
     return network.eval()
 
 
@@ -175,9 +169,11 @@ def _blocks(texts: Indices, sizes: Indices, most: int) -> list[Indices]:
 
 
 def _batches(
-    texts: Indices, sizes: Indices, size: int, chance: np.random.Generator
+    repeats: np.ndarray, sizes: Indices, size: int, chance: np.random.Generator
 ) -> list[list[Indices]]:
-    """In random order, batches of at most `size` texts, each made of blocks."""
+    """One epoch: in random order, batches of at most `size` texts, each made of blocks."""
+    times = (repeats + chance.random(len(repeats))).astype(int)
+    texts = chance.permutation(np.repeat(np.arange(len(times)), times))
     blocks, count = _blocks(texts, sizes, min(size, _BLOCK)), max(size // _BLOCK, 1)
     blocks = [blocks[number] for number in chance.permutation(len(blocks))]
     return [blocks[start : start + count] for start in range(0, len(blocks), count)]
