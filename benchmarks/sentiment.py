@@ -2,6 +2,7 @@
 
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests/models"))
 import behaviour
 
 SPEED_POSTS, ROUNDS = 60_000, 3
+PLAIN_TONES = (-0.1, 0.5)  # The average tweet with an emoji has 0.3.
 VADER = SentimentIntensityAnalyzer()
 
 
@@ -66,6 +68,40 @@ def behaviours():
         yield {"lang": lang} | {kind: f"{sum(ok.values())}/{len(ok)}" for kind, ok in results}
 
 
+def unseen():
+    """Written sentences that no choice of data or weights looked at."""
+    cases = tomllib.loads(Path(__file__).with_name("sentiment_unseen.toml").read_text("utf-8"))
+    for lang, kinds in cases.items():
+        row = {"lang": lang}
+        for label, texts in kinds.items():
+            found = model(lang).predict_texts(pl.Series(texts)).argmax(axis=1)
+            row[label] = f"{(found == LABELS.index(label)).sum()}/{len(texts)}"
+        yield row
+
+
+def thanks(tests):
+    """The likeliest class of the English complaints that say "thank"."""
+    rows = tests.filter(pl.col("text").str.contains("(?i)thank"), lang="en", label="negative")
+    found = model("en").predict_texts(rows["text"].unique()).argmax(axis=1)
+    yield dict(zip(LABELS, np.bincount(found, minlength=len(LABELS)), strict=True))
+
+
+def ranked_emoji(ranking):
+    """Of the 100 commonest emoji whose tweets are clearly polar, those that move a plain text."""
+    uses = pl.sum_horizontal(LABELS)
+    table = ranking.select(
+        "emoji", uses=uses, tone=(pl.col("positive") - pl.col("negative")) / uses
+    )
+    table = table.remove(pl.col("tone").is_between(*PLAIN_TONES)).top_k(100, by="uses")
+    for lang in behaviour.LANGUAGES:
+        missed = [
+            sign
+            for sign, tone in table.select("emoji", "tone").rows()
+            if not behaviour.moves(model(lang), lang, sign, np.sign(tone))
+        ]
+        yield {"lang": lang, "moved": len(table) - len(missed), "missed": " ".join(missed)}
+
+
 def languages(tests):
     """Posts as one file with no stated language."""
     files = {"Reddit comments": "goemotions", "UMSAB, six languages": "umsab"}
@@ -104,9 +140,24 @@ def test_rows(*files):
     return table.filter(split="test").sort("lang", "source", maintain_order=True)
 
 
+def rated_rows(folder):
+    """Every second text of the sets that VADER's authors had rated. The rest are for validation."""
+    for file in sorted(folder.glob("*_GroundTruth.txt")):
+        lines = [
+            line.split("\t", 2) for line in file.read_text(errors="replace").split("\n") if line
+        ]
+        rows = [
+            (LABELS[1 + (float(rating) >= 0.5) - (float(rating) <= -0.5)], text)
+            for _, rating, text in lines[1::2]
+        ]
+        table = pl.DataFrame(rows, ["label", "text"], orient="row")
+        yield table.with_columns(lang=pl.lit("en"), source=pl.lit(file.stem.split("_")[0]))
+
+
 def main(data):
     folder = data / "sentiment"
     tests = test_rows(folder / "labelled.parquet", folder / "other_domains.parquet")
+    tests = pl.concat([tests, *rated_rows(data / "vader")], how="diagonal")
     posts = pl.read_parquet(folder / "model_labelled_en.parquet", columns=["text"])["text"]
     distinct = posts.unique(maintain_order=True).sample(SPEED_POSTS, seed=0, shuffle=True)
     with pl.Config(
@@ -115,11 +166,14 @@ def main(data):
         tbl_hide_dataframe_shape=True,
         tbl_rows=-1,
         tbl_cols=-1,
+        fmt_str_lengths=100,
         tbl_width_chars=-1,
         float_precision=1,
     ):
         felt = emotions(test_rows(data / "emotions/labelled.parquet"))
-        for rows in (accuracy(tests), felt, behaviours(), languages(tests), speed(distinct)):
+        emoji = ranked_emoji(pl.read_csv(folder / "emoji_ranking.csv"))
+        checks = behaviours(), unseen(), thanks(tests), emoji
+        for rows in (accuracy(tests), felt, *checks, languages(tests), speed(distinct)):
             print(pl.DataFrame(list(rows)), end="\n\n", flush=True)
         print(pl.from_pandas(moodwatch.evaluate(folder / "labelled.parquet", "en", compare=True)))
 

@@ -19,18 +19,19 @@ _NUMBERS = ("3", "7", "10", "12", "13", "20")
 _LINKS = ("{}", "{} https://example.org/a1", "@someone {}", "@someone {} www.example.org")
 
 
+def moves(model, lang, sign, way):
+    """Whether an emoji moves plain texts up, if `way` is 1, or down, if it is -1."""
+    plain = pl.Series(CASES[lang]["plain"])
+    change = model.predict_texts(plain + f" {sign}") - model.predict_texts(plain)
+    return way * np.mean(change @ [-1, 0, 1]) >= _EMOJI_MOVE
+
+
 def results(model, lang):
     """For each kind of behaviour, whether each case passes."""
     cases = CASES[lang]
 
-    def predict(texts):
-        return model.predict_texts(pl.Series(texts))
-
     def labels(texts):
-        return [LABELS[number] for number in predict(texts).argmax(axis=1)]
-
-    def tone(texts):
-        return np.mean(predict(texts) @ [-1, 0, 1])
+        return [LABELS[number] for number in model.predict_texts(pl.Series(texts)).argmax(axis=1)]
 
     def swapped(templates, names):
         return {
@@ -51,9 +52,8 @@ def results(model, lang):
             for text, found in zip(texts, labels(texts), strict=True)
         }
 
-    plain = tone(cases["plain"])
     emoji = {
-        sign: way * (tone([f"{text} {sign}" for text in cases["plain"]]) - plain) >= _EMOJI_MOVE
+        sign: moves(model, lang, sign, way)
         for side, way in (("positive", 1), ("negative", -1))
         for sign in CASES["emoji"][side].split()
     }

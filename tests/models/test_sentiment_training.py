@@ -62,6 +62,16 @@ def test_odds_multiply_what_was_trained(tmp_path):
     assert odds(odds={"negative": 3}) == pytest.approx(3 * odds(), rel=1e-3)
 
 
+def test_sources_are_weighed_and_can_be_left_out(tmp_path):
+    contrary = JARGON.assign(label=JARGON.label[::-1].to_numpy(), source="contrary")
+    table = pd.concat([JARGON.assign(source="plain"), contrary])
+    for repeats, label in (({"contrary": 0}, "negative"), ({"plain": 0.2}, "positive")):
+        model = trained(tmp_path, table, epochs=8, source_repeats=repeats)
+        assert score(["the bus is blorp 3"], model=model).label[0] == label
+    with pytest.raises(MoodwatchError, match="'plan', which no row has"):
+        trained(tmp_path, table, source_repeats={"plan": 2})
+
+
 def test_bad_emotions_ties_and_odds_are_named(tmp_path):
     with pytest.raises(MoodwatchError, match="anger is '7'"):
         trained(tmp_path, JARGON.assign(anger=7))
