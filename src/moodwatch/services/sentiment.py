@@ -58,7 +58,7 @@ def scorer(
     names, predict = ("label", *chosen.outputs(emotions=with_emotions)), chosen.predict_one
 
     def score_one(text: str | None) -> dict[str, Any]:
-        row = predict(text if isinstance(text, str) else _as_text(text) or "")
+        row: list[Any] = predict(text if isinstance(text, str) else _as_text(text) or "")
         row.insert(0, LABELS[row.index(max(row[0], row[1], row[2]))])
         return dict(zip(names, row))  # noqa: B905 (the keyword costs a twentieth of the call)
 
