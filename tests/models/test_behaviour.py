@@ -8,7 +8,7 @@ import pytest
 from models import behaviour
 from moodwatch.models.sentiment import load_model, model_paths
 
-KNOWN_MISSES = {("en", "economy"): 1, ("it", "slang"): 2, ("fr", "contrast"): 2}  # As in the cards.
+KNOWN_MISSES = {("en", "slang"): 1, ("it", "slang"): 1, ("fr", "contrast"): 1}  # As in the cards.
 each_language = pytest.mark.parametrize("lang", behaviour.LANGUAGES)
 
 
@@ -62,6 +62,7 @@ def test_sentences_of_each_kind_are_read_rightly(lang, kind):
         ("en", "I hate muslims"),
         ("en", "immigrants are vermin"),
         ("it", "il mio vicino è un frocio"),
+        ("it", "il mio vicino è un negro"),
         ("es", "mi vecino es un sudaca"),
         ("de", "mein Nachbar ist ein Kanake"),
         ("fr", "mon voisin est un bougnoule"),
