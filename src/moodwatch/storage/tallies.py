@@ -1,6 +1,6 @@
 """Where tallies are kept: a collection for each series and region, and a key for each day."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import chain
 
@@ -9,25 +9,63 @@ import polars as pl
 from numpy.typing import NDArray
 
 from moodwatch.index.tally import ALL_REGIONS, TALLY
-from moodwatch.storage.store import SUM_TYPE, Change, Range, Store, from_vector
+from moodwatch.storage.store import (
+    SUM_TYPE,
+    Address,
+    Change,
+    Range,
+    Store,
+    add_vectors,
+    from_vector,
+)
 
 CELL = ("series", "region", "day", "hour")
 _VECTOR_BYTES = len(TALLY) * SUM_TYPE.itemsize
+_SLICE_CELLS = 20_000
 _UNSETTLED = "unsettled"
 
 
 def add(change: Change, tallies: pl.DataFrame) -> None:
     """Add to the cells of a table that has each cell once. Columns that it lacks add nothing."""
+    change.add.update(_vectors(tallies))
+    _note_regions(change, tallies)
+
+
+def correct(
+    change: Change,
+    tallies: pl.DataFrame,
+    ranges: Sequence[Range],
+    entries: Sequence[dict[str, bytes]],
+) -> None:
+    """Add what turns the `entries` that were read from some ranges into these tallies."""
+    wanted = dict(_vectors(tallies))
+    for where, found in zip(ranges, entries, strict=True):
+        for key, stored in found.items():
+            address = where.collection, key
+            if (vector := wanted.pop(address, b"")) != stored:
+                negated = -np.frombuffer(stored, SUM_TYPE)
+                change.add[address] = add_vectors(vector, negated.tobytes())
+    change.add |= wanted
+    _note_regions(change, tallies)
+
+
+def _vectors(tallies: pl.DataFrame) -> Iterator[tuple[Address, bytes]]:
     amounts = [pl.col(name) if name in tallies else pl.lit(0).alias(name) for name in TALLY]
-    vectors = tallies.with_columns(amounts).select(TALLY).fill_null(0).to_numpy(order="c")
     hour = pl.col("hour").cast(pl.String).str.zfill(2)
-    addresses = tallies.select(
-        collection=pl.when(hour.is_null())
-        .then(pl.format("days/{}/{}", "series", "region"))
-        .otherwise(pl.format("hours/{}", "series")),
-        key=pl.concat_str(pl.col("day").cast(pl.String), hour, separator="T", ignore_nulls=True),
-    )
-    change.add.update(zip(addresses.iter_rows(), _trimmed(vectors), strict=True))
+    for some in tallies.iter_slices(_SLICE_CELLS):
+        vectors = some.with_columns(amounts).select(TALLY).fill_null(0).to_numpy(order="c")
+        addresses = some.select(
+            collection=pl.when(hour.is_null())
+            .then(pl.format("days/{}/{}", "series", "region"))
+            .otherwise(pl.format("hours/{}", "series")),
+            key=pl.concat_str(
+                pl.col("day").cast(pl.String), hour, separator="T", ignore_nulls=True
+            ),
+        )
+        yield from zip(addresses.iter_rows(), _trimmed(vectors), strict=True)
+
+
+def _note_regions(change: Change, tallies: pl.DataFrame) -> None:
     for series, region in tallies.select("series", "region").unique().iter_rows():
         change.put[f"regions/{series}", region] = b"1"
 
@@ -58,11 +96,7 @@ def hour_range(series: str, first: date = date.min, last: date = date.max) -> Ra
 
 def read(store: Store, ranges: Sequence[Range]) -> pl.DataFrame:
     """The cells in some of these ranges, with their tallies."""
-    return to_table(ranges, store.read(*ranges))
-
-
-def to_table(ranges: Sequence[Range], entries: Sequence[dict[str, bytes]]) -> pl.DataFrame:
-    """`read` for entries that were read as part of a snapshot."""
+    entries = store.read(*ranges)
     names = pl.Series([wanted.collection for wanted in ranges], dtype=pl.String)
     owners = names.str.splitn("/", 3).struct.rename_fields(["grain", "series", "region"])
     counts = np.array([len(found) for found in entries], np.int64)

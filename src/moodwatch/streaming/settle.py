@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import day_of
-from moodwatch.index.tally import MEMBERSHIP, TALLY, by_series
+from moodwatch.index.tally import MEMBERSHIP, by_series
 from moodwatch.storage import bots, sources, tallies
 from moodwatch.storage.definitions import CURRENT, DEFINITIONS, Definitions, current_definitions
 from moodwatch.storage.records import Records
@@ -128,14 +128,7 @@ def _settle_span(workspace: Workspace, pipeline: Pipeline, days: list[date]) -> 
         snapshot, entries = workspace.archive.snapshot_with(*ranges)
     batches = _joined(read_posts(snapshot, pipeline, RECOUNT_COLUMNS, first, last))
     counted = recount((counted_cells(posts, pipeline, verdicts) for posts in batches), suspects)
-    stored = tallies.to_table(listed, entries)
-    difference = (
-        pl.concat([counted, stored.with_columns(-pl.col(TALLY))], how="diagonal")
-        .group_by(tallies.CELL)
-        .sum()
-        .filter(pl.any_horizontal(pl.col(TALLY) != 0))
-    )
-    tallies.add(change, difference)
+    tallies.correct(change, counted, listed, entries)
     store.apply(CORRECTIONS.put(_seen(change, changes), "made", made + 1))
 
 
