@@ -58,10 +58,10 @@ def test_a_long_burst_is_named_for_what_set_it_off(replay):
 
 
 def test_a_burst_spans_most_of_the_posts_that_it_reports(replay):
-    rise = ordinary(4 * HOUR, 45, NOON, seed=1)
-    _, bursts = replay(WEEK, rise)
-    burst = bursts.query("measure == 'volume'").iloc[0]
-    assert burst["end"] - burst["start"] >= burst["minutes"] * MINUTE / 3
+    _, bursts = replay(WEEK, ordinary(4 * HOUR, 38, NOON, seed=5))
+    volume = bursts.query("measure == 'volume'")
+    assert len(volume)
+    assert all(volume["end"] - volume["start"] >= volume["minutes"] * MINUTE / 3)
 
 
 def test_earlier_bursts_do_not_hide_the_next(replay):

@@ -20,7 +20,7 @@ from moodwatch.storage.alerts import BURST, Alert, Measure
 
 _STORY_SHARE = 0.15  # A burst is about a story that has this share of its posts.
 _OPENING = 3 * HOUR  # A long burst is named for what set it off, and not for later news.
-_SURGE, _SURGE_POSTS = 3, 200
+_SURGE, _SURGE_POSTS = 3, 200  # Times the usual, and enough posts to show any new word.
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,8 @@ class Watched:
     def _alert(self, burst: Burst, measure: Measure, rule: str) -> Alert:
         series, window, peak = self.series, burst.window, burst.peak
         posts, first = series.counts[window.firsts[peak] : peak + 1].sum(), burst.first
-        if (
-            2 * series.counts[first : burst.last + 1].sum() < posts
-        ):  # A slow rise has no sharp start.
+        # A slow rise has no sharp start.
+        if 2 * series.counts[first : burst.last + 1].sum() < posts:
             first = min(first, window.firsts[peak])
         start, end = int(series.starts[first]), int(series.ends[burst.last])
         raised = self.minutes["last"][burst.raised]
@@ -134,14 +133,8 @@ class Watched:
         words = story.words if story else self.talk.leading_words(start, end)
         is_repeated = story and story.nature != "many voices"
         reading = _reading(story.nature if story and is_repeated else self.talk.nature(start, end))
-        is_surge = (
-            alert.measure == "volume" and alert.rule == BURST and (alert.posts or 0) >= _SURGE_POSTS
-        )
-        if reading == BROAD and is_surge and not words:
-            # News brings new words. Several times as much of the same talk is wider collection.
-            reading = (
-                COLLECTION if (alert.observed or 0) >= _SURGE * (alert.expected or 0) else BROAD
-            )
+        if reading == BROAD and not words and _is_surge(alert):
+            reading = COLLECTION  # News brings new words, and this is only more of the same talk.
         return replace(alert, reading=reading, story=story and story.id, words=words)
 
     def _story_of(self, start: int, end: int, posts: float) -> Story | None:
@@ -152,6 +145,12 @@ class Watched:
                 own = stands_for[slice(*np.searchsorted(seconds, [start, end]))].sum()
                 best, most = (story, own) if own > most else (best, most)
         return best
+
+
+def _is_surge(alert: Alert) -> bool:
+    if (alert.measure, alert.rule) != ("volume", BURST):
+        return False
+    return (alert.observed or 0) >= max(_SURGE_POSTS, _SURGE * (alert.expected or 0))
 
 
 def _reading(nature: Nature | None) -> str | None:

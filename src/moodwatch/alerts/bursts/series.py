@@ -92,5 +92,5 @@ def sums_before(values: Floats, lead: int = 0) -> Floats:
 
 
 def known_or_zero(values: Floats) -> Floats:
-    """`np.nan_to_num`, which takes five times as long."""
+    """`np.nan_to_num`, which is slow on short arrays."""
     return np.where(np.isnan(values), 0.0, values)
