@@ -16,7 +16,7 @@ DAY_S = 86_400
 
 
 def in_order(*moments: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The distinct values of some arrays, sorted. `np.unique` hashes them first, which is slower."""
+    """The distinct values of some arrays, sorted. `np.unique` is slower on many."""
     ordered = np.sort(np.concatenate(moments, axis=None))
     return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
 
