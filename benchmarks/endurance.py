@@ -92,7 +92,7 @@ def cluster(inbox, total, scratch):
         processes |= {"ingest": place.start("ingest", inbox), "Redis": redis}
         follow(place.config, total, processes["serve"], processes)
         account_for(place.config, total)
-        in_redis = place.workspace.store.server_facts()["used_memory"]
+        in_redis = place.workspace.archive.store.backend.server_facts()["used_memory"]
         print(f"  {in_redis / total:.0f} bytes a post in Redis")
 
 
