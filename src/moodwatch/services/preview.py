@@ -21,8 +21,9 @@ from moodwatch.streaming.define import as_topic
 from moodwatch.streaming.figures import Figures
 from moodwatch.streaming.history import posts_by_utc_day, read_posts, spans_of
 from moodwatch.streaming.pipeline import Pipeline
+from moodwatch.streaming.recount import recount
 from moodwatch.streaming.scoring import Scorer, series_of
-from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells, recount
+from moodwatch.streaming.settle import RECOUNT_COLUMNS, counted_cells
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,12 +3,11 @@
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from moodwatch.config.places import Places
 from moodwatch.index.tally import ALL_REGIONS
-from moodwatch.native import to_lists
+from moodwatch.native import running_total, to_lists
 from moodwatch.sources import towns
 
 if TYPE_CHECKING:
@@ -124,7 +123,7 @@ def _stated(table: pl.DataFrame) -> pl.Series:
     if table["region"].null_count() == table.height:
         return pl.Series([[]], dtype=pl.List(pl.String)).new_from_index(0, table.height)
     named = table.select(region).to_series()
-    return to_lists(named.drop_nulls(), np.r_[0, np.cumsum(named.is_not_null().to_numpy())])
+    return to_lists(named.drop_nulls(), running_total(named.is_not_null().to_numpy()))
 
 
 def _not_total(region: pl.Expr) -> pl.Expr:

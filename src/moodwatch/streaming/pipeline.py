@@ -13,7 +13,7 @@ from moodwatch.errors import MoodwatchError
 from moodwatch.index.days import with_local_time
 from moodwatch.index.tally import MEMBERSHIP, weigh
 from moodwatch.models.term_weights import TermWeights
-from moodwatch.native import to_lists
+from moodwatch.native import running_total, to_lists
 from moodwatch.sources.counts import RowCounts
 from moodwatch.sources.decode import Batch
 from moodwatch.sources.owners import Owners
@@ -138,7 +138,7 @@ class Pipeline:
             self._series.gather(topics),
             *(pl.Series(column, nan_to_null=True) for column in scores.T),
         ]
-        bounds = np.r_[0, np.cumsum(np.bincount(texts, minlength=len(tokens)))]
+        bounds = running_total(np.bincount(texts, minlength=len(tokens)))
         return pl.DataFrame([to_lists(column, bounds) for column in columns], MEMBERSHIP)
 
     def weigh(self, posts: pl.DataFrame) -> pl.DataFrame:

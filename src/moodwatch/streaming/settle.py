@@ -22,7 +22,7 @@ from moodwatch.storage.workspace import Workspace
 from moodwatch.streaming.define import adopt_fits
 from moodwatch.streaming.history import read_posts, spans_of
 from moodwatch.streaming.pipeline import Pipeline, stored_pipeline
-from moodwatch.streaming.recount import recount as recount
+from moodwatch.streaming.recount import recount
 from moodwatch.streaming.scoring import SCORES
 
 RECOUNT_COLUMNS = ("key", "time", "author", "text_key", "repost", "regions", *MEMBERSHIP, *SCORES)

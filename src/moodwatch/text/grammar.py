@@ -15,6 +15,11 @@ class Grammar(NamedTuple):
     function_words: str
     adverb_ending: str | None = None
 
+    @property
+    def closed_words(self) -> list[str]:
+        """The negations and the function words."""
+        return f"{self.negations} {self.function_words}".split()
+
 
 GRAMMARS = {
     "en": Grammar(
@@ -100,7 +105,7 @@ GRAMMARS = {
     ),
 }
 
-_CLOSED = [frozenset(f"{own.negations} {own.function_words}".split()) for own in GRAMMARS.values()]
+_CLOSED = [frozenset(own.closed_words) for own in GRAMMARS.values()]
 _LEAST_SHARE = 0.08  # Of the tokens. Some of any language's words are in another's list.
 
 

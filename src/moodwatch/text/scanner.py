@@ -10,8 +10,7 @@ import polars as pl
 from numba import uint64
 from numpy.typing import NDArray
 
-from moodwatch.native import Bytes as Bytes
-from moodwatch.native import Ints, copy_bytes, eight_bytes, inlined, kernel, trailing_zeros
+from moodwatch.native import Bytes, Ints, copy_bytes, eight_bytes, inlined, kernel, trailing_zeros
 
 Ids = NDArray[np.int32]
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from moodwatch.native import running_total
 from moodwatch.text.editing import edit_some, is_beyond_ascii
 from moodwatch.text.tokens import Tokens, tokenise
 
@@ -133,7 +134,7 @@ class TermSet:
         words, nodes = self._arrivals(tokens)
         if not len(words):
             return Matches(words, words, words, words)
-        bounds = np.r_[0, np.cumsum(np.bincount(words, minlength=len(tokens.words)))]
+        bounds = running_total(np.bincount(words, minlength=len(tokens.words)))
         can_start = np.zeros(len(tokens.words), np.bool_)
         can_start[words[self._parent[nodes] == 0]] = True
         start = np.flatnonzero(can_start.take(tokens.ids))

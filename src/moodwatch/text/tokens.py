@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from moodwatch.native import Bytes, Ints, from_utf8, to_utf8
+from moodwatch.native import Bytes, Ints, from_utf8, running_total, to_utf8
 from moodwatch.text.editing import splice
 from moodwatch.text.scanner import character_classes, scan
 
@@ -56,7 +56,7 @@ class Tokens:
         used = np.zeros(len(self.words), np.bool_)
         used[ids] = True
         renumbered = np.cumsum(used, dtype=np.int32) - 1
-        offsets = np.concatenate([[0], np.cumsum(self.lengths[mask])])
+        offsets = running_total(self.lengths[mask])
         return Tokens(self.words.filter(used), renumbered[ids], offsets)
 
     def to_lists(self) -> list[list[str]]:

@@ -58,6 +58,7 @@ class Pass:
     ) -> None:
         self._store, self._figures, self._recent = store, figures, recent
         self._done, self._stale, self._reached = done, stale, reached
+        self._replayed_until = replayed_until(store)
         self._reasons = {name: _reason(done.get(name), own) for name, own in wanted.items()}
         # Stale days are marked as changed, so that a pass that is cut short is carried on.
         self._progress = {
@@ -133,7 +134,7 @@ class Pass:
         before = {
             key: alert for key, alert in logged.items() if alert.rule in rules and is_due(alert)
         }
-        reason, replayed = self._reasons[name], replayed_until(self._store)
+        reason, replayed = self._reasons[name], self._replayed_until
         return reconcile.updates(filter(is_due, alerts), before, self._reached, reason, replayed)
 
     def _save_stories(

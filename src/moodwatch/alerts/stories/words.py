@@ -25,9 +25,8 @@ def word_codes(tokens: Tokens) -> NDArray[np.uint32]:
     words = tokens.lowercase
     codes = hash_each(*to_utf8(words.str.strip_prefix("#"))).astype(np.uint32)
     # A link with a pseudonym would have another code under each key.
-    codes[(~words.str.contains(_WORD) | words.str.contains("^(?:rt|#?anon)$|anon_")).to_numpy()] = (
-        NO_WORD
-    )
+    is_none = ~words.str.contains(_WORD) | words.str.contains("^(?:rt|#?anon)$|anon_")
+    codes[is_none.to_numpy()] = NO_WORD
     return codes
 
 
@@ -46,7 +45,7 @@ def coded(tokens: Tokens, languages: pl.Series) -> pl.Series:
 @cache
 def _function_words(lang: str) -> list[str]:
     """As a sentence has them. In capitals they may be names, as WHO and US are."""
-    words = f"{GRAMMARS[lang].negations} {GRAMMARS[lang].function_words}".split()
+    words = GRAMMARS[lang].closed_words
     return [*words, *map(str.capitalize, words)]
 
 

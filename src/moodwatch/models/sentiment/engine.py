@@ -21,9 +21,9 @@ from moodwatch.models.sentiment.forms import (
 )
 from moodwatch.models.sentiment.simd import WIDEST_LANES, aligned
 from moodwatch.models.sentiment.weights import LABELS, Matrix, Weights
-from moodwatch.native import kernel
+from moodwatch.native import Bytes, kernel
 from moodwatch.text.emotions import EMOTIONS
-from moodwatch.text.scanner import Bytes, character_classes, scan
+from moodwatch.text.scanner import character_classes, scan
 
 _CLASSES, _OUTPUTS = len(LABELS), len(LABELS) + len(EMOTIONS)
 

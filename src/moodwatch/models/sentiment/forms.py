@@ -13,8 +13,8 @@ import polars as pl
 from numba import uint64
 from numpy.typing import NDArray
 
-from moodwatch.native import inlined, kernel, to_utf8
-from moodwatch.text.scanner import Bytes, code_point, code_points
+from moodwatch.native import Bytes, inlined, kernel, to_utf8
+from moodwatch.text.scanner import code_point, code_points
 from moodwatch.text.tokens import Tokens
 
 Indices = NDArray[np.int64]

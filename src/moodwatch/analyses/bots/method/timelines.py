@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from moodwatch.native import running_total
 from moodwatch.text.pseudonyms import Pseudonyms
 from moodwatch.text.tokens import Tokens, tokenise
 
@@ -82,4 +83,4 @@ class Timelines:
 
 def keep_tokens(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:
     """The same texts with only the tokens that are marked."""
-    return Tokens(tokens.words, tokens.ids[wanted], np.r_[0, np.cumsum(wanted)][tokens.offsets])
+    return Tokens(tokens.words, tokens.ids[wanted], running_total(wanted)[tokens.offsets])

@@ -6,7 +6,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from moodwatch.analyses.bots.method.timelines import Floats, Kind, Numbers, Timelines, keep_tokens
-from moodwatch.native import kernel
+from moodwatch.native import kernel, running_total
 from moodwatch.text.tokens import Tokens
 
 TOPICS = 10
@@ -37,7 +37,7 @@ class BotTopics(Struct, frozen=True):
         content = keep_tokens(content, authors[content.ids] >= _MIN_AUTHORS)
         own = top_words(content.ids, content.offsets, timelines.bounds, len(tokens.words))[is_bot]
         rows = own.reshape(-1, TOPIC_WORDS)
-        offsets = np.r_[0, np.cumsum((rows >= 0).sum(axis=1))]
+        offsets = running_total((rows >= 0).sum(axis=1))
         (shared,) = top_words(rows[rows >= 0], offsets, np.array([0, len(rows)]), len(authors))
         topics = [tokens.words.gather(row[row >= 0]).to_list() for row in shared if row[0] >= 0]
         return BotTopics(stop_words.to_list(), topics)

@@ -8,7 +8,7 @@ import polars as pl
 import simplemma
 
 from moodwatch.errors import MoodwatchError
-from moodwatch.native import to_lists
+from moodwatch.native import running_total, to_lists
 from moodwatch.text.grammar import GRAMMARS
 from moodwatch.text.tokens import Tokens
 
@@ -52,7 +52,7 @@ class Lemmatiser:
         negated = np.bincount(tokens.owners[negates[tokens.ids]], minlength=len(tokens)) > 0
         lemmas = self.of_words(words)
         kept = lemmas.is_not_null().to_numpy()[tokens.ids]
-        bounds = np.r_[0, np.cumsum(kept)][tokens.offsets]
+        bounds = running_total(kept)[tokens.offsets]
         lists = to_lists(lemmas.gather(tokens.ids[kept]), bounds).list.head(MAX_LEMMAS)
         return pl.DataFrame({"lemmas": lists, "negated": negated})
 

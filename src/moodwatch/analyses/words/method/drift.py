@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from moodwatch.analyses.words.method.vectors import Matrix, Rows, Vectors, best, forms, unit
+from moodwatch.native import running_total
 from moodwatch.text.terms import FOLD_ALL, Term
 from moodwatch.text.tokens import Tokens
 
@@ -64,7 +65,7 @@ class Usage:
             (
                 weights[self._rows[is_known]],
                 self._rows[is_known],
-                np.r_[0, np.cumsum(is_known)][tokens.offsets],
+                running_total(is_known)[tokens.offsets],
             ),
             shape=(len(tokens), len(weights)),
         )
